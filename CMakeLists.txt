@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(helix VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# One library a folder. tests/e2e/test_layers.py checks that the includes keep to this order.
+helix_layer(protocol EXCEPT "^protocol/(messages|server)/" USES fmt::fmt OpenSSL::Crypto)
+helix_layer(sim)
+helix_layer(config USES helix_protocol tomlplusplus::tomlplusplus)
+helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared Threads::Threads)
+helix_layer(clients USES helix_protocol CURL::libcurl Threads::Threads)
+helix_layer(workspace USES helix_protocol PkgConfig::GIT2 pugixml::pugixml Threads::Threads)
+helix_layer(protocol/messages USES helix_protocol ${CAF_CORE})
+helix_layer(protocol/server USES helix_protocol_messages restinio::restinio OpenSSL::SSL spdlog::spdlog)
+helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients
+                        helix_workspace spdlog::spdlog)
+helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server CLI11::CLI11)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
+  add_executable(helix cli/main.cpp)
+  target_link_libraries(helix PRIVATE helix_cli)
+endif()
+
+enable_testing()
+foreach(layer protocol sim config storage clients workspace actors cli)
+  helix_tests(${layer})
+endforeach()
+helix_benchmarks()

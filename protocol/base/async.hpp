@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "protocol/base/error.hpp"
+
+namespace helix {
+
+/// Receives the outcome of work that finishes later. It is called at most once, on any thread and
+/// perhaps before the call that started the work returns. It must not block.
+template <class T = Unit>
+using Done = std::function<void(Result<T>)>;
+
+/// Asks work in progress to stop. It may be empty, and may be called from any thread, even after the
+/// work has finished. The work's `Done` may or may not be called afterwards.
+using Cancel = std::function<void()>;
+
+}  // namespace helix

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace helix {
+
+/// The bytes as UTF-8, with U+FFFD for whatever is not.
+std::string valid_utf8(std::string_view bytes);
+
+/// At most the first `max_bytes`, cut between characters, with "..." added if anything was left out.
+std::string clip(std::string_view text, std::size_t max_bytes);
+
+/// The start and end of a long text, about `max_bytes` in all, with a note of how much lies between.
+std::string clip_middle(std::string_view text, std::size_t max_bytes);
+
+/// Text that a terminal shows rather than obeys: control characters other than newline and tab, and
+/// characters that reorder text, are replaced.
+std::string printable(std::string_view text);
+
+/// `printable` text on one line, clipped to `max_bytes`.
+std::string one_line(std::string_view text, std::size_t max_bytes = 200);
+
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view ascii);
+
+/// The pieces between separators, empty ones included. They point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Shell-style matching, in which `*` also matches `/` and `.`.
+bool glob_match(std::string_view pattern, std::string_view text);
+
+}  // namespace helix

@@ -1,0 +1,65 @@
+#include "protocol/base/json.hpp"
+
+#include <boost/test/unit_test.hpp>
+#include <random>
+
+#include "protocol/base/fields.hpp"
+#include "protocol/base/text.hpp"
+#include "protocol/model.hpp"
+#include "tests/support.hpp"
+
+using namespace helix;
+
+BOOST_AUTO_TEST_SUITE(json)
+
+BOOST_AUTO_TEST_CASE(any_bytes_are_written_as_json_that_reads_back) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::string bytes(random() % 12, '\0');
+    for (char& c : bytes) c = static_cast<char>(random());
+    BOOST_TEST(JsonDoc::parse(to_json(bytes).text()).string() == valid_utf8(bytes));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(numbers_keep_every_digit) {
+  std::mt19937_64 random(2);
+  for (int round = 0; round < 2000; ++round) {
+    const double value = std::uniform_real_distribution(-1e9, 1e9)(random);
+    BOOST_TEST(JsonDoc::parse(to_json(value).text()).number() == value);
+  }
+  BOOST_TEST(Json::parse("[18446744073709551615, -3]").text() == "[18446744073709551615,-3]");
+}
+
+BOOST_AUTO_TEST_CASE(ambiguous_or_hostile_text_is_refused) {
+  BOOST_TEST(error_of([] { Json::parse(std::string(1'000'000, '[') + std::string(1'000'000, ']')); }) ==
+             "JSON nests deeper than 128 levels");
+  BOOST_TEST(error_of([] { Json::parse(R"({"to":"a","to":"b"})"); }) == "a JSON object names \"to\" twice");
+  BOOST_CHECK_THROW(Json::parse(std::string_view("{}\0junk", 7)), Error);
+  BOOST_CHECK_THROW(Json::parse("\"\xff\""), Error);
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_field_is_named_by_its_path) {
+  const auto read = [](const char* text) {
+    return error_of([&] { from_json<ProviderSpec>(Json::parse(text)); });
+  };
+  BOOST_TEST(read("{}") == "kind is required");
+  BOOST_TEST(read(R"({"kind":"script","usd_per_mtok":{"input":"1"}})") ==
+             "usd_per_mtok.input must be a number");
+  BOOST_TEST(read(R"({"kind":"x"})") ==
+             "kind must be one of: openai_compat, anthropic, openai, gemini, script");
+  BOOST_TEST(read(R"({"kind":"script","model":null,"other":1})").empty());
+}
+
+BOOST_AUTO_TEST_CASE(times_read_back_and_honour_offsets) {
+  BOOST_TEST(format_time(*parse_time("2026-04-24T12:00:00.25+02:00")) == "2026-04-24T10:00:00.250Z");
+  BOOST_TEST(!parse_time("2026-02-30T00:00:00Z"));
+  BOOST_TEST(parse_duration("1h30m")->count() == 5'400'000);
+  BOOST_TEST(!parse_duration("30"));
+}
+
+BOOST_AUTO_TEST_CASE(text_cannot_command_a_terminal_or_be_cut_inside_a_character) {
+  BOOST_TEST(printable("a\x1b[2J\r\nb") == "a\uFFFD[2J\nb");
+  BOOST_TEST(clip("a\U0001F600", 3) == "a...");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
