@@ -1,0 +1,109 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/base/fields.hpp"
+#include "protocol/base/file.hpp"
+
+namespace helix::workspace {
+
+enum class FileKind { regular, executable, symlink, submodule };
+
+/// Paths here are relative to the repository's root, and ids are 40 hexadecimal digits.
+struct TreeFile {
+  std::string path;
+  std::string blob;
+  FileKind kind = FileKind::regular;
+};
+
+enum class ChangeKind { added, modified, deleted };
+constexpr auto enum_names(ChangeKind) { return names("added", "modified", "deleted"); }
+
+/// A renamed file is one deleted and one added.
+struct FileChange {
+  std::string path;
+  ChangeKind kind = ChangeKind::modified;
+  std::int64_t lines_added = 0;
+  std::int64_t lines_removed = 0;
+
+  void fields(auto&& f) {
+    f("path", path);
+    f("kind", kind);
+    f("lines_added", lines_added);
+    f("lines_removed", lines_removed);
+  }
+};
+
+/// Lines that differ, with no context. Starts count from 0.
+struct Hunk {
+  std::size_t old_start = 0;
+  std::size_t old_count = 0;
+  std::size_t new_start = 0;
+  std::size_t new_count = 0;
+};
+std::vector<Hunk> diff_lines(std::string_view before, std::string_view after);
+
+struct CommitInfo {
+  std::string id;
+  std::string parent;  ///< the first; empty for a root, or at the edge of a shallow clone
+  std::string subject;
+};
+
+/// A commit, or else the paths that conflict.
+struct Merged {
+  std::string commit;
+  std::vector<std::string> conflicts;
+};
+
+using PathFilter = std::function<bool(const std::string& path)>;
+
+/// The private bare repository, in the data folder, that stands for one checkout. A cheap, copyable
+/// handle: any number of threads and processes may use one mirror at once. What it writes is on disk
+/// on return. An unknown commit throws `not_found`.
+class Mirror {
+ public:
+  /// Opens the mirror of the checkout at `root`, creating it if need be.
+  Mirror(const fs::path& data_dir, const fs::path& root);
+
+  const fs::path& data_dir() const { return data_dir_; }
+  const fs::path& path() const { return path_; }
+
+  std::string tree_of(const std::string& commit) const;
+  /// Every file, in git's order.
+  std::vector<TreeFile> files(const std::string& commit) const;
+  /// A file's bytes as committed; nothing if there is no such file.
+  std::optional<std::string> read(const std::string& commit, const std::string& path) const;
+  /// The bytes of the regular files that `wanted` picks, by path, leaving out any over `max_bytes`.
+  std::map<std::string, std::string> read_all(const std::string& commit, const PathFilter& wanted,
+                                              std::size_t max_bytes) const;
+  std::vector<FileChange> changes(const std::string& from, const std::string& to) const;
+  /// A unified diff that `git apply` accepts.
+  std::string diff(const std::string& from, const std::string& to) const;
+  /// `commit` and its first parents, newest first.
+  std::vector<CommitInfo> history(const std::string& commit, std::size_t max_commits) const;
+
+  /// A commit of the tree of `content` (a commit or a tree) on top of `parent`, by the checkout's user.
+  std::string commit(const std::string& content, const std::string& parent, const std::string& message) const;
+  /// A child of `commit` in which each path that `take` picks is as in `donor`, absent ones included.
+  /// It is `commit` itself if that changes nothing.
+  std::string graft(const std::string& commit, const std::string& donor, const PathFilter& take) const;
+  /// The change from `from` to `to`, as one commit on top of `onto`.
+  Merged replay(const std::string& from, const std::string& to, const std::string& onto,
+                const std::string& message) const;
+
+  /// Keeps a commit from `collect_garbage` under `refs/helix/NAME`, such as `run_01H/attempt-2`.
+  void keep(const std::string& name, const std::string& commit) const;
+  std::optional<std::string> kept(const std::string& name) const;
+  /// Drops every name below `prefix/`.
+  void forget(const std::string& prefix) const;
+
+ private:
+  fs::path data_dir_;
+  fs::path path_;
+};
+
+}  // namespace helix::workspace

@@ -1,0 +1,119 @@
+#pragma once
+
+/// Child processes. Everything here blocks, and may be called from any thread.
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "protocol/base/file.hpp"
+#include "protocol/base/time.hpp"
+
+namespace helix::workspace {
+
+using Env = std::map<std::string, std::string>;
+
+/// This process's own environment.
+Env current_env();
+
+/// A variable's value; empty if it is not set.
+std::string env_value(const Env& env, const std::string& name);
+
+/// `text` as one word of a POSIX shell command.
+std::string shell_quote(std::string_view text);
+
+/// Throws `lifecycle_conflict` if a stop has been requested.
+void check_stop(const std::stop_token& stop);
+
+struct Program {
+  std::vector<std::string> argv;  ///< a name with no slash is looked up in `env`'s PATH
+  Env env;                        ///< all that the child gets
+  fs::path cwd;                   ///< empty for this process's own
+};
+
+/// A running program in a session and process group of its own, so with no terminal. Destroying this
+/// object kills the group and reaps the child.
+class Child {
+ public:
+  /// The child's descriptor N is a copy of `descriptors[N]`, or /dev/null where that is negative. It
+  /// inherits no others. Throws if the program cannot be started.
+  Child(const Program& program, const std::vector<int>& descriptors);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  pid_t pid() const { return pid_; }
+  /// Becomes readable, for `poll`, when the child has exited.
+  int exit_descriptor() const { return exited_.get(); }
+  /// Kills what is left of the group, and gives the child's exit status: 128 + N for signal N.
+  int finish();
+
+ private:
+  pid_t pid_ = 0;
+  Descriptor exited_;
+  int status_ = -1;
+};
+
+/// Both ends are closed on exec.
+struct Pipe {
+  Pipe();
+  Descriptor read;
+  Descriptor write;
+};
+
+/// A child that is talked to over its standard input and output. Its standard error is discarded.
+class PipedChild {
+ public:
+  explicit PipedChild(const Program& program);
+
+  /// Writes all the bytes. False if the child no longer reads, or on a stop. Never raises SIGPIPE.
+  bool write(std::string_view bytes, const std::stop_token& stop = {});
+  /// Waits for some output. Empty at its end, or on a stop. One thread may read while another writes.
+  std::string read(const std::stop_token& stop = {});
+
+ private:
+  Descriptor socket_;
+  std::unique_ptr<Child> child_;
+};
+
+inline constexpr std::size_t kDefaultOutputBytes = std::size_t{256} << 10;
+
+struct Limits {
+  Millis timeout = std::chrono::minutes(10);
+  std::size_t output_bytes = kDefaultOutputBytes;  ///< kept: half from the start, half from the end
+};
+
+enum class Ending { exited, timed_out, stopped };
+
+struct ProcessResult {
+  Ending ending = Ending::exited;
+  int exit_code = 0;  ///< 128 + N for signal N
+  /// Raw bytes. When some were left out, a line in the middle says how many.
+  std::string output;
+  std::string errors;  ///< standard error, only if it was kept apart
+  std::uint64_t bytes_left_out = 0;
+  Millis elapsed{};
+
+  bool ok() const { return ending == Ending::exited && exit_code == 0; }
+};
+
+struct RunOptions {
+  Limits limits;
+  std::string input;             ///< all of standard input
+  bool separate_errors = false;  ///< otherwise standard error is part of `output`
+  std::vector<int> descriptors;  ///< become the child's 3, 4, ...
+  std::function<void()> on_start;
+};
+
+/// Runs a program to its end, the time limit or a stop, and leaves nothing of its process group. It
+/// returns promptly even if a grandchild holds the pipe. Throws only if the program cannot be started.
+ProcessResult run_process(const Program& program, const RunOptions& options = {},
+                          const std::stop_token& stop = {});
+
+}  // namespace helix::workspace

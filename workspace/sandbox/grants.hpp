@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protocol/base/fields.hpp"
+
+namespace helix::workspace {
+
+enum class Network { never, setup, always };
+constexpr auto enum_names(Network) { return names("never", "setup", "always"); }
+
+/// What the user's own configuration allows a repository or a strategy beyond the default.
+struct Grants {
+  std::vector<std::string> env;     ///< variables to pass on: names, or patterns such as `AWS_*`
+  std::vector<std::string> mounts;  ///< absolute or `~/` paths to show; writes to them are thrown away
+  std::vector<std::string> files;   ///< untracked files or folders of the checkout to supply, or patterns
+  std::vector<std::string>
+      services;  ///< `PORT` or `HOST:PORT`, reached at localhost:PORT; or a socket's path
+  Network network = Network::never;
+
+  void fields(auto&& f) {
+    f("env", env);
+    f("mounts", mounts);
+    f("files", files);
+    f("services", services);
+    f("network", network);
+  }
+};
+
+}  // namespace helix::workspace
