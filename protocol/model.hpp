@@ -117,6 +117,8 @@ struct ProviderSpec {
   std::optional<Price> usd_per_mtok;
   std::optional<std::int64_t> context_tokens;
   std::optional<std::int64_t> max_output_tokens;
+  std::optional<std::int64_t> idle_timeout_seconds;  ///< the longest a reply may be silent
+  std::string effort;                                ///< of reasoning, in the provider's own words
   std::string api_key;  ///< resolved from `api_key_env` or the store; not a field, so never written out
 
   void fields(auto&& f) {
@@ -128,6 +130,8 @@ struct ProviderSpec {
     f("usd_per_mtok", usd_per_mtok);
     f("context_tokens", context_tokens);
     f("max_output_tokens", max_output_tokens);
+    f("idle_timeout_seconds", idle_timeout_seconds);
+    f("effort", effort);
   }
 };
 

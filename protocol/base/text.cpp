@@ -65,6 +65,10 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string_view without_bom(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
 std::string to_lower(std::string_view ascii) {
   std::string lower(ascii);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));

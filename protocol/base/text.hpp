@@ -23,6 +23,8 @@ std::string printable(std::string_view text);
 std::string one_line(std::string_view text, std::size_t max_bytes = 200);
 
 std::string_view trim(std::string_view text);
+/// The text after its byte order mark, if it has one.
+std::string_view without_bom(std::string_view text);
 std::string to_lower(std::string_view ascii);
 
 /// The pieces between separators, empty ones included. They point into `text`.

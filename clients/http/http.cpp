@@ -1,0 +1,34 @@
+#include "clients/http/http.hpp"
+
+#include <curl/curl.h>
+#include <fmt/format.h>
+
+#include "protocol/base/text.hpp"
+
+namespace helix::clients {
+
+std::string_view HttpResponse::header(std::string_view lower_case_name) const {
+  const auto found = headers.find(lower_case_name);
+  return found == headers.end() ? std::string_view() : found->second;
+}
+
+std::string HttpResponse::problem() const {
+  if (fault) return fault->message;
+  return fmt::format("HTTP {}{}{}", status, trim(body).empty() ? "" : ": ", one_line(body, 300));
+}
+
+std::optional<Millis> HttpResponse::retry_after(Time time) const {
+  if (const auto wait = parse_duration(std::string(header("retry-after-ms")) + "ms")) return wait;
+  const std::string given(header("retry-after"));
+  if (const auto wait = parse_duration(given + "s")) return wait;
+  const auto date = curl_getdate(given.c_str(), nullptr);
+  if (date < 0) return std::nullopt;
+  return std::max(Time(std::chrono::seconds(date)) - time, Millis(0));
+}
+
+HttpRequest json_post(std::string url, std::string body, Headers headers) {
+  headers.emplace("Content-Type", "application/json");
+  return {.method = "POST", .url = std::move(url), .headers = std::move(headers), .body = std::move(body)};
+}
+
+}  // namespace helix::clients
