@@ -1,0 +1,160 @@
+#pragma once
+
+/// What validation tells a mission. Every record here is bounded, so that it can be journaled. Names
+/// and output come from the repository's code: pass them through `printable` before showing them.
+
+#include "workspace/validation/settings.hpp"
+
+namespace helix::workspace {
+
+inline constexpr std::size_t kMaxListedTests = 200;
+inline constexpr std::size_t kMaxEvidenceBytes = 12'000;
+
+/// The first `kMaxListedTests` names of some tests, and how many there are in all.
+struct TestList {
+  std::vector<std::string> names;
+  std::int64_t count = 0;
+
+  void add(const std::string& name) {
+    if (names.size() < kMaxListedTests) names.push_back(name);
+    ++count;
+  }
+  bool empty() const { return count == 0; }
+  /// `a, b, c and 4 more`, on one line.
+  std::string text() const;
+
+  void fields(auto&& f) {
+    f("names", names);
+    f("count", count);
+  }
+};
+
+enum class BaselineState {
+  ready,       ///< tests ran, or failed to build or load for a reason that a change could mend
+  no_tests,    ///< a mission can go on, but only tests that it writes can prove anything
+  cannot_run,  ///< a mission should stop before it spends; `reason` says why
+};
+constexpr auto enum_names(BaselineState) { return names("ready", "no_tests", "cannot_run"); }
+
+/// How the tests do before any change.
+struct Baseline {
+  std::string commit;
+  BaselineState state = BaselineState::no_tests;
+  std::string reason;         ///< one line: the counts, or why nothing ran
+  std::vector<Suite> suites;  ///< with `command` and `runner` filled in
+  std::int64_t passed = 0;
+  std::int64_t skipped = 0;
+  TestList failing;
+  TestList flaky;
+  TestList could_not_run;
+  std::vector<std::string> failing_checks;
+  std::string output;  ///< what the failures printed
+  std::int64_t elapsed_ms = 0;
+  bool cached = false;
+
+  void fields(auto&& f) {
+    f("commit", commit);
+    f("state", state);
+    f("reason", reason);
+    f("suites", suites);
+    f("passed", passed);
+    f("skipped", skipped);
+    f("failing", failing);
+    f("flaky", flaky);
+    f("could_not_run", could_not_run);
+    f("failing_checks", failing_checks);
+    f("output", output);
+    f("elapsed_ms", elapsed_ms);
+    f("cached", cached);
+  }
+};
+
+enum class Proof { existing, user_named, model_written };
+constexpr auto enum_names(Proof) { return names("existing", "user_named", "model_written"); }
+
+/// Who asks for which targets. The user's come first, then the plan's; with neither, the targets are
+/// the tests that fail on the base. A name is a test's, an unambiguous end of one, or a file or class.
+struct TargetRequest {
+  std::vector<std::string> must_pass;  ///< `--must-pass`
+  std::vector<std::string> checks;     ///< `--check`
+  /// A plan's `must_pass`. An empty list means no targets; a name that no test has is one to be written.
+  std::optional<std::vector<std::string>> planned;
+};
+
+/// What a change has to turn from failing to passing.
+struct Targets {
+  Proof proof = Proof::existing;
+  std::vector<std::string> tests;      ///< each fails on the base, or stands for tests that do
+  bool every_failure = false;          ///< all that fail on the base, of which `tests` lists the first
+  std::vector<std::string> unwritten;  ///< tests that the change has to add
+  std::vector<std::string> checks;     ///< commands that have to succeed
+  std::vector<std::string> notes;      ///< on names that prove nothing: they pass already, or are flaky
+
+  bool empty() const { return tests.empty() && unwritten.empty() && checks.empty(); }
+
+  void fields(auto&& f) {
+    f("proof", proof);
+    f("tests", tests);
+    f("every_failure", every_failure);
+    f("unwritten", unwritten);
+    f("checks", checks);
+    f("notes", notes);
+  }
+};
+
+/// The median of a few runs. Lower is better.
+struct BenchmarkResult {
+  double before = 0;
+  double after = 0;
+  std::string unit;  ///< `s` for the command's own time; empty for a number that it printed
+
+  void fields(auto&& f) {
+    f("before", before);
+    f("after", after);
+    f("unit", unit);
+  }
+};
+
+/// One candidate is `verified`, `unverified` or `failed`. Only a mission of several phases is `partial`.
+enum class Verdict { verified, unverified, partial, failed };
+constexpr auto enum_names(Verdict) { return names("verified", "unverified", "partial", "failed"); }
+
+struct Validation {
+  Verdict verdict = Verdict::failed;
+  std::optional<Proof> proof;  ///< only when `verified`
+  std::string reason;          ///< one line
+  std::string output;          ///< of a refusal: what failed, to tell the next attempt
+  std::int64_t passed = 0;
+  TestList fixed;  ///< tests and checks that fail on the base and pass now
+  TestList regressed;
+  TestList vanished;
+  TestList skipped;  ///< passed on the base
+  TestList flaky;
+  TestList still_failing;
+  TestList could_not_run;
+  std::vector<std::string> notes;  ///< for the report, a line each
+  std::optional<BenchmarkResult> benchmark;
+  std::int64_t elapsed_ms = 0;
+
+  bool accepted() const { return verdict != Verdict::failed; }
+
+  void fields(auto&& f) {
+    f("verdict", verdict);
+    f("proof", proof);
+    f("reason", reason);
+    f("output", output);
+    f("passed", passed);
+    f("fixed", fixed);
+    f("regressed", regressed);
+    f("vanished", vanished);
+    f("skipped", skipped);
+    f("flaky", flaky);
+    f("still_failing", still_failing);
+    f("could_not_run", could_not_run);
+    f("notes", notes);
+    f("benchmark", benchmark);
+    f("elapsed_ms", elapsed_ms);
+  }
+};
+
+}  // namespace helix::workspace
