@@ -12,7 +12,7 @@ include(cmake/layers.cmake)
 
 # One library a folder. tests/e2e/test_layers.py checks that the includes keep to this order.
 helix_layer(protocol EXCEPT "^protocol/(messages|server)/" USES fmt::fmt OpenSSL::Crypto)
-helix_layer(sim)
+helix_layer(sim USES fmt::fmt)
 helix_layer(config USES helix_protocol tomlplusplus::tomlplusplus)
 helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared Threads::Threads)
 helix_layer(clients USES helix_protocol CURL::libcurl Threads::Threads)
@@ -22,6 +22,11 @@ helix_layer(protocol/server USES helix_protocol_messages restinio::restinio Open
 helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients
                         helix_workspace spdlog::spdlog)
 helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server CLI11::CLI11)
+
+# The simulation is vectorised in every build type. Without fused multiply-adds, a seed gives the same
+# decision at every vector width.
+target_compile_options(helix_sim PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set_target_properties(helix_sim PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
   add_executable(helix cli/main.cpp)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "sim/records.hpp"
+#include "sim/rollout.hpp"
+
+namespace helix::sim {
+
+/// Sums up the ways in which a plan can end. With none, every figure is 0.
+Forecast summarise(std::span<const Ending> endings);
+
+}  // namespace helix::sim

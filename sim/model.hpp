@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <span>
+
+#include "sim/evidence.hpp"
+#include "sim/records.hpp"
+#include "sim/sampler.hpp"
+
+namespace helix::sim {
+
+/// How many draws stand for the posterior.
+inline constexpr std::size_t kDraws = 64;
+
+/// What has been learned about the strategies: the evidence, and draws from the posterior that it gives.
+class Model {
+ public:
+  /// Learns from the latest `kMaxOutcomes` of `history`, and from the situation's failures. It can then
+  /// speak for the situation's candidates, on any task.
+  Model(std::span<const Outcome> history, const Situation& situation);
+
+  /// Learns from one more attempt by one of those candidates, far more cheaply than fitting again.
+  void observe(const Outcome& outcome);
+
+  const Evidence& evidence() const { return evidence_; }
+  /// Always `kDraws` of them.
+  const std::deque<Parameters>& draws() const { return draws_; }
+
+ private:
+  void draw();
+
+  Evidence evidence_;
+  Sampler sampler_;
+  std::deque<Parameters> draws_;
+  double draws_owed_ = 0;
+};
+
+}  // namespace helix::sim

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/evidence.hpp"
+#include "sim/parameters.hpp"
+#include "sim/random.hpp"
+
+namespace helix::sim {
+
+/// Draws a task's traits again, with the margins and weights of its observations. `typical` is the
+/// typical task of its repository.
+void redraw_task(TaskEvidence& task, const Traits& typical, const Parameters& parameters, Random& random);
+
+/// A Gibbs sampler for the model of parameters.hpp. The evidence may grow between sweeps.
+class Sampler {
+ public:
+  /// `guessed_cost_usd` stands in for every strategy's cost until that of any is known.
+  Sampler(double guessed_cost_usd, Random random);
+
+  /// Draws every unknown once, given all the others.
+  const Parameters& sweep(Evidence& evidence);
+
+ private:
+  /// What is expected of a strategy's level in one response, before its own outcomes are counted.
+  struct Anchor {
+    double level = 0;
+    /// The log of its price relative to the others'. For the margin only.
+    double dearness = 0;
+    double doubt = 1;
+  };
+  /// One coefficient across all strategies. `line` is its average and its slope in `Anchor::dearness`.
+  struct Population {
+    Vector<2> line;
+    double spread;
+  };
+
+  void place_anchors(const Evidence& evidence);
+  void admit_newcomers(const Evidence& evidence);
+  Anchor anchor(std::size_t strategy, std::size_t response, std::size_t term) const;
+  Normal expectation(std::size_t strategy, std::size_t response, std::size_t term) const;
+
+  void redraw_tasks(Evidence& evidence);
+  void redraw_strategies(const Evidence& evidence);
+  void redraw_residuals(const Evidence& evidence);
+  void redraw_population(std::size_t response, std::size_t term);
+
+  double guessed_cost_usd_;
+  Random random_;
+  Parameters now_;
+  std::vector<std::array<Anchor, kResponses>> anchors_;
+  std::array<std::array<Population, kTerms>, kResponses> populations_{};
+};
+
+}  // namespace helix::sim

@@ -1,0 +1,167 @@
+#include "sim/worlds.hpp"
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+
+#include "sim/lanes.hpp"
+
+namespace helix::sim {
+namespace {
+
+/// The benefit of the doubt for a strategy never tried, in prior standard deviations.
+constexpr double kHope = 1;
+/// How many attempts halve the variance of a skill, and of a cost. A cost is a far sharper signal.
+constexpr double kAttemptsToLearnSkill = 8;
+constexpr double kAttemptsToLearnCost = 0.25;
+/// Attempts have ceilings, so the tail of their cost and time ends somewhere.
+constexpr double kMaxEffortNoise = 4;
+/// Steps that the chain over a task's traits takes before its first world.
+constexpr std::size_t kSettlingSteps = 16;
+
+/// A distribution's values at evenly spaced chances, in order.
+PerWorld quantiles_of(auto quantile) {
+  PerWorld values;
+  for (std::size_t i = 0; i < kWorlds; ++i) {
+    values[i] = static_cast<float>(quantile((static_cast<double>(i) + 0.5) / kWorlds));
+  }
+  return values;
+}
+
+/// The noise of a cost or time in every world. It is one shuffled table, read from a random place, so
+/// every candidate meets exactly as much bad luck as every other.
+const float* effort_noise(Random& random) {
+  static const std::vector<float> twice = [] {
+    PerWorld noise = quantiles_of([](double chance) {
+      return std::clamp(quantile(boost::math::students_t(kEffortDegrees), chance), -kMaxEffortNoise,
+                        kMaxEffortNoise);
+    });
+    Random(0).shuffle<float>(noise);
+    std::vector<float> table(noise.begin(), noise.end());
+    table.insert(table.end(), noise.begin(), noise.end());
+    return table;
+  }();
+  return &twice[random.below(kWorlds)];
+}
+
+Traits typical_task(const Parameters& parameters, std::optional<std::size_t> repo, Random& random) {
+  if (repo && *repo < parameters.repos.size()) return parameters.repos[*repo];
+  Traits traits;
+  for (double& trait : traits) trait = kRepoSpread * random.normal();
+  return traits;
+}
+
+/// A Latin hypercube: each draw of the parameters meets easy and hard tasks in their true proportion.
+void spread_evenly(float* trait, double typical, Random& random) {
+  static const PerWorld normal = quantiles_of(normal_quantile);
+  for (std::size_t i = 0; i < kWorldsPerDraw; ++i) {
+    trait[i] = static_cast<float>(typical) + normal[i * kDraws + random.below(kDraws)];
+  }
+  random.shuffle<float>({trait, kWorldsPerDraw});
+}
+
+double hope(const StrategyEvidence& strategy, Response response) {
+  const double spread = kHope * kPriors[response][kLevel].spread;
+  const double attempts = strategy.count[response];
+  if (response == kMargin) return spread / std::sqrt(1 + attempts / kAttemptsToLearnSkill);
+  if (response == kLogSeconds) return 0;
+  const double doubt = strategy.stated(response) ? 1 : kUnstatedDoubt;
+  return -spread * doubt / std::sqrt(1 + doubt * doubt * attempts / kAttemptsToLearnCost);
+}
+
+/// One response of one candidate under one draw of the parameters.
+struct Line {
+  float level = 0;
+  std::array<float, kTraits> loadings{};
+  float noise = 0;
+};
+using Lines = std::array<Line, kDraws>;
+
+HELIX_VECTORISED void evaluate(const Lines& lines, const TaskWorlds& task, const float* noise, bool is_margin,
+                               PerWorld& __restrict out) {
+  for (std::size_t draw = 0; draw < kDraws; ++draw) {
+    const Line line = lines[draw];
+    for (std::size_t i = 0; i < kWorldsPerDraw; ++i) {
+      const std::size_t world = draw * kWorldsPerDraw + i;
+      float sum = line.level + line.noise * noise[world];
+      for (std::size_t trait = 0; trait < kTraits; ++trait) sum += line.loadings[trait] * task[trait][world];
+      out[world] = sum;
+    }
+  }
+  if (is_margin) {
+    for (float& value : out) value = quick_normal_cdf(value);
+  } else {
+    for (float& value : out) value = quick_exp(value);
+  }
+}
+
+}  // namespace
+
+TaskWorlds imagine_task(const Model& model, const Situation& situation) {
+  Random random(situation.seed, "task");
+  const auto repo = model.evidence().find_repo(situation.repo);
+  const auto position = model.evidence().find_task(situation.task);
+  TaskEvidence task = position ? model.evidence().tasks[*position] : TaskEvidence{};
+  TaskWorlds worlds;
+  for (std::size_t first = 0; const Parameters& parameters : model.draws()) {
+    const Traits typical = typical_task(parameters, repo, random);
+    if (position) {
+      for (std::size_t step = 0; first == 0 && step < kSettlingSteps; ++step) {
+        redraw_task(task, typical, parameters, random);
+      }
+      for (std::size_t world = first; world < first + kWorldsPerDraw; ++world) {
+        redraw_task(task, typical, parameters, random);
+        for (std::size_t trait = 0; trait < kTraits; ++trait) {
+          worlds[trait][world] = static_cast<float>(task.traits[trait]);
+        }
+      }
+    } else {
+      for (std::size_t trait = 0; trait < kTraits; ++trait) {
+        spread_evenly(&worlds[trait][first], typical[trait], random);
+      }
+    }
+    first += kWorldsPerDraw;
+  }
+  return worlds;
+}
+
+std::vector<AttemptWorlds> imagine_attempts(const Model& model, const Situation& situation,
+                                            const TaskWorlds& task, View view) {
+  std::vector<AttemptWorlds> attempts(situation.candidates.size());
+  for (std::size_t index = 0; index < attempts.size(); ++index) {
+    const Candidate& candidate = situation.candidates[index];
+    const std::size_t position = model.evidence().position(candidate.strategy);
+    const StrategyEvidence& strategy = model.evidence().strategies[position];
+    const std::size_t pairing =
+        model.evidence().find_pairing(candidate.strategy, situation.repo).value_or(SIZE_MAX);
+    const double confidence = candidate.bid ? confidence_term(candidate.bid->confidence) : 0;
+    Random random(situation.seed, candidate.strategy);
+
+    const auto fill = [&](Response response, PerWorld& out) {
+      const double benefit = view == View::hopeful ? hope(strategy, response) : 0;
+      Lines lines;
+      for (std::size_t draw = 0; draw < kDraws; ++draw) {
+        const Parameters& parameters = model.draws()[draw];
+        const Terms& coefficients = parameters.strategies[position].coefficients[response];
+        double level = coefficients[kLevel] + coefficients[kConfidence] * confidence + benefit;
+        double noise = parameters.strategies[position].noise[response];
+        if (response == kMargin) {
+          // Luck in the margin is integrated out, so its only noise is an affinity that was never seen.
+          const bool seen = pairing < parameters.affinities.size();
+          level += seen ? parameters.affinities[pairing][0] : 0;
+          noise = seen ? 0 : parameters.affinity_spread;
+        }
+        lines[draw].level = static_cast<float>(level);
+        lines[draw].noise = static_cast<float>(noise);
+        std::copy_n(coefficients.begin() + kFirstTrait, kTraits, lines[draw].loadings.begin());
+      }
+      evaluate(lines, task, effort_noise(random), response == kMargin, out);
+    };
+    fill(kMargin, attempts[index].chance);
+    fill(kLogSeconds, attempts[index].seconds);
+    if (!strategy.is_free()) fill(kLogCost, attempts[index].cost_usd);
+  }
+  return attempts;
+}
+
+}  // namespace helix::sim
