@@ -16,7 +16,7 @@ constexpr double kImpatience = 0.002 / 3600;
 constexpr double kNoLimit = 1e30;
 
 /// How many worlds are played side by side.
-constexpr std::size_t kLanes = 64;
+constexpr std::size_t kLanes = 128;
 using Lanes = std::array<float, kLanes>;
 
 /// A plan part-way through, in `kLanes` worlds.
@@ -32,8 +32,8 @@ struct alignas(64) Progress {
   Lanes seconds{};
 };
 
-[[gnu::always_inline]] inline void advance(Progress& __restrict now, const Rollouts::Step step,
-                                           const Rollouts::Rules rules, std::size_t first_world) {
+HELIX_VECTORISED void advance(Progress& __restrict now, const Rollouts::Step step,
+                              const Rollouts::Rules rules, std::size_t first_world) {
   const float waits = step.races ? 0 : 1;
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     const std::size_t world = first_world + lane;
@@ -62,7 +62,7 @@ struct alignas(64) Progress {
   }
 }
 
-HELIX_VECTORISED Score play(std::span<const Rollouts::Step> steps, Rollouts::Rules rules) {
+Score play(std::span<const Rollouts::Step> steps, Rollouts::Rules rules) {
   Progress now;
   for (std::size_t first = 0; first < kWorlds; first += kLanes) {
     // The other three go on adding up.

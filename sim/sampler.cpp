@@ -107,12 +107,14 @@ void Sampler::place_anchors(const Evidence& evidence) {
       ++count;
       least = std::min(least, *level);
     }
-    const double usual =
-        count > 0 ? sum / count : std::log(response == kLogCost ? guessed_cost_usd_ : kGuessedSeconds);
+    const double guess = std::log(response == kLogCost ? guessed_cost_usd_ : kGuessedSeconds);
+    const double usual = count > 0 ? sum / count : guess;
+    // The guess counts as one strategy, so that a single dear one does not put all the rest out of reach.
+    const double unstated = (sum + guess) / (count + 1);
     for (std::size_t index = 0; index < anchors_.size(); ++index) {
       const StrategyEvidence& strategy = evidence.strategies[index];
       const auto stated = strategy.stated(response);
-      anchors_[index][response] = {.level = stated.value_or(usual), .doubt = stated ? 1 : kUnstatedDoubt};
+      anchors_[index][response] = {.level = stated.value_or(unstated), .doubt = stated ? 1 : kUnstatedDoubt};
       if (response != kLogCost) continue;
       // Being free says no more against a strategy than being the cheapest does.
       const double price =
