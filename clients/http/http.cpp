@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <fmt/format.h>
 
+#include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::clients {
@@ -10,6 +11,11 @@ namespace helix::clients {
 std::string_view HttpResponse::header(std::string_view lower_case_name) const {
   const auto found = headers.find(lower_case_name);
   return found == headers.end() ? std::string_view() : found->second;
+}
+
+JsonDoc HttpResponse::json() const {
+  const auto parsed = attempt([&] { return JsonDoc::parse(valid_utf8(without_bom(body))); });
+  return parsed.ok() ? parsed.value() : JsonDoc();
 }
 
 std::string HttpResponse::problem() const {
@@ -24,6 +30,11 @@ std::optional<Millis> HttpResponse::retry_after(Time time) const {
   const auto date = curl_getdate(given.c_str(), nullptr);
   if (date < 0) return std::nullopt;
   return std::max(Time(std::chrono::seconds(date)) - time, Millis(0));
+}
+
+Headers bearer(std::string_view token) {
+  if (trim(token).empty()) return {};
+  return {{"Authorization", fmt::format("Bearer {}", trim(token))}};
 }
 
 HttpRequest json_post(std::string url, std::string body, Headers headers) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "clients/http/sse.hpp"
+#include "protocol/base/json.hpp"
 #include "protocol/base/time.hpp"
 
 namespace helix::clients {
@@ -57,6 +58,8 @@ struct HttpResponse {
   bool ok() const { return !fault && status / 100 == 2; }
   /// Empty when absent.
   std::string_view header(std::string_view lower_case_name) const;
+  /// The body, parsed; absent if it is not JSON.
+  JsonDoc json() const;
   /// The fault, or the status and the start of the body, on one line.
   std::string problem() const;
   /// How long the server asks us to wait, from `retry-after-ms` or `retry-after`.
@@ -66,6 +69,9 @@ struct HttpResponse {
 /// Takes the next event of a stream. Returning false ends the call, without a fault; throwing ends it with
 /// one.
 using OnEvent = std::function<bool(const SseEvent&)>;
+
+/// The `Authorization` header for a token; none for an empty one.
+Headers bearer(std::string_view token);
 
 /// A POST of JSON.
 HttpRequest json_post(std::string url, std::string body, Headers headers = {});

@@ -29,6 +29,7 @@ struct ModelFailure {
   bool retryable = false;
   std::optional<Millis> retry_after;  ///< how long the provider asked us to wait
   double cost_usd = 0;                ///< what the failed call is known or likely to be billed
+  bool native_refused = false;        ///< it may work once every message's `native` is cleared
 };
 
 constexpr auto enum_names(ModelFailure::Kind) {

@@ -1,0 +1,61 @@
+#include "clients/models/model.hpp"
+
+#include "clients/http/loop.hpp"
+#include "clients/models/catalog.hpp"
+#include "clients/models/model_call.hpp"
+#include "clients/models/script.hpp"
+
+namespace helix::clients {
+namespace {
+
+/// Models that reason, and local ones reading a long prompt, are silent for minutes.
+constexpr std::int64_t kDefaultIdleSeconds = 300;
+/// Keep-alives alone could hold a stream open for ever.
+constexpr std::chrono::seconds kLongestCall = std::chrono::hours(2);
+
+class HttpModel final : public Model {
+ public:
+  HttpModel(ProviderSpec spec, Dialect dialect, HttpLoop& loop)
+      : spec_(std::move(spec)), traits_(traits_of(spec_)), dialect_(dialect), loop_(loop) {}
+
+  const ModelTraits& traits() const override { return traits_; }
+
+  Cancel call(const ModelRequest& request, std::function<void(std::string_view)> on_text,
+              std::function<void(ModelOutcome)> done) override {
+    ModelRequest capped = request;
+    if (capped.max_output_tokens <= 0) capped.max_output_tokens = traits_.max_output_tokens;
+    HttpRequest http = dialect_.request(spec_, capped);
+    http.idle_timeout = std::min(
+        std::chrono::seconds(spec_.idle_timeout_seconds.value_or(kDefaultIdleSeconds)), kLongestCall);
+    http.timeout = kLongestCall;
+    const auto call = std::make_shared<ModelCall>(dialect_.reader(), spec_.kind, traits_.price,
+                                                  http.body.size(), std::move(on_text), std::move(done));
+    return loop_.send(
+        std::move(http), [call](HttpResponse response) { call->end(response); },
+        [call](const SseEvent& event) { return call->take(event.data); });
+  }
+
+ private:
+  ProviderSpec spec_;
+  ModelTraits traits_;
+  Dialect dialect_;
+  HttpLoop& loop_;
+};
+
+}  // namespace
+
+std::shared_ptr<Model> make_model(const ProviderSpec& spec, HttpLoop& loop) {
+  const ProviderSpec complete = with_defaults(spec);
+  switch (spec.kind) {
+    case ProviderKind::script:
+      return make_script_model(complete.file, traits_of(complete), loop);
+    case ProviderKind::anthropic:
+      return std::make_shared<HttpModel>(complete, kAnthropicMessages, loop);
+    case ProviderKind::openai:
+      return std::make_shared<HttpModel>(complete, kOpenAiResponses, loop);
+    default:
+      return std::make_shared<HttpModel>(complete, kChatCompletions, loop);
+  }
+}
+
+}  // namespace helix::clients
