@@ -8,6 +8,7 @@
 ///     }
 ///
 /// JSON (here), journal events (protocol/event.hpp) and TOML (config/) are visitors over that list.
+/// A record's `validate()`, if it has one, is called once it has been read.
 /// An enum lists its wire names, in order, in a function `enum_names(E)` beside it.
 
 #include <array>
@@ -189,6 +190,7 @@ void read_json(JsonView in, T& value, const FieldPath& path) {
         // Null is a value of free-form JSON, and means "absent" for every other type.
         if ((flags & kRequired) && !(std::same_as<F, Json> && given.exists())) inner.refuse("is required");
       });
+      if constexpr (requires { value.validate(); }) value.validate();
     }
   }
 }

@@ -1,0 +1,97 @@
+#pragma once
+
+/// Who may call, and what they agreed with the server.
+
+#include <algorithm>
+
+#include "protocol/base/fields.hpp"
+#include "protocol/policy.hpp"
+
+namespace helix {
+
+/// Grants every scope.
+inline constexpr std::string_view kEveryScope = "aep:*";
+
+inline constexpr auto kScopes =
+    names("agent.read", "agent.write", "run.read", "run.create", "run.cancel", "stream.subscribe",
+          "memory.read", "memory.write", "tool.invoke", "subject.read", "subject.export", "subject.erase",
+          "provider.read", "provider.write", "hold.decide");
+
+inline constexpr auto kCapabilities =
+    names("self.learning_memory", "messaging.peer", "compliance.gdpr", "self.modify_prompt", "streaming.sse",
+          "runner.byo_llm", "tools.mcp_external", "self.spawn_subagent", "auth.oauth2", "helix.holds",
+          "helix.missions", "helix.control");
+
+inline constexpr std::string_view kProtocolVersion = "aep-2026-04-24";
+
+/// The holder of a valid token.
+struct Principal {
+  std::string name;    ///< the key's; an OAuth token bears that of the key that consented
+  std::string key_id;  ///< `owner` for the data folder's own key
+  std::vector<std::string> scopes;
+
+  bool is_owner() const { return key_id == kOwner; }
+  bool has(std::string_view scope) const {
+    return std::ranges::any_of(scopes, [&](const auto& own) { return own == scope || own == kEveryScope; });
+  }
+  void require(std::string_view scope) const {
+    if (!has(scope)) fail(Code::authz_denied, "the key \"{}\" lacks the scope {}", name, scope);
+  }
+};
+
+/// `code`, `access` and `refresh` belong to one OAuth `grant`, which has no token of its own.
+enum class KeyKind { key, grant, code, access, refresh };
+constexpr auto enum_names(KeyKind) { return names("key", "grant", "code", "access", "refresh"); }
+
+/// A credential. It works only while every key above it does.
+struct Key {
+  std::string id;
+  KeyKind kind = KeyKind::key;
+  std::string name;
+  std::vector<std::string> scopes;
+  std::string parent_id;  ///< the key that made it
+  std::string token_sha256;
+  Time created_at;
+  std::optional<Time> expires_at;
+  std::optional<Time> revoked_at;
+  Json oauth;  ///< a grant's client, redirect and challenge
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("kind", kind);
+    f("name", name);
+    f("scopes", scopes);
+    f("parent_id", parent_id);
+    f("token_sha256", token_sha256);
+    f("created_at", created_at);
+    f("expires_at", expires_at);
+    f("revoked_at", revoked_at);
+    f("oauth", oauth);
+  }
+};
+
+struct Session {
+  std::string id;
+  std::string key_name;
+  std::vector<std::string> capabilities;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("key_name", key_name);
+    f("capabilities", capabilities);
+  }
+};
+
+struct OAuthClient {
+  std::string id;
+  std::string client_name;
+  std::vector<std::string> redirect_uris;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("client_name", client_name);
+    f("redirect_uris", redirect_uris);
+  }
+};
+
+}  // namespace helix

@@ -1,0 +1,40 @@
+#include "protocol/agent.hpp"
+
+namespace helix {
+
+void PolicyRule::validate() const {
+  if (expires && !parse_duration(*expires)) {
+    fail(Code::invalid_params, "expires must be a duration such as 30m or 7d, not \"{}\"", *expires);
+  }
+}
+
+void Ceilings::validate() const {
+  for_each_field(*this, [](std::string_view name, int value) {
+    const int least = name == "max_subagents" ? 0 : 1;
+    if (value < least) fail(Code::invalid_params, "ceilings.{} must be at least {}", name, least);
+  });
+}
+
+std::optional<std::string> Ceilings::first_above(const Ceilings& limit) const {
+  const JsonDoc limits(to_json(limit));
+  std::optional<std::string> excess;
+  for_each_field(*this, [&](std::string_view name, int value) {
+    const auto most = limits[name].integer();
+    if (!excess && value > most) excess = fmt::format("{} is {}, above {}", name, value, most);
+  });
+  return excess;
+}
+
+void Budgets::validate() const {
+  for_each_field(*this, [](std::string_view name, std::int64_t value) {
+    if (value < 1) fail(Code::invalid_params, "budgets.{} must be at least 1", name);
+  });
+}
+
+AgentOptions AgentOptions::of(const Definition& definition) {
+  const JsonDoc metadata(definition.metadata);
+  if (metadata["helix"].is_null()) return {};
+  return from_json<AgentOptions>(metadata["helix"], "metadata.helix");
+}
+
+}  // namespace helix

@@ -1,0 +1,225 @@
+#pragma once
+
+#include "protocol/base/fields.hpp"
+#include "protocol/policy.hpp"
+
+namespace helix {
+
+/// The built-in agent whose runs are coding missions.
+inline constexpr std::string_view kMissionAgent = "agt_mission";
+
+enum class PromptPolicy { automatic, approval_required, locked };
+constexpr auto enum_names(PromptPolicy) { return names("auto", "approval_required", "locked"); }
+
+struct Constitution {
+  std::string immutable_directives;
+  std::string mutable_prompt;
+  PromptPolicy mutable_prompt_policy = PromptPolicy::automatic;
+
+  bool operator==(const Constitution&) const = default;
+  void fields(auto&& f) {
+    f("immutable_directives", immutable_directives);
+    f("mutable_prompt", mutable_prompt);
+    f("mutable_prompt_policy", mutable_prompt_policy);
+  }
+};
+
+/// Hard limits on one run.
+struct Ceilings {
+  int max_cycles = 100;
+  int max_subagents = 8;  ///< descendants at any depth
+  int max_tool_calls_per_cycle = 200;
+  int max_wall_seconds = 7 * 24 * 3600;
+
+  bool operator==(const Ceilings&) const = default;
+  void fields(auto&& f) {
+    f("max_cycles", max_cycles);
+    f("max_subagents", max_subagents);
+    f("max_tool_calls_per_cycle", max_tool_calls_per_cycle);
+    f("max_wall_seconds", max_wall_seconds);
+  }
+  void validate() const;
+  /// Says which ceiling, if any, is above its counterpart in `limit`.
+  std::optional<std::string> first_above(const Ceilings& limit) const;
+};
+
+/// Soft limits: a cycle that has reached one ends after its tick.
+struct Budgets {
+  std::int64_t tokens_per_cycle = 2'000'000;
+  std::int64_t tool_calls_per_cycle = 100;
+  std::int64_t seconds_per_cycle = 3600;
+
+  bool operator==(const Budgets&) const = default;
+  void fields(auto&& f) {
+    f("tokens_per_cycle", tokens_per_cycle);
+    f("tool_calls_per_cycle", tool_calls_per_cycle);
+    f("seconds_per_cycle", seconds_per_cycle);
+  }
+  void validate() const;
+};
+
+struct Runner {
+  std::optional<std::string> provider_id;  ///< the default provider when absent
+  std::optional<std::string> model;        ///< the provider's own when absent
+
+  bool operator==(const Runner&) const = default;
+  void fields(auto&& f) {
+    f("provider_id", provider_id);
+    f("model", model);
+  }
+};
+
+/// An MCP server attached over AEP, without its credentials.
+struct AttachedServer {
+  std::string url;
+  std::string name;
+  bool enabled = true;
+
+  bool operator==(const AttachedServer&) const = default;
+  void fields(auto&& f) {
+    f("url", url, kRequired);
+    f("name", name);
+    f("enabled", enabled);
+  }
+};
+
+struct ServerAuth {
+  std::optional<std::string> bearer;
+  std::map<std::string, std::string> headers;
+
+  void fields(auto&& f) {
+    f("bearer", bearer);
+    f("headers", headers);
+  }
+};
+
+enum class Lifecycle { active, sleeping, complete, cancelled, error, archived };
+constexpr auto enum_names(Lifecycle) {
+  return names("active", "sleeping", "complete", "cancelled", "error", "archived");
+}
+
+/// What a run needs to know of its agent. `run.started` records it.
+struct Definition {
+  std::string name;
+  Constitution constitution;
+  std::vector<std::string> toolset;
+  Ceilings ceilings;
+  Budgets budgets;
+  std::optional<Runner> runner;
+  std::vector<AttachedServer> external_mcp_servers;
+  std::optional<std::string> parent_agent_id;
+  Json metadata = Json::empty_object();
+
+  void fields(auto&& f) {
+    f("name", name, kRequired);
+    f("constitution", constitution, kRequired);
+    f("toolset", toolset, kRequired);
+    f("ceilings", ceilings, kRequired);
+    f("budgets", budgets, kRequired);
+    f("runner", runner);
+    f("external_mcp_servers", external_mcp_servers);
+    f("parent_agent_id", parent_agent_id);
+    f("metadata", metadata);
+  }
+};
+
+/// What Helix reads from an agent's `metadata.helix`.
+struct AgentOptions {
+  std::vector<PolicyRule> policy;    ///< can tighten the configuration's policy, never loosen it
+  std::optional<double> budget_usd;  ///< for each run, with its descendants
+
+  void fields(auto&& f) {
+    f("policy", policy);
+    f("budget_usd", budget_usd);
+  }
+  static AgentOptions of(const Definition& definition);
+};
+
+struct Agent : Definition {
+  std::string id;
+  std::string root_agent_id;
+  Lifecycle lifecycle_state = Lifecycle::active;
+  Time created_at;
+  Time updated_at;
+  std::optional<Time> next_wake_at;
+  std::vector<std::string> subject_ids;
+  /// Set for an agent that the configuration defines, which is read-only over AEP.
+  std::optional<std::string> source_sha256;
+  std::int64_t running_runs = 0;
+  std::int64_t sleeping_runs = 0;
+
+  bool has_live_runs() const { return running_runs + sleeping_runs > 0; }
+  bool is_retired() const {
+    return lifecycle_state == Lifecycle::cancelled || lifecycle_state == Lifecycle::archived;
+  }
+
+  void fields(auto&& f) {
+    f("id", id);
+    Definition::fields(f);
+    f("root_agent_id", root_agent_id);
+    f("lifecycle_state", lifecycle_state);
+    f("created_at", created_at);
+    f("updated_at", updated_at);
+    f("next_wake_at", next_wake_at);
+    f("subject_ids", subject_ids);
+    f("source_sha256", source_sha256);
+    f("running_runs", running_runs);
+    f("sleeping_runs", sleeping_runs);
+  }
+};
+
+/// The credentials of an agent's attached servers: a map from server name to `ServerAuth`, encrypted.
+struct AgentCredentials {
+  std::string id;  ///< the agent's
+  std::string sealed;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("sealed", sealed);
+  }
+};
+
+struct PromptHistoryEntry {
+  std::string id;
+  std::string agent_id;
+  std::string diff;
+  std::string reason;
+  Time applied_at;
+  std::optional<std::string> approved_by;
+  std::vector<std::string> subject_ids;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("agent_id", agent_id);
+    f("diff", diff);
+    f("reason", reason);
+    f("applied_at", applied_at);
+    f("approved_by", approved_by);
+    f("subject_ids", subject_ids);
+  }
+};
+
+/// An edit to a prompt that waits, or waited, for approval.
+struct PromptChange {
+  std::string id;
+  std::string agent_id;
+  std::string run_id;
+  std::string content;
+  std::string diff;
+  std::string reason;
+  bool pending = true;
+  std::vector<std::string> subject_ids;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("agent_id", agent_id);
+    f("run_id", run_id);
+    f("content", content);
+    f("diff", diff);
+    f("reason", reason);
+    f("pending", pending);
+    f("subject_ids", subject_ids);
+  }
+};
+
+}  // namespace helix

@@ -1,0 +1,87 @@
+#pragma once
+
+/// Providers and data subjects, which all trees share.
+
+#include "protocol/base/fields.hpp"
+#include "protocol/model.hpp"
+
+namespace helix {
+
+/// A provider as callers see it.
+struct ProviderView {
+  std::string id;
+  std::string name;
+  ProviderKind kind = ProviderKind::openai_compat;
+  std::string api_key_hint;
+  Time created_at;
+  Time updated_at;
+  std::optional<std::string> base_url;
+  std::optional<std::string> default_model;
+  std::optional<Price> usd_per_mtok;
+  std::optional<Time> last_tested_at;
+  std::optional<std::string> last_test_status;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("name", name);
+    f("kind", kind);
+    f("api_key_hint", api_key_hint);
+    f("created_at", created_at);
+    f("updated_at", updated_at);
+    f("base_url", base_url);
+    f("default_model", default_model);
+    f("usd_per_mtok", usd_per_mtok);
+    f("last_tested_at", last_tested_at);
+    f("last_test_status", last_test_status);
+  }
+};
+
+/// A provider registered over HTTP.
+struct StoredProvider : ProviderView {
+  std::string sealed_key;
+
+  void fields(auto&& f) {
+    ProviderView::fields(f);
+    f("sealed_key", sealed_key);
+  }
+};
+
+struct Subject {
+  std::string id;  ///< made from `subject_id` by a keyed hash, as that may itself be personal
+  std::string subject_id;
+  Json metadata = Json::empty_object();
+  bool legal_hold = false;
+  Time created_at;
+  Time updated_at;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("subject_id", subject_id);
+    f("metadata", metadata);
+    f("legal_hold", legal_hold);
+    f("created_at", created_at);
+    f("updated_at", updated_at);
+  }
+};
+
+enum class EraseMode { redact, hard_delete };
+constexpr auto enum_names(EraseMode) { return names("redact", "hard_delete"); }
+
+/// The log of one erasure. One with no manifest was interrupted, and is finished at the next start.
+struct Erasure {
+  std::string id;
+  std::string subject_id;
+  EraseMode mode = EraseMode::redact;
+  std::string requested_by;
+  Json manifest;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("subject_id", subject_id);
+    f("mode", mode);
+    f("requested_by", requested_by);
+    f("manifest", manifest);
+  }
+};
+
+}  // namespace helix

@@ -1,0 +1,69 @@
+#include "protocol/event.hpp"
+
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace helix {
+namespace {
+
+constexpr std::size_t kSeqDigits = 10;
+
+/// Takes the next member of an event's head, whose values hold no escapes.
+std::string_view take_member(std::string_view& rest) {
+  const auto start = rest.find(':') + 2;
+  const auto end = rest.find('"', start);
+  const auto value = rest.substr(start, end - start);
+  rest.remove_prefix(end + 1);
+  return value;
+}
+
+}  // namespace
+
+Event::Event(std::uint64_t seq, std::string_view wire) : seq_(seq), wire_(wire) {
+  id_ = take_member(wire);
+  take_member(wire);
+  type_ = take_member(wire);
+  time_ = take_member(wire);
+  wire.remove_suffix(1);
+  payload_text_ = wire.substr(wire.find('{'));
+}
+
+Time Event::time() const { return parse_time(time_).value(); }
+
+JsonView Event::payload() const {
+  if (!payload_.exists()) payload_ = JsonDoc::trusted(payload_text_);
+  return payload_;
+}
+
+std::string event_head(std::string_view stream, std::uint64_t seq, std::string_view type, Time time) {
+  // A turn's events share one time.
+  thread_local std::pair<Time, std::string> last{Time{}, format_time(Time{})};
+  if (last.first != time) last = {time, format_time(time)};
+  return fmt::format(
+      FMT_COMPILE(R"({{"event_id":"{}","run_id":"{}","type":"{}","emitted_at":"{}","payload":{{)"),
+      event_id(stream, seq), stream, type, last.second);
+}
+
+std::string event_id(std::string_view stream, std::uint64_t seq) {
+  if (stream.starts_with("run_")) stream.remove_prefix(4);
+  return fmt::format(FMT_COMPILE("evt_{}_{:010}"), stream, seq);
+}
+
+std::optional<std::uint64_t> event_seq(std::string_view stream, std::string_view id) {
+  if (id.size() < kSeqDigits) return std::nullopt;
+  std::uint64_t seq = 0;
+  std::from_chars(id.end() - kSeqDigits, id.end(), seq);
+  return event_id(stream, seq) == id ? std::optional(seq) : std::nullopt;
+}
+
+bool is_aep_event(std::string_view type) {
+  constexpr auto kTypes =
+      names("run.started", "cycle.started", "tool.called", "tool.returned", "cycle.ended", "run.ended",
+            "subagent.spawned", "message.sent", "message.delivered", "prompt.modified",
+            "prompt.change_queued", "prompt.change_rejected", "artifact.created", "memory.written", "error");
+  return std::ranges::find(kTypes, type) != kTypes.end();
+}
+
+}  // namespace helix

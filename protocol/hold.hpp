@@ -1,0 +1,115 @@
+#pragma once
+
+#include "protocol/base/fields.hpp"
+#include "protocol/policy.hpp"
+
+namespace helix {
+
+/// The reason of a hold on an irreversible call that started and gave no result.
+inline constexpr std::string_view kOutcomeUnknown = "outcome_unknown";
+
+enum class HoldState { pending, approved, rejected, expired };
+constexpr auto enum_names(HoldState) { return names("pending", "approved", "rejected", "expired"); }
+
+/// `expire` is the runtime's own: the hold's time ran out, or its run ended.
+enum class Decision { approve, reject, mark_done, expire };
+constexpr auto enum_names(Decision) { return names("approve", "reject", "mark_done", "expire"); }
+
+/// One call, with its exact arguments, put before one reviewer. Also the event that announces it.
+struct HoldQueued {
+  static constexpr std::string_view kType = "hold.queued";
+  std::string hold_id;
+  std::string call_id;
+  std::string tool_name;
+  Json args = Json::empty_object();
+  std::string reviewer{kOwner};
+  std::string reason;
+  std::string note;  ///< what the agent said as it asked
+  std::optional<Time> expires_at;
+  std::int64_t tick = 0;
+  Json resume;  ///< what the tool needs to carry on a call that it suspended
+
+  void fields(auto&& f) {
+    f("hold_id", hold_id, kEnvelope);
+    f("call_id", call_id, kEnvelope);
+    f("tool_name", tool_name, kEnvelope);
+    f("args", args);
+    f("reviewer", reviewer, kEnvelope);
+    f("reason", reason);
+    f("note", note);
+    f("expires_at", expires_at, kEnvelope);
+    f("tick", tick, kEnvelope);
+    f("resume", resume);
+  }
+};
+
+struct HoldDecided {
+  static constexpr std::string_view kType = "hold.decided";
+  std::string hold_id;
+  std::string call_id;
+  std::string tool_name;
+  Json args;  ///< as approved, which may differ from those asked for
+  std::string reviewer;
+  std::string reason;
+  Decision decision = Decision::reject;
+  std::optional<std::string> decided_by;
+  std::optional<std::string> comment;
+  std::int64_t waited_ms = 0;
+  std::int64_t tick = 0;
+
+  void fields(auto&& f) {
+    f("hold_id", hold_id, kEnvelope);
+    f("call_id", call_id, kEnvelope);
+    f("tool_name", tool_name, kEnvelope);
+    f("args", args);
+    f("reviewer", reviewer, kEnvelope);
+    f("reason", reason);
+    f("decision", decision, kEnvelope);
+    f("decided_by", decided_by, kEnvelope);
+    f("comment", comment);
+    f("waited_ms", waited_ms, kEnvelope);
+    f("tick", tick, kEnvelope);
+  }
+};
+
+struct Hold : HoldQueued {
+  std::string id;
+  std::string run_id;
+  std::string agent_id;
+  HoldState state = HoldState::pending;
+  Time created_at;
+  std::optional<Decision> decision;
+  std::optional<std::string> decided_by;
+  std::optional<Time> decided_at;
+  std::optional<std::string> comment;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("run_id", run_id);
+    f("agent_id", agent_id);
+    f("state", state);
+    HoldQueued::fields(f);
+    f("created_at", created_at);
+    f("decision", decision);
+    f("decided_by", decided_by);
+    f("decided_at", decided_at);
+    f("comment", comment);
+  }
+};
+
+/// A reviewer's answer: the parameters of `hold.decide`.
+struct Verdict {
+  std::string hold_id;
+  Decision decision = Decision::reject;
+  Json args;  ///< replaces the call's arguments when it is not null
+  std::optional<std::string> comment;
+
+  void fields(auto&& f) {
+    f("hold_id", hold_id, kRequired);
+    f("decision", decision, kRequired);
+    f("args", args);
+    f("comment", comment);
+  }
+};
+
+}  // namespace helix

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "protocol/base/fields.hpp"
+
+namespace helix {
+
+/// The name of the data folder's own key, and the reviewer when a rule names none.
+inline constexpr std::string_view kOwner = "owner";
+
+enum class Effect {
+  read,
+  write,     ///< undoable, or safe to repeat
+  external,  ///< irreversible: held by default, and run at most once
+};
+constexpr auto enum_names(Effect) { return names("read", "write", "external"); }
+
+/// In rising order of strictness.
+enum class Action { allow, hold, deny };
+constexpr auto enum_names(Action) { return names("allow", "hold", "deny"); }
+
+/// A `[[policy]]` table, or an entry of an agent's `metadata.helix.policy`.
+struct PolicyRule {
+  std::string tool;                         ///< a glob over full tool names
+  std::string agent;                        ///< a glob over the id of the tree's root agent; empty for any
+  std::map<std::string, std::string> args;  ///< a glob for each named argument; `a.b` reaches inside `a`
+  Action action = Action::hold;
+  std::optional<Effect> effect;  ///< reclassifies the tool
+  std::string reviewer{kOwner};
+  std::string reason;
+  std::optional<std::string> expires;  ///< how long a hold may wait, such as `24h`
+
+  void fields(auto&& f) {
+    f("tool", tool, kRequired);
+    f("agent", agent);
+    f("args", args);
+    f("action", action, kRequired);
+    f("effect", effect);
+    f("reviewer", reviewer);
+    f("reason", reason);
+    f("expires", expires);
+  }
+  void validate() const;
+};
+
+}  // namespace helix

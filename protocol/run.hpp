@@ -1,0 +1,100 @@
+#pragma once
+
+#include "protocol/base/fields.hpp"
+
+namespace helix {
+
+enum class RunState { running, sleeping, complete, cancelled, error };
+constexpr auto enum_names(RunState) { return names("running", "sleeping", "complete", "cancelled", "error"); }
+
+/// What a sleeping run waits for.
+enum class Wait { timer, hold, pause, subagents, provider, budget };
+constexpr auto enum_names(Wait) { return names("timer", "hold", "pause", "subagents", "provider", "budget"); }
+
+struct Run {
+  std::string id;
+  std::string agent_id;
+  std::string goal;
+  RunState state = RunState::running;
+  Time started_at;
+  int cycle_count = 0;
+  Json result;
+  std::optional<Time> ended_at;
+  std::vector<std::string> subject_ids;
+  Json metadata = Json::empty_object();  ///< `run.create`'s inputs
+  std::string root_agent_id;
+  std::vector<std::string> ancestor_run_ids;  ///< the top run first, the parent last
+  std::optional<Wait> waiting_on;
+  std::optional<Time> wake_at;  ///< when a sleep ends
+  std::optional<Time> due_at;   ///< when the run must next be looked at: a wake, an expiry or its deadline
+  double cost_usd = 0;          ///< its own spending, without its descendants'
+  /// Subjects whose records the run has seen without being tagged with them.
+  std::vector<std::string> touched_subject_ids;
+
+  bool is_live() const { return state == RunState::running || state == RunState::sleeping; }
+  const std::string& top_run_id() const { return ancestor_run_ids.empty() ? id : ancestor_run_ids.front(); }
+
+  bool operator==(const Run&) const = default;
+  void fields(auto&& f) {
+    f("id", id);
+    f("agent_id", agent_id);
+    f("goal", goal);
+    f("state", state);
+    f("started_at", started_at);
+    f("cycle_count", cycle_count);
+    f("result", result);
+    f("ended_at", ended_at);
+    f("subject_ids", subject_ids);
+    f("metadata", metadata);
+    f("root_agent_id", root_agent_id);
+    f("ancestor_run_ids", ancestor_run_ids);
+    f("waiting_on", waiting_on);
+    f("wake_at", wake_at);
+    f("due_at", due_at);
+    f("cost_usd", cost_usd);
+    f("touched_subject_ids", touched_subject_ids);
+  }
+};
+
+/// What a run and its descendants have used. Money is kept on the top run's account.
+struct Account {
+  std::string id;  ///< the run's
+  double limit_usd = 0;
+  double spent_usd = 0;
+  double reserved_usd = 0;
+  int descendants = 0;
+  int max_descendants = 0;
+
+  double available_usd() const { return limit_usd - spent_usd - reserved_usd; }
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("limit_usd", limit_usd);
+    f("spent_usd", spent_usd);
+    f("reserved_usd", reserved_usd);
+    f("descendants", descendants);
+    f("max_descendants", max_descendants);
+  }
+};
+
+/// A durable nudge from a tree to one of its runs. It is kept until the run has acted on it.
+struct Signal {
+  enum class Kind { cancel, pause, resume, redefine, message, child_ended };
+
+  std::string id;
+  std::string run_id;
+  Kind kind = Kind::cancel;
+  std::string detail;  ///< a cancellation's reason, or the id of the message or the child run
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("run_id", run_id);
+    f("kind", kind);
+    f("detail", detail);
+  }
+};
+constexpr auto enum_names(Signal::Kind) {
+  return names("cancel", "pause", "resume", "redefine", "message", "child_ended");
+}
+
+}  // namespace helix

@@ -1,0 +1,105 @@
+#pragma once
+
+/// What the agents of one tree share or leave behind.
+
+#include "protocol/base/fields.hpp"
+
+namespace helix {
+
+struct MemoryRecord {
+  std::string id;
+  std::string tree_root_id;
+  std::string space;  ///< `namespace` on the wire
+  std::string key;
+  Json value;
+  std::string created_by_agent_id;
+  Time created_at;
+  Json embedding;  ///< always null: search is lexical
+  std::optional<std::string> subject_id;
+  std::vector<std::string> subject_ids;
+  std::optional<int> ttl_seconds;
+  std::optional<Time> expires_at;
+
+  bool is_expired(Time at) const { return expires_at && *expires_at <= at; }
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("tree_root_id", tree_root_id);
+    f("namespace", space);
+    f("key", key);
+    f("value", value);
+    f("created_by_agent_id", created_by_agent_id);
+    f("created_at", created_at);
+    f("embedding", embedding);
+    f("subject_id", subject_id);
+    f("subject_ids", subject_ids);
+    f("ttl_seconds", ttl_seconds);
+    f("expires_at", expires_at);
+  }
+};
+
+struct Message {
+  std::string id;
+  std::string from_agent_id;  ///< `key:<name>` for one sent over AEP
+  std::string to_agent_id;
+  std::string tree_root_id;
+  Json body;
+  Time sent_at;
+  std::optional<Time> delivered_at;
+  std::optional<Time> read_at;
+  std::vector<std::string> subject_ids;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("from_agent_id", from_agent_id);
+    f("to_agent_id", to_agent_id);
+    f("tree_root_id", tree_root_id);
+    f("body", body);
+    f("sent_at", sent_at);
+    f("delivered_at", delivered_at);
+    f("read_at", read_at);
+    f("subject_ids", subject_ids);
+  }
+};
+
+struct Artifact {
+  struct Author {
+    std::string agent_id;
+    std::string run_id;
+
+    void fields(auto&& f) {
+      f("agent_id", agent_id);
+      f("run_id", run_id);
+    }
+  };
+
+  std::string id;
+  std::string name;
+  std::string mime_type;
+  std::size_t size_bytes = 0;
+  std::string sha256;
+  Time created_at;
+  Author created_by;
+  std::string run_id;
+  std::string tree_root_id;
+  std::optional<std::string> subject_id;
+  std::vector<std::string> subject_ids;
+  Json metadata = Json::empty_object();
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("name", name);
+    f("mime_type", mime_type);
+    f("size_bytes", size_bytes);
+    f("sha256", sha256);
+    f("created_at", created_at);
+    f("created_by", created_by);
+    f("run_id", run_id);
+    f("tree_root_id", tree_root_id);
+    f("subject_id", subject_id);
+    f("subject_ids", subject_ids);
+    f("metadata", metadata);
+  }
+};
+
+}  // namespace helix

@@ -1,0 +1,62 @@
+#include "storage/data_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "protocol/base/crypto.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::storage {
+namespace {
+
+Descriptor take_lock(const fs::path& folder) {
+  std::error_code error;
+  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all);
+  if (error)
+    fail(Code::invalid_params, "cannot use {} as the data folder: {}", folder.string(), error.message());
+  Descriptor lock = Descriptor::open(folder / "server.lock", O_RDWR | O_CREAT);
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    fail(Code::lifecycle_conflict, "another Helix server is already using {}; `helix stop` ends it",
+         folder.string());
+  }
+  // The folder may be one that the user made, and that others can enter.
+  fs::create_directories(folder / "journal");
+  fs::permissions(folder / "journal", fs::perms::owner_all);
+  return lock;
+}
+
+std::string kept_secret(const fs::path& file) {
+  if (!fs::exists(file)) write_file_durably(file, new_token() + '\n');
+  std::string secret(trim(read_file(file)));
+  if (secret.empty()) fail(Code::invalid_params, "{} is empty", file.string());
+  return secret;
+}
+
+}  // namespace
+
+std::string new_token() { return "hlx_" + to_base64url(random_bytes(32)); }
+
+DataFolder::DataFolder(const fs::path& path)
+    : path_(fs::absolute(path)),
+      lock_(take_lock(path_)),
+      secret_(kept_secret(path_ / "node.key")),
+      owner_token_(kept_secret(path_ / "owner.token")) {}
+
+std::string DataFolder::derive(std::string_view purpose) const { return hmac_sha256(secret_, purpose); }
+
+std::string DataFolder::seal(std::string_view plain) const {
+  return to_base64(encrypt(derive("sealing"), plain));
+}
+
+std::string DataFolder::unseal(std::string_view sealed) const {
+  return decrypt(derive("sealing"), from_base64(sealed).value_or(""));
+}
+
+std::string DataFolder::public_key() const { return to_base64(public_key_of(derive("signing"))); }
+
+std::string DataFolder::sign(std::string_view message) const {
+  return to_base64(helix::sign(derive("signing"), message));
+}
+
+}  // namespace helix::storage

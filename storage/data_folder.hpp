@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "protocol/base/file.hpp"
+
+namespace helix::storage {
+
+/// A data folder, held by one server at a time, and the secrets that it keeps outside the journal.
+class DataFolder {
+ public:
+  /// Creates the folder, for its owner's eyes only, if need be. Throws if another server holds it.
+  explicit DataFolder(const fs::path& path);
+
+  const fs::path& path() const { return path_; }
+  /// The same at every start, until `owner.token` is deleted.
+  const std::string& owner_token() const { return owner_token_; }
+  /// Keys the hashes that stand for personal text in the journal's keys.
+  std::string blinding_key() const { return derive("blinding"); }
+
+  /// Encrypts a credential for storage, as text; `unseal` reverses it.
+  std::string seal(std::string_view plain) const;
+  std::string unseal(std::string_view sealed) const;
+
+  /// The node's Ed25519 identity. Keys and signatures are in base64.
+  std::string public_key() const;
+  std::string sign(std::string_view message) const;
+
+ private:
+  std::string derive(std::string_view purpose) const;
+
+  fs::path path_;
+  Descriptor lock_;
+  std::string secret_;
+  std::string owner_token_;
+};
+
+/// A new bearer token.
+std::string new_token();
+
+}  // namespace helix::storage

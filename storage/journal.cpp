@@ -1,0 +1,198 @@
+#include "storage/journal.hpp"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "storage/streams.hpp"
+
+namespace helix::storage {
+namespace {
+
+constexpr std::size_t kMaxCachedHeads = 8192;
+
+/// The commits that share one sync.
+struct Group {
+  Changes rows;
+  std::vector<std::pair<std::string, std::string>> chunks;  ///< stream and row key, in order
+  std::vector<Done<>> waiting;
+};
+
+/// Checks that the store is ours to open, and returns the epoch that starts now.
+std::uint32_t begin_epoch(Store& store, const fs::path& folder) {
+  const std::string format = std::to_string(kFormatVersion);
+  if (const auto found = store.get("meta/format").value_or(format); found != format) {
+    fail(Code::invalid_params, "{} has format {}, and this version reads format {}: upgrade Helix",
+         folder.string(), found, format);
+  }
+  const std::string fingerprint = store.blind("");
+  if (store.get("meta/secret").value_or(fingerprint) != fingerprint) {
+    fail(Code::invalid_params, "{} was written with another node.key: restore that file", folder.string());
+  }
+  const auto epoch = static_cast<std::uint32_t>(std::stoul(store.get("meta/epoch").value_or("0")) + 1);
+  store.write({{"meta/format", format}, {"meta/secret", fingerprint}, {"meta/epoch", std::to_string(epoch)}});
+  return epoch;
+}
+
+}  // namespace
+
+struct Journal::Writer final : Reader {
+  struct CachedHead {
+    Head head;
+    std::uint64_t group = 0;  ///< the last to append; the entry must stay until that is written
+  };
+
+  Store store;
+  const std::uint32_t epoch;
+  const Listener listener;
+
+  mutable std::mutex mutex;
+  std::condition_variable work;
+  Group queued;
+  Group writing;  ///< changed only by the writer's thread, under the mutex
+  std::uint64_t queued_number = 1;
+  std::map<std::string, CachedHead, std::less<>> heads;
+  std::optional<Error> failure;
+  bool closing = false;
+  std::thread thread;
+
+  Writer(const fs::path& folder, const std::string& secret, Listener on_chunk)
+      : store(folder, secret), epoch(begin_epoch(store, folder)), listener(std::move(on_chunk)) {
+    thread = std::thread([this] {
+      pthread_setname_np(pthread_self(), "helix-journal");
+      while (take_group()) write_group();
+    });
+  }
+
+  bool take_group() {
+    std::unique_lock lock(mutex);
+    work.wait(lock, [this] { return closing || !queued.waiting.empty(); });
+    if (heads.size() > kMaxCachedHeads) {
+      std::erase_if(heads, [this](const auto& entry) { return entry.second.group < queued_number; });
+    }
+    std::swap(writing, queued);
+    ++queued_number;
+    return !writing.waiting.empty();
+  }
+
+  void write_group() {
+    Result<> outcome = failure ? Result<>(*failure) : attempt([this] {
+      if (!writing.rows.empty()) store.write(writing.rows);
+    });
+    Group written;
+    {
+      const std::lock_guard lock(mutex);
+      std::swap(written, writing);
+      if (!outcome.ok()) failure = outcome.error();
+    }
+    if (outcome.ok() && listener) {
+      for (const auto& [stream, key] : written.chunks) listener(stream, *written.rows.find(key)->second);
+    }
+    for (const Done<>& done : written.waiting) done(outcome);
+  }
+
+  /// The lock is released while the disk is read.
+  CachedHead& head_of(std::string_view stream, std::unique_lock<std::mutex>& lock) {
+    for (;;) {
+      if (const auto cached = heads.find(stream); cached != heads.end()) return cached->second;
+      lock.unlock();
+      Head head = read_head(store, stream);
+      lock.lock();
+      heads.try_emplace(std::string(stream), CachedHead{std::move(head), queued_number});
+    }
+  }
+
+  std::optional<std::string> get(std::string_view key) const override {
+    {
+      const std::lock_guard lock(mutex);
+      for (const Group* group : {&queued, &writing}) {
+        if (const auto row = group->rows.find(key); row != group->rows.end()) return row->second;
+      }
+    }
+    return store.get(key);
+  }
+
+  void scan(const Range& range, const RowVisitor& visit) const override {
+    if (range.lower >= range.upper) return;
+    Changes unwritten;
+    {
+      const std::lock_guard lock(mutex);
+      for (const Group* group : {&queued, &writing}) {
+        unwritten.insert(group->rows.lower_bound(range.lower), group->rows.lower_bound(range.upper));
+      }
+    }
+    scan_with(unwritten, store, range, visit);
+  }
+
+  std::string blind(std::string_view text) const override { return store.blind(text); }
+
+  /// Why the batch cannot be taken. If it can, the lock has been held since its heads were compared.
+  std::optional<Error> refusal(const Batch& batch, std::unique_lock<std::mutex>& lock) {
+    const auto uncached = [this](const ChunkWriter& chunk) { return !heads.contains(chunk.stream()); };
+    while (std::ranges::any_of(batch.chunks_, uncached)) {
+      for (const ChunkWriter& chunk : batch.chunks_) head_of(chunk.stream(), lock);
+    }
+    for (const ChunkWriter& chunk : batch.chunks_) {
+      if (const auto seq = head_of(chunk.stream(), lock).head.seq; seq != chunk.base_seq()) {
+        return make_error(Code::lifecycle_conflict, "{} is at event {}, not {}", chunk.stream(), seq,
+                          chunk.base_seq());
+      }
+    }
+    return failure;
+  }
+};
+
+Journal::Journal(const fs::path& folder, const std::string& secret, Listener listener)
+    : writer_(std::make_unique<Writer>(folder, secret, std::move(listener))) {}
+
+Journal::~Journal() { close(); }
+
+void Journal::commit(Batch batch, Done<> done) {
+  Writer& writer = *writer_;
+  std::unique_lock lock(writer.mutex);
+  if (const auto refusal = writer.refusal(batch, lock)) {
+    lock.unlock();
+    return done(*refusal);
+  }
+  if (writer.closing) return;
+  Group& group = writer.queued;
+  for (ChunkWriter& chunk : batch.chunks_) {
+    writer.head_of(chunk.stream(), lock) = {chunk.head(), writer.queued_number};
+    const auto& key =
+        group.chunks.emplace_back(chunk.stream(), chunk_key(chunk.stream(), chunk.head().seq)).second;
+    group.rows.emplace(key, std::move(chunk).finish(writer.epoch));
+  }
+  // What `merge` leaves behind are rows that the group already has, and of those the last write wins.
+  group.rows.merge(batch.rows_);
+  for (auto& [key, value] : batch.rows_) group.rows.find(key)->second = std::move(value);
+  group.waiting.push_back(std::move(done));
+  lock.unlock();
+  writer.work.notify_one();
+}
+
+const StoreView& Journal::durable() const { return writer_->store; }
+
+const Reader& Journal::latest() const { return *writer_; }
+
+Head Journal::head(std::string_view stream) {
+  std::unique_lock lock(writer_->mutex);
+  return writer_->head_of(stream, lock).head;
+}
+
+std::optional<Error> Journal::failure() const {
+  const std::lock_guard lock(writer_->mutex);
+  return writer_->failure;
+}
+
+void Journal::purge() { writer_->store.purge(); }
+
+void Journal::close() {
+  {
+    const std::lock_guard lock(writer_->mutex);
+    writer_->closing = true;
+  }
+  writer_->work.notify_one();
+  if (writer_->thread.joinable()) writer_->thread.join();
+}
+
+}  // namespace helix::storage

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "protocol/base/async.hpp"
+#include "storage/batch.hpp"
+#include "storage/store.hpp"
+
+namespace helix::storage {
+
+/// The only format that this version writes. Every later version must open it.
+inline constexpr int kFormatVersion = 1;
+
+/// The durable record of everything, with one writer thread that syncs all waiting commits together.
+/// Every method may be called from any thread.
+class Journal {
+ public:
+  /// Hears, on the writer's thread and in order, of each chunk that has become durable.
+  using Listener = std::function<void(std::string_view stream, std::string_view chunk)>;
+
+  /// Opens or creates the journal, and begins a new epoch. `secret` keys the hashes in its keys, so it
+  /// must be the same each time.
+  Journal(const fs::path& folder, const std::string& secret, Listener listener = {});
+  ~Journal();
+
+  /// Calls `done` once this batch and all before it are on disk; an empty batch just waits for those.
+  /// A batch whose streams have moved on is refused whole. After a failed write every commit fails, as
+  /// only a restart can tell what reached the disk.
+  void commit(Batch batch, Done<> done);
+
+  /// What is on disk. All that callers are shown comes from here.
+  const StoreView& durable() const;
+
+  /// What is on disk or waiting to be. An owner decides on this; its answer waits for its own commit,
+  /// which cannot overtake what it read.
+  const Reader& latest() const;
+
+  /// The end of a stream in `latest`.
+  Head head(std::string_view stream);
+
+  /// The error that stopped the writer, if one has.
+  std::optional<Error> failure() const;
+
+  /// See `Store::purge`. Blocks for as long as rewriting the store takes.
+  void purge();
+
+  /// Finishes the commits that wait; later ones are dropped unanswered.
+  void close();
+
+ private:
+  struct Writer;
+  std::unique_ptr<Writer> writer_;
+};
+
+}  // namespace helix::storage

@@ -1,0 +1,94 @@
+#include "storage/schema.hpp"
+
+namespace helix::storage {
+
+std::string memory_address(std::string_view root, std::string_view space, std::string_view key) {
+  return fmt::format("{}/{}/{}{}", root, space.size(), space, key);
+}
+
+void Table<Agent>::index(const Agent& record, IndexKeys& keys) {
+  keys.add("root", record.root_agent_id);
+  keys.add("state", name_of(record.lifecycle_state));
+  if (record.parent_agent_id) keys.add("parent", *record.parent_agent_id);
+  if (record.runner && record.runner->provider_id) keys.add("provider", *record.runner->provider_id);
+  if (record.source_sha256) keys.add("configured", "");
+  keys.add_subjects(record.subject_ids);
+}
+
+void Table<AgentCredentials>::index(const AgentCredentials& /*record*/, IndexKeys& /*keys*/) {}
+
+void Table<PromptHistoryEntry>::index(const PromptHistoryEntry& record, IndexKeys& keys) {
+  keys.add("agent", record.agent_id);
+  keys.add_subjects(record.subject_ids);
+}
+
+void Table<PromptChange>::index(const PromptChange& record, IndexKeys& keys) {
+  if (record.pending) keys.add("pending", record.agent_id);
+  keys.add_subjects(record.subject_ids);
+}
+
+void Table<Run>::index(const Run& record, IndexKeys& keys) {
+  keys.add("agent", record.agent_id);
+  keys.add("state", name_of(record.state));
+  if (record.due_at) keys.add_time("due", *record.due_at);
+  if (record.is_live()) keys.add("live", record.agent_id);
+  for (const std::string& ancestor : record.ancestor_run_ids) keys.add("ancestor", ancestor);
+  keys.add_subjects(record.subject_ids);
+  keys.add_subjects(record.touched_subject_ids, "touched");
+}
+
+void Table<Account>::index(const Account& /*record*/, IndexKeys& /*keys*/) {}
+
+void Table<Signal>::index(const Signal& /*record*/, IndexKeys& /*keys*/) {}
+
+void Table<Hold>::index(const Hold& record, IndexKeys& keys) {
+  keys.add("run", record.run_id);
+  keys.add("state", name_of(record.state));
+  keys.add("reviewer", keys.blind(record.reviewer));
+}
+
+void Table<MemoryRecord>::index(const MemoryRecord& record, IndexKeys& keys) {
+  keys.add_unique("key", memory_address(record.tree_root_id, record.space, record.key));
+  // Under the root first, so that one scan finds all of a tree's namespaces.
+  keys.add("space", record.tree_root_id + '/' + keys.blind(record.space));
+  if (record.expires_at) keys.add_time("expiry", *record.expires_at);
+  keys.add_subjects(record.subject_ids);
+}
+
+void Table<Message>::index(const Message& record, IndexKeys& keys) {
+  keys.add("root", record.tree_root_id);
+  keys.add("agent", record.to_agent_id);
+  if (record.from_agent_id.starts_with("agt_")) keys.add("agent", record.from_agent_id);
+  if (!record.read_at) keys.add("unread", record.to_agent_id);
+  keys.add_subjects(record.subject_ids);
+}
+
+void Table<Artifact>::index(const Artifact& record, IndexKeys& keys) {
+  keys.add("run", record.run_id);
+  keys.add("agent", record.created_by.agent_id);
+  keys.add_subjects(record.subject_ids);
+}
+
+void Table<Key>::index(const Key& record, IndexKeys& keys) {
+  if (!record.token_sha256.empty()) keys.add_unique("token", record.token_sha256);
+  if (record.expires_at) keys.add_time("expiry", *record.expires_at);
+  keys.add("kind", name_of(record.kind));
+  keys.add("parent", record.parent_id);
+  if (record.kind == KeyKind::key && !record.revoked_at) keys.add_unique("name", record.name);
+}
+
+void Table<Session>::index(const Session& /*record*/, IndexKeys& /*keys*/) {}
+
+void Table<OAuthClient>::index(const OAuthClient& /*record*/, IndexKeys& /*keys*/) {}
+
+void Table<StoredProvider>::index(const StoredProvider& record, IndexKeys& keys) {
+  keys.add_unique("name", record.name);
+}
+
+void Table<Subject>::index(const Subject& /*record*/, IndexKeys& /*keys*/) {}
+
+void Table<Erasure>::index(const Erasure& record, IndexKeys& keys) {
+  if (record.manifest.is_null()) keys.add("unfinished", "");
+}
+
+}  // namespace helix::storage

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+
+#include "protocol/base/file.hpp"
+#include "storage/reader.hpp"
+
+namespace rocksdb {
+class DB;
+class Snapshot;
+}  // namespace rocksdb
+
+namespace helix::storage {
+
+/// Reads a RocksDB database as it is now, or as it was at one moment. Any thread may use it.
+class StoreView : public Reader {
+ public:
+  StoreView(const StoreView&) = delete;
+  StoreView& operator=(const StoreView&) = delete;
+  ~StoreView() override;
+
+  std::optional<std::string> get(std::string_view key) const override;
+  void scan(const Range& range, const RowVisitor& visit) const override;
+  std::string blind(std::string_view text) const override;
+
+  /// Keep it briefly: a purge waits for every earlier snapshot to go.
+  StoreView snapshot() const;
+
+ protected:
+  StoreView(std::shared_ptr<rocksdb::DB> db, std::string blinding_key, const rocksdb::Snapshot* snapshot)
+      : db_(std::move(db)), blinding_key_(std::move(blinding_key)), snapshot_(snapshot) {}
+
+  std::shared_ptr<rocksdb::DB> db_;
+
+ private:
+  std::string blinding_key_;
+  const rocksdb::Snapshot* snapshot_;
+};
+
+/// The database itself. A row can be read only once it is on disk.
+class Store final : public StoreView {
+ public:
+  /// Opens or creates it. A record cut short at the end of the log is dropped; other damage throws.
+  Store(const fs::path& folder, std::string blinding_key);
+
+  /// Writes atomically, and returns once the rows are synced.
+  void write(const Changes& rows);
+
+  /// Rewrites the files, so that no overwritten or deleted value is left in them.
+  void purge();
+};
+
+}  // namespace helix::storage

@@ -1,0 +1,66 @@
+#include "storage/streams.hpp"
+
+namespace helix::storage {
+namespace {
+
+Range chunks_after(std::string_view stream, std::uint64_t after) {
+  return {chunk_key(stream, after + 1), fmt::format("e/{}/\xff", stream)};
+}
+
+}  // namespace
+
+Head read_head(const Reader& rows, std::string_view stream) {
+  Range range = chunks_after(stream, 0);
+  range.reverse = true;
+  Head head;
+  rows.scan(range, [&](std::string_view, std::string_view chunk) {
+    head = chunk_head(chunk);
+    return false;
+  });
+  return head;
+}
+
+void read_events(const Reader& rows, std::string_view stream, std::uint64_t after,
+                 const std::function<bool(const SealedEvent&)>& visit) {
+  rows.scan(chunks_after(stream, after), [&](std::string_view, std::string_view chunk) {
+    for (const SealedEvent& event : chunk_events(chunk)) {
+      if (event.seq <= after) continue;
+      if (event.seq != ++after) fail(Code::internal, "the journal lacks event {} of {}", after, stream);
+      if (!visit(event)) return false;
+    }
+    return true;
+  });
+}
+
+Head check_chain(const Reader& rows, std::string_view stream) {
+  Head head;
+  rows.scan(chunks_after(stream, 0), [&](std::string_view, std::string_view chunk) {
+    for (const SealedEvent& event : chunk_events(chunk)) head = {head.seq + 1, event.hash(head.hash)};
+    const Head stored = chunk_head(chunk);
+    if (stored.seq != head.seq || stored.hash != head.hash) {
+      fail(Code::internal, "the hash chain of {} breaks at or before event {}", stream, stored.seq);
+    }
+    return true;
+  });
+  return head;
+}
+
+std::vector<std::uint64_t> erase_content(Batch& batch, std::string_view stream,
+                                         const std::function<bool(const Event&)>& pick) {
+  std::vector<std::uint64_t> blanked;
+  std::vector<std::pair<std::string, std::string>> rewritten;
+  batch.scan(chunks_after(stream, 0), [&](std::string_view key, std::string_view chunk) {
+    const std::size_t before = blanked.size();
+    std::string erased = erase_in_chunk(chunk, [&](const Event& event) {
+      if (!pick(event)) return false;
+      blanked.push_back(event.seq());
+      return true;
+    });
+    if (blanked.size() > before) rewritten.emplace_back(key, std::move(erased));
+    return true;
+  });
+  for (auto& [key, chunk] : rewritten) batch.put(std::move(key), std::move(chunk));
+  return blanked;
+}
+
+}  // namespace helix::storage
