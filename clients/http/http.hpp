@@ -56,6 +56,8 @@ struct HttpResponse {
   std::string url;  ///< after redirects
 
   bool ok() const { return !fault && status / 100 == 2; }
+  /// True when the request never left, or the server turned it away.
+  bool had_no_effect() const { return status / 100 == 4 || status / 100 == 3 || (fault && !fault->sent); }
   /// Empty when absent.
   std::string_view header(std::string_view lower_case_name) const;
   /// The body, parsed; absent if it is not JSON.
