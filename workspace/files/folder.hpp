@@ -24,7 +24,13 @@ class Folder {
   /// A regular file's bytes, or nothing if it is absent. Throws for any other kind, or a larger file.
   std::optional<std::string> read(const std::string& path, std::size_t max_bytes = kMaxFileBytes) const;
   /// Overwrites a regular file, keeping its mode, or creates it and the folders above it.
-  void write(const std::string& path, std::string_view bytes) const;
+  void write(const std::string& path, std::string_view bytes, unsigned mode = 0666) const;
+  /// Creates a symbolic link, and the folders above it.
+  void link(const std::string& path, const std::string& target) const;
+  /// Creates a folder and those above it, unless they exist.
+  void make_folder(const std::string& path) const;
+  /// What is at `path`, a link at its end not being followed; nothing if it is absent.
+  std::optional<struct stat> status(const std::string& path) const;
   /// Removes whatever is there, if anything. A link is removed, not followed.
   void remove(const std::string& path) const;
   /// The regular files at any depth below `path`, relative to the root and sorted. Links are not followed.
@@ -40,10 +46,13 @@ class Folder {
 
  private:
   /// Invalid if the path is absent.
-  Descriptor open(const std::string& path, int flags) const;
+  Descriptor open(const std::string& path, int flags, unsigned mode = 0) const;
 
   fs::path root_;
 };
+
+/// The paths below `folder` that a shell pattern such as `lib/*/site-packages` matches, sorted.
+std::vector<fs::path> paths_matching(const fs::path& folder, const fs::path& pattern);
 
 /// Removes a file or a whole tree, including folders that deny their owner access.
 void remove_tree(const fs::path& path);

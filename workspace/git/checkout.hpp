@@ -48,6 +48,8 @@ class Checkout {
   };
   /// Runs `git` at the root, with no prompts, and gives its output. Throws git's complaint if it fails.
   std::string git(const std::vector<std::string>& arguments, const Call& call = {}) const;
+  /// As `git`, for output whose items each end in a NUL.
+  std::vector<std::string> list(const std::vector<std::string>& arguments, const Call& call = {}) const;
 
  private:
   ProcessResult run_git(const std::vector<std::string>& arguments, const Call& call) const;

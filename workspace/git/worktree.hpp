@@ -33,6 +33,9 @@ class Worktree {
   /// Gives `head` itself if nothing changed. `Mirror::keep` makes the commit last.
   std::string snapshot(const std::string& message, const std::stop_token& stop = {});
 
+  /// What is in the folder and not in `head`, ignored or not. A folder stands for all that is in it.
+  std::vector<std::string> untracked() const;
+
   /// Keeps an untracked path out of every snapshot, whatever the ignore rules come to say.
   void leave_out(std::string path) { left_out_.insert(std::move(path)); }
 

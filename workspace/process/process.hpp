@@ -31,6 +31,15 @@ std::string shell_quote(std::string_view text);
 /// Throws `lifecycle_conflict` if a stop has been requested.
 void check_stop(const std::stop_token& stop);
 
+/// Waits until a descriptor is ready for `poll`'s `events`. False on a stop.
+bool wait_until_ready(int descriptor, short events, const std::stop_token& stop);
+
+/// Writes all the bytes to a socket. False if nobody reads it, or on a stop. Never raises SIGPIPE.
+bool send_all(int socket, std::string_view bytes, const std::stop_token& stop);
+
+/// Waits for some bytes from a socket or pipe. Empty at its end, or on a stop.
+std::string read_some(int descriptor, const std::stop_token& stop);
+
 struct Program {
   std::vector<std::string> argv;  ///< a name with no slash is looked up in `env`'s PATH
   Env env;                        ///< all that the child gets
@@ -60,6 +69,9 @@ class Child {
   int status_ = -1;
 };
 
+/// Becomes readable, for `poll`, when a process has exited. Invalid if it is already gone.
+Descriptor watch_process(pid_t pid);
+
 /// Both ends are closed on exec.
 struct Pipe {
   Pipe();
@@ -72,10 +84,11 @@ class PipedChild {
  public:
   explicit PipedChild(const Program& program);
 
-  /// Writes all the bytes. False if the child no longer reads, or on a stop. Never raises SIGPIPE.
-  bool write(std::string_view bytes, const std::stop_token& stop = {});
-  /// Waits for some output. Empty at its end, or on a stop. One thread may read while another writes.
-  std::string read(const std::stop_token& stop = {});
+  /// As `send_all` and `read_some`. One thread may read while another writes.
+  bool write(std::string_view bytes, const std::stop_token& stop = {}) {
+    return send_all(socket_.get(), bytes, stop);
+  }
+  std::string read(const std::stop_token& stop = {}) { return read_some(socket_.get(), stop); }
 
  private:
   Descriptor socket_;

@@ -1,0 +1,16 @@
+#pragma once
+
+/// What the data folder holds for each checkout, beyond a bare repository's own files.
+
+#include <string_view>
+
+namespace helix::workspace::layout {
+
+inline constexpr std::string_view kMirrors = "mirrors";  ///< in the data folder; the rest are in a mirror
+inline constexpr std::string_view kPool = "pool";        ///< N/tree and N/index for each worktree
+inline constexpr std::string_view kAuthor = "author";    ///< the user's name and address, a line each
+inline constexpr std::string_view kTags = "tags";        ///< the user's tags, in the form of packed-refs
+inline constexpr std::string_view kUserGitDir = "user-git-dir";
+inline constexpr std::string_view kExclude = "info/exclude";
+
+}  // namespace helix::workspace::layout

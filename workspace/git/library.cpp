@@ -1,0 +1,132 @@
+#include "workspace/git/library.hpp"
+
+#include <mutex>
+#include <set>
+
+#include "protocol/base/text.hpp"
+
+namespace helix::workspace::git {
+namespace {
+
+Owned<git_tree> apply_updates(git_repository* repository, Owned<git_tree> tree,
+                              const std::vector<git_tree_update>& updates) {
+  if (updates.empty()) return tree;
+  git_oid id;
+  check(git_tree_create_updated(&id, repository, tree.get(), updates.size(), updates.data()));
+  return make(git_tree_lookup, repository, &id);
+}
+
+/// The path, or the file above it, that has to go before `entry` can be put in `tree`; empty if none.
+std::string obstacle(git_tree* tree, const Entry& entry) {
+  for (fs::path path = entry.path; !path.empty(); path = path.parent_path()) {
+    git_tree_entry* found = nullptr;
+    if (git_tree_entry_bypath(&found, tree, path.c_str()) != 0) continue;
+    const git_object_t type = git_tree_entry_type(Owned<git_tree_entry>(found).get());
+    const git_object_t own = entry.mode == GIT_FILEMODE_COMMIT ? GIT_OBJECT_COMMIT : GIT_OBJECT_BLOB;
+    return type == (path == entry.path ? own : GIT_OBJECT_TREE) ? "" : path;
+  }
+  return "";
+}
+
+}  // namespace
+
+void check(int status) {
+  if (status >= 0) return;
+  const git_error* error = git_error_last();
+  fail(status == GIT_ENOTFOUND ? Code::not_found : Code::internal, "git: {}",
+       one_line(error != nullptr ? error->message : "unknown error"));
+}
+
+void start_library() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    check(git_libgit2_init());
+    for (const int level : {GIT_CONFIG_LEVEL_SYSTEM, GIT_CONFIG_LEVEL_XDG, GIT_CONFIG_LEVEL_GLOBAL}) {
+      git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
+    }
+    git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
+    // Hashing each object again as it is read would double the cost of a checkout.
+    git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
+  });
+}
+
+git_oid parse_id(const std::string& text) {
+  git_oid id;
+  if (text.size() != GIT_OID_HEXSZ || git_oid_fromstr(&id, text.c_str()) != 0) {
+    fail(Code::not_found, "'{}' is not a commit id", one_line(text));
+  }
+  return id;
+}
+
+std::string text_of(const git_oid& id) { return git_oid_tostr_s(&id); }
+
+std::string_view content_of(const Owned<git_blob>& blob) {
+  return {static_cast<const char*>(git_blob_rawcontent(blob.get())), git_blob_rawsize(blob.get())};
+}
+
+Repository::Repository(const Mirror& mirror)
+    : repository_(make(git_repository_open_bare, mirror.path().c_str())),
+      objects_(make(git_repository_odb, get())) {}
+
+Owned<git_tree> Repository::tree(const std::string& id) const {
+  const git_oid parsed = parse_id(id);
+  const auto object = make(git_object_lookup, get(), &parsed, GIT_OBJECT_ANY);
+  const auto peeled = make(git_object_peel, object.get(), GIT_OBJECT_TREE);
+  return make(git_tree_lookup, get(), git_object_id(peeled.get()));
+}
+
+Owned<git_blob> Repository::blob(const git_oid& id) const { return make(git_blob_lookup, get(), &id); }
+
+Owned<git_diff> Repository::diff(const std::string& from, const std::string& to) const {
+  git_diff_options options;
+  git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
+  options.flags = GIT_DIFF_SHOW_BINARY | GIT_DIFF_INCLUDE_TYPECHANGE;
+  return make(git_diff_tree_to_tree, get(), tree(from).get(), tree(to).get(), &options);
+}
+
+bool Repository::has(const std::string& id) const {
+  const git_oid parsed = parse_id(id);
+  return git_odb_exists(objects_.get(), &parsed) == 1;
+}
+
+// libgit2 refuses to swap a file and a folder in one update, so what goes is removed first.
+std::string Repository::updated_tree(const std::string& base, const std::vector<Entry>& entries) const {
+  std::vector<git_tree_update> removals;
+  for (const Entry& entry : entries) {
+    if (entry.mode == 0) removals.push_back({.action = GIT_TREE_UPDATE_REMOVE, .path = entry.path.c_str()});
+  }
+  auto result = apply_updates(get(), tree(base), removals);
+
+  std::set<std::string> obstacles;
+  std::vector<git_tree_update> additions;
+  for (const Entry& entry : entries) {
+    if (entry.mode == 0) continue;
+    if (std::string path = obstacle(result.get(), entry); !path.empty()) obstacles.insert(std::move(path));
+    additions.push_back(
+        {GIT_TREE_UPDATE_UPSERT, entry.id, static_cast<git_filemode_t>(entry.mode), entry.path.c_str()});
+  }
+  removals.clear();
+  for (const std::string& path : obstacles) {
+    removals.push_back({.action = GIT_TREE_UPDATE_REMOVE, .path = path.c_str()});
+  }
+  result = apply_updates(get(), apply_updates(get(), std::move(result), removals), additions);
+  return text_of(*git_tree_id(result.get()));
+}
+
+std::vector<std::string> Repository::refs(const std::string& prefix) const {
+  std::vector<std::string> names;
+  const auto collect = [](const char* name, void* into) {
+    static_cast<std::vector<std::string>*>(into)->emplace_back(name);
+    return 0;
+  };
+  check(git_reference_foreach_glob(get(), (prefix + '*').c_str(), collect, &names));
+  return names;
+}
+
+std::vector<const git_diff_delta*> deltas_of(const Owned<git_diff>& diff) {
+  std::vector<const git_diff_delta*> deltas(git_diff_num_deltas(diff.get()));
+  for (std::size_t at = 0; at < deltas.size(); ++at) deltas[at] = git_diff_get_delta(diff.get(), at);
+  return deltas;
+}
+
+}  // namespace helix::workspace::git

@@ -1,0 +1,23 @@
+#pragma once
+
+/// What a commit lacks and its tests need: installed dependencies, submodules and granted files.
+
+#include "workspace/git/checkout.hpp"
+
+namespace helix::workspace {
+
+/// For each path below the root, the file that supplies it, or the folders, later ones covering earlier.
+using Supplies = std::map<std::string, std::vector<fs::path>>;
+
+/// Installed dependencies and submodules, as the checkout has them.
+Supplies installed_in(const Checkout& checkout, const std::stop_token& stop);
+
+/// The files of a `files` grant. Throws `invalid_params` for an entry that names nothing in the checkout.
+Supplies granted_in(const Checkout& checkout, const std::vector<std::string>& patterns);
+
+bool is_virtual_environment(const fs::path& folder);
+
+/// Does this hold compiled code or a tool's cache, which validation must make afresh?
+bool is_build_output(const fs::path& path);
+
+}  // namespace helix::workspace
