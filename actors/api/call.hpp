@@ -1,0 +1,49 @@
+#pragma once
+
+#include "actors/journal/ledger.hpp"
+#include "protocol/messages/backend.hpp"
+
+namespace helix::actors {
+
+/// One call of a method whose caller has passed the checks of its table row. It is handled on a reader
+/// thread; a handler that throws has answered with that error.
+struct Call : Request {
+  Services& services;
+  const storage::Reader& rows;  ///< a snapshot of what is durable; not to be kept past the handler
+
+  template <class T>
+  T param(std::string_view name) const {
+    T value{};
+    if (!Optional<T> && params[name].is_null()) FieldPath{nullptr, name}.refuse("is required");
+    read_json(params[name], value, {nullptr, name});
+    return value;
+  }
+  std::string text(std::string_view name) const { return param<std::string>(name); }
+  std::optional<std::string> optional_text(std::string_view name) const {
+    return param<std::optional<std::string>>(name);
+  }
+
+  /// The record that a parameter names; throws `not_found`.
+  template <class T>
+  T named(std::string_view name) const {
+    return storage::require<T>(rows, text(name));
+  }
+
+  /// Answers with what `work` returns, once what it wrote to `stream` is on disk.
+  void transact(const std::string& stream, std::function<Json(Ledger&)> work) const {
+    actors::transact(services, stream, std::move(work), reply);
+  }
+
+  /// Answers with what `work` returns, once the run's turn is on disk.
+  void in_run(const std::string& run_id, std::function<Json(RunCore&)> work) const;
+};
+
+using Handler = void (*)(const Call&);
+
+/// A resource with `ok: true` added, which satisfies both SDKs.
+template <class T>
+Json with_ok(const T& resource) {
+  return merged(to_json(resource), json_object("ok", true));
+}
+
+}  // namespace helix::actors

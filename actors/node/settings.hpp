@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "config/config.hpp"
+
+namespace helix::actors {
+
+class Secrets;
+
+using Environment = std::map<std::string, std::string>;
+
+/// The variables of this process.
+Environment current_environment();
+
+/// The configuration in force, with its credentials filled in from the environment.
+class Settings {
+ public:
+  /// Throws `invalid_params` if any file is bad. Every credential it finds is added to `secrets`.
+  Settings(fs::path file, Environment environment, Secrets& secrets);
+
+  /// A snapshot, which a reload leaves as it is.
+  std::shared_ptr<const config::Config> config() const;
+  const fs::path& file() const { return file_; }
+  const Environment& environment() const { return environment_; }
+
+  /// The value of an environment variable that holds a credential, which is masked from now on. Empty if
+  /// it is not set.
+  std::string credential(const std::string& variable) const;
+
+  /// Reads the files again if one has changed, and says whether it did. A bad file's last good contents stay.
+  bool reload();
+  /// What was wrong with the files when they were last read.
+  std::vector<std::string> problems() const;
+
+ private:
+  const fs::path file_;
+  const Environment environment_;
+  Secrets& secrets_;
+
+  std::mutex reloading_;
+  std::string fingerprint_;
+  config::Config written_;  ///< without what the environment adds
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const config::Config> config_;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace helix::actors

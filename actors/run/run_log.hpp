@@ -1,0 +1,59 @@
+#pragma once
+
+#include "actors/journal/ledger.hpp"
+#include "protocol/events/run.hpp"
+
+namespace helix::actors {
+
+/// One run's stream, and the part of its fold that every kind of run shares. Live work and recovery both
+/// pass each event through `apply`.
+class RunLog {
+ public:
+  /// A run that has no events yet.
+  explicit RunLog(std::string run_id);
+  /// A run that has ended, which needs no more than its record and its head.
+  RunLog(Run ended, storage::Head head);
+
+  /// Masks, appends and applies an event. The view lasts until the next one.
+  Event append(Transaction& transaction, Draft draft);
+  void apply(const Event& event);
+  /// Takes up the stream at its end, after its events have been applied.
+  void resume(storage::Head head);
+
+  /// Writes the run's record into the batch if it has changed.
+  void project(Transaction& transaction);
+  /// Replaces the record of an ended run, for erasure.
+  void rewrite(Run record) { record_ = std::move(record); }
+
+  const Run& record() const { return record_; }
+  /// The record as it was last projected; none before the first commit.
+  const std::optional<Run>& stored() const { return stored_; }
+  const storage::Head& head() const { return head_; }
+  const RunStarted& started() const { return started_; }
+  const Definition& definition() const { return *started_.definition; }
+
+  bool paused() const { return paused_; }
+  const std::optional<RunWaiting>& waiting() const { return waiting_; }
+  const std::map<std::string, Hold>& pending_holds() const { return pending_holds_; }
+  /// Dollars by the position of the event that set them aside.
+  const std::map<std::uint64_t, double>& reservations() const { return reservations_; }
+  /// When `max_wall_seconds` runs out; none while the run waits for a person, as that time is not counted.
+  std::optional<Time> deadline() const;
+
+ private:
+  void apply_start(RunStarted started, Time time);
+  void apply_wait(const Event& event);
+
+  Run record_;
+  std::optional<Run> stored_;
+  storage::Head head_;
+  RunStarted started_;
+  bool paused_ = false;
+  std::optional<RunWaiting> waiting_;
+  std::map<std::string, Hold> pending_holds_;
+  std::map<std::uint64_t, double> reservations_;
+  std::optional<Time> with_person_since_;
+  Millis with_person_{0};
+};
+
+}  // namespace helix::actors

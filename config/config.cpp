@@ -1,0 +1,32 @@
+#include "config/config.hpp"
+
+#include "config/cron.hpp"
+
+namespace helix::config {
+
+void Schedule::validate() const { [[maybe_unused]] const Cron parsed(cron); }
+
+Definition AgentConfig::definition(const std::string& name) const {
+  Definition out{.name = name,
+                 .constitution = {directives, prompt, prompt_policy},
+                 .toolset = tools,
+                 .ceilings = ceilings,
+                 .budgets = budgets};
+  if (provider || model) out.runner = Runner{provider, model};
+  if (budget_usd) out.metadata = json_object("helix", json_object("budget_usd", budget_usd));
+  return out;
+}
+
+void ServerConfig::validate() const {
+  if (tls_certificate.empty() != tls_key.empty()) {
+    fail(Code::invalid_params, "TLS needs both tls_certificate and tls_key");
+  }
+}
+
+void Limits::validate() const {
+  if (budget_usd < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
+  if (model_attempts < 1) fail(Code::invalid_params, "model_attempts must be at least 1");
+  if (requests_per_second < 1) fail(Code::invalid_params, "requests_per_second must be at least 1");
+}
+
+}  // namespace helix::config

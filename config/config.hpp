@@ -1,0 +1,101 @@
+#pragma once
+
+/// `helix.toml`, table by table. docs/configuration.md describes each key.
+
+#include "protocol/agent.hpp"
+#include "protocol/base/file.hpp"
+#include "protocol/mail.hpp"
+#include "protocol/model.hpp"
+
+namespace helix::config {
+
+struct Schedule {
+  std::string cron;
+  std::string goal;
+
+  void fields(auto&& f) {
+    f("cron", cron, kRequired);
+    f("goal", goal, kRequired);
+  }
+  void validate() const;
+};
+
+/// An `[agents.*]` table, or a file in `agents/`.
+struct AgentConfig {
+  std::optional<std::string> provider;
+  std::optional<std::string> model;
+  std::string directives;
+  std::string prompt;
+  PromptPolicy prompt_policy = PromptPolicy::approval_required;
+  std::vector<std::string> tools;
+  Ceilings ceilings;
+  Budgets budgets;
+  std::optional<double> budget_usd;
+  std::optional<Schedule> schedule;
+
+  void fields(auto&& f) {
+    f("provider", provider);
+    f("model", model);
+    f("directives", directives);
+    f("prompt", prompt);
+    f("prompt_policy", prompt_policy);
+    f("tools", tools);
+    f("ceilings", ceilings);
+    f("budgets", budgets);
+    f("budget_usd", budget_usd);
+    f("schedule", schedule);
+  }
+
+  Definition definition(const std::string& name) const;
+};
+
+struct ServerConfig {
+  std::string listen = "127.0.0.1:7420";
+  std::string public_url;  ///< how others reach the server, for links and OAuth discovery
+  std::string tls_certificate;
+  std::string tls_key;
+
+  void fields(auto&& f) {
+    f("listen", listen);
+    f("public_url", public_url);
+    f("tls_certificate", tls_certificate);
+    f("tls_key", tls_key);
+  }
+  void validate() const;
+};
+
+struct Limits {
+  double budget_usd = 10;  ///< for a run and its descendants, unless its agent says otherwise
+  int model_attempts = 8;
+  int requests_per_second = 50'000;  ///< for each key
+
+  void fields(auto&& f) {
+    f("budget_usd", budget_usd);
+    f("model_attempts", model_attempts);
+    f("requests_per_second", requests_per_second);
+  }
+  void validate() const;
+};
+
+struct Config {
+  ServerConfig server;
+  Limits limits;
+  std::map<std::string, ProviderSpec> providers;
+  std::map<std::string, AgentConfig> agents;
+  std::vector<PolicyRule> policy;
+  std::optional<MailSettings> mail;
+
+  void fields(auto&& f) {
+    f("server", server);
+    f("limits", limits);
+    f("providers", providers);
+    f("agents", agents);
+    f("policy", policy);
+    f("mail", mail);
+  }
+
+  fs::path folder;               ///< the file's; relative paths start here
+  std::string default_provider;  ///< the first that is written
+};
+
+}  // namespace helix::config
