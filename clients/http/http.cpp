@@ -3,6 +3,8 @@
 #include <curl/curl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
 
@@ -30,6 +32,13 @@ std::optional<Millis> HttpResponse::retry_after(Time time) const {
   const auto date = curl_getdate(given.c_str(), nullptr);
   if (date < 0) return std::nullopt;
   return std::max(Time(std::chrono::seconds(date)) - time, Millis(0));
+}
+
+bool is_header_name(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("!#$%&'*+-.^_`|~").find(static_cast<char>(c)) != std::string_view::npos;
+  });
 }
 
 Headers bearer(std::string_view token) {

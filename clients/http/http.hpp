@@ -72,6 +72,8 @@ struct HttpResponse {
 /// one.
 using OnEvent = std::function<bool(const SseEvent&)>;
 
+bool is_header_name(std::string_view text);
+
 /// The `Authorization` header for a token; none for an empty one.
 Headers bearer(std::string_view token);
 

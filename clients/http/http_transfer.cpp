@@ -14,9 +14,8 @@ constexpr long kMaxRedirects = 8;
 constexpr std::size_t kMaxHeaderBytes = 256 << 10;
 
 std::string header_line(const std::string& name, const std::string& value) {
-  const auto breaks_name = [](unsigned char c) { return c <= ' ' || c >= 0x7F || c == ':' || c == ';'; };
   const auto breaks_value = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; };
-  if (name.empty() || std::ranges::any_of(name, breaks_name) || std::ranges::any_of(value, breaks_value)) {
+  if (!is_header_name(name) || std::ranges::any_of(value, breaks_value)) {
     fail(Code::invalid_params, "the header \"{}\" holds a character that a header cannot",
          one_line(name, 60));
   }
