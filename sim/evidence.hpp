@@ -46,6 +46,10 @@ struct StrategyEvidence {
   std::optional<double> stated(Response response) const;
   /// That, or else the mean of what was measured.
   std::optional<double> known(Response response) const;
+  /// How many times wider than usual the prior of its level is.
+  double doubt(Response response) const {
+    return response == kMargin || stated(response) ? 1 : kUnstatedDoubt;
+  }
   bool is_free() const;
 };
 

@@ -30,11 +30,11 @@ bool bids_matter(const Model& model, const Situation& situation, const TaskWorld
       const bool high = round < 2 ? (index == plan.order[0]) == (round == 1) : random.below(2) == 0;
       imagined.candidates[index].bid = Bid{.confidence = high ? kHighConfidence : kLowConfidence};
     }
-    const Rollouts rollouts(imagined, imagine_attempts(model, imagined, task, View::hopeful));
-    const Plan informed = best_plan(model, imagined, rollouts);
-    if (!informed.order.empty() && informed.order[0] == plan.order[0]) continue;
+    const Plan informed = best_plan(model, imagined, Rollouts(model, imagined, task, View::hopeful));
+    if (informed.order.empty() || informed.order[0] == plan.order[0]) continue;
     winner_changes = true;
-    gain += std::max(rollouts.utility(informed) - rollouts.utility(plan), 0.0) / kImaginedRounds;
+    const Rollouts sober(model, imagined, task, View::sober);
+    gain += std::max(sober.utility(informed) - sober.utility(plan), 0.0) / kImaginedRounds;
   }
   return winner_changes && gain >= *situation.bidding_cost_usd;
 }
@@ -44,10 +44,10 @@ bool bids_matter(const Model& model, const Situation& situation, const TaskWorld
 Decision decide(std::span<const Outcome> history, const Situation& situation) {
   const Model model(history, situation);
   const TaskWorlds task = imagine_task(model, situation);
-  const Rollouts hopeful(situation, imagine_attempts(model, situation, task, View::hopeful));
+  const Rollouts hopeful(model, situation, task, View::hopeful);
   const Plan plan = best_plan(model, situation, hopeful);
 
-  const Rollouts sober(situation, imagine_attempts(model, situation, task, View::sober));
+  const Rollouts sober(model, situation, task, View::sober);
   Decision decision{.race = static_cast<int>(plan.race),
                     .forecast = summarise(sober.endings(plan)),
                     .bids_matter = bids_matter(model, situation, task, plan),

@@ -56,7 +56,7 @@ inline constexpr ResponsePrior kEffortPrior{{{{-0.4, 0.4}, 0.4},
 inline constexpr std::array<ResponsePrior, kResponses> kPriors{kMarginPrior, kEffortPrior, kEffortPrior};
 
 /// How many observations a guess at a spread counts for.
-inline constexpr double kGuessWorth = 5;
+inline constexpr double kGuessWorth = 10;
 /// The noise of log cost and log time is Student's t, so that one runaway or aborted attempt moves little.
 inline constexpr double kEffortNoise = 0.4;
 inline constexpr double kEffortDegrees = 5;
@@ -69,6 +69,8 @@ inline constexpr double kRepoSpread = 0.3;
 /// A guess at how much better or worse a strategy is in one repository than elsewhere.
 inline constexpr double kAffinitySpread = 0.2;
 
+/// For a response never measured, these are what is expected of such a strategy and not a draw, so that
+/// luck cannot rank one stranger above another.
 struct StrategyParameters {
   std::array<Terms, kResponses> coefficients{};
   Vector<kResponses> noise{1, kEffortNoise, kEffortNoise};

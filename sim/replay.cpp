@@ -56,10 +56,9 @@ void play_task(Recordings untried, Model& model, const ReplayOptions& options, R
     situation.candidates.clear();
     for (const Recording* offer : untried) situation.candidates.push_back({.strategy = offer->strategy});
     const TaskWorlds task = imagine_task(model, situation);
-    const Plan plan =
-        best_plan(model, situation, {situation, imagine_attempts(model, situation, task, View::hopeful)});
+    const Plan plan = best_plan(model, situation, Rollouts(model, situation, task, View::hopeful));
     if (tried.empty()) {
-      const Rollouts sober(situation, imagine_attempts(model, situation, task, View::sober));
+      const Rollouts sober(model, situation, task, View::sober);
       result.predicted_rate += result.predicted[name] = sober.score(plan).chance;
     }
     if (plan.order.empty()) return;

@@ -131,14 +131,15 @@ std::vector<Ending> Rollouts::endings(const Plan& plan) const {
     Lanes counted{};
     for (std::size_t index = 0; index < steps.size(); ++index) {
       advance(now, steps[index], rules_, first);
-      const bool last = index + 1 == steps.size();
-      if (!last && steps[index + 1].races) continue;
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
-        const float ended = last ? 1 : now.ended[lane];
+        const float ended = index + 1 == steps.size() ? 1 : now.ended[lane];
         endings.push_back({first + lane, ended - counted[lane], std::exchange(now.correct[lane], 0.0F),
                            now.spent[lane], now.elapsed[lane]});
         counted[lane] = ended;
       }
+      if (!steps[index].races) continue;
+      for (Ending& raced : std::span(endings).last((index + 1) * kLanes))
+        raced.cost_usd = now.spent[raced.world - first];
     }
   }
   return endings;

@@ -39,6 +39,8 @@ class Rollouts {
  public:
   /// `attempts` are those of the situation's candidates.
   Rollouts(const Situation& situation, std::vector<AttemptWorlds> attempts);
+  Rollouts(const Model& model, const Situation& situation, const TaskWorlds& task, View view)
+      : Rollouts(situation, imagine_attempts(model, situation, task, view)) {}
 
   Score score(const Plan& plan) const;
   /// `value x P(success) - cost`, less a trifle for the wait, which orders plans that are otherwise equal.

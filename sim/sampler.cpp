@@ -89,7 +89,7 @@ const Parameters& Sampler::sweep(Evidence& evidence) {
   redraw_strategies(evidence);
   redraw_residuals(evidence);
   for (std::size_t response = 0; response < kResponses; ++response) {
-    for (std::size_t term = 0; term < kTerms; ++term) redraw_population(response, term);
+    for (std::size_t term = 0; term < kTerms; ++term) redraw_population(evidence, response, term);
   }
   return now_;
 }
@@ -107,14 +107,12 @@ void Sampler::place_anchors(const Evidence& evidence) {
       ++count;
       least = std::min(least, *level);
     }
-    const double guess = std::log(response == kLogCost ? guessed_cost_usd_ : kGuessedSeconds);
-    const double usual = count > 0 ? sum / count : guess;
-    // The guess counts as one strategy, so that a single dear one does not put all the rest out of reach.
-    const double unstated = (sum + guess) / (count + 1);
+    const double usual =
+        count > 0 ? sum / count : std::log(response == kLogCost ? guessed_cost_usd_ : kGuessedSeconds);
     for (std::size_t index = 0; index < anchors_.size(); ++index) {
       const StrategyEvidence& strategy = evidence.strategies[index];
-      const auto stated = strategy.stated(response);
-      anchors_[index][response] = {.level = stated.value_or(unstated), .doubt = stated ? 1 : kUnstatedDoubt};
+      anchors_[index][response] = {.level = strategy.stated(response).value_or(usual),
+                                   .doubt = strategy.doubt(response)};
       if (response != kLogCost) continue;
       // Being free says no more against a strategy than being the cheapest does.
       const double price =
@@ -184,6 +182,7 @@ void Sampler::redraw_strategies(const Evidence& evidence) {
   }
   for (std::size_t index = 0; index < posteriors.size(); ++index) {
     for (std::size_t response = 0; response < kResponses; ++response) {
+      if (evidence.strategies[index].count[response] == 0) continue;
       Regression<kTerms>& posterior = posteriors[index][response];
       for (std::size_t term = 0; term < kTerms; ++term)
         posterior.prior(term, expectation(index, response, term));
@@ -212,7 +211,6 @@ void Sampler::redraw_residuals(const Evidence& evidence) {
   }
   for (std::size_t index = 0; index < noises.size(); ++index) {
     for (const Response response : {kLogCost, kLogSeconds}) {
-      // With nothing measured the guess stands, so that strategies alike in all else stay alike.
       if (evidence.strategies[index].count[response] == 0) continue;
       now_.strategies[index].noise[response] = noises[index][response].draw(random_);
     }
@@ -226,13 +224,15 @@ void Sampler::redraw_residuals(const Evidence& evidence) {
   now_.affinity_spread = spread.draw(random_);
 }
 
-void Sampler::redraw_population(std::size_t response, std::size_t term) {
+void Sampler::redraw_population(const Evidence& evidence, std::size_t response, std::size_t term) {
   const TermPrior& prior = kPriors[response][term];
   Population& population = populations_[response][term];
+  const auto is_measured = [&](std::size_t index) { return evidence.strategies[index].count[response] > 0; };
   Regression<2> line;
   line.prior(0, prior.average);
   line.prior(1, kPriceSlopePrior);
   for (std::size_t index = 0; index < now_.strategies.size(); ++index) {
+    if (!is_measured(index)) continue;
     const Anchor at = anchor(index, response, term);
     const double sd = at.doubt * population.spread;
     line.add({1, at.dearness}, now_.strategies[index].coefficients[response][term] - at.level, 1 / (sd * sd));
@@ -241,9 +241,13 @@ void Sampler::redraw_population(std::size_t response, std::size_t term) {
 
   Scatter spread(prior.spread, kGuessWorth);
   for (std::size_t index = 0; index < now_.strategies.size(); ++index) {
-    const double deviation =
-        now_.strategies[index].coefficients[response][term] - expectation(index, response, term).mean;
-    spread.add(deviation / anchor(index, response, term).doubt);
+    double& coefficient = now_.strategies[index].coefficients[response][term];
+    const double expected = expectation(index, response, term).mean;
+    if (is_measured(index)) {
+      spread.add((coefficient - expected) / anchor(index, response, term).doubt);
+    } else {
+      coefficient = expected;
+    }
   }
   population.spread = spread.draw(random_);
 }

@@ -43,7 +43,7 @@ class Sampler {
   void redraw_tasks(Evidence& evidence);
   void redraw_strategies(const Evidence& evidence);
   void redraw_residuals(const Evidence& evidence);
-  void redraw_population(std::size_t response, std::size_t term);
+  void redraw_population(const Evidence& evidence, std::size_t response, std::size_t term);
 
   double guessed_cost_usd_;
   Random random_;

@@ -14,6 +14,9 @@ constexpr double kHope = 1;
 /// How many attempts halve the variance of a skill, and of a cost. A cost is a far sharper signal.
 constexpr double kAttemptsToLearnSkill = 8;
 constexpr double kAttemptsToLearnCost = 0.25;
+/// The most that the hopeful view lets a wholly unknown cost be, as a share of the value. Otherwise a few
+/// dear strategies would keep the rest from ever being tried.
+constexpr double kHopedCostShare = 0.1;
 /// Attempts have ceilings, so the tail of their cost and time ends somewhere.
 constexpr double kMaxEffortNoise = 4;
 /// Steps that the chain over a task's traits takes before its first world.
@@ -51,13 +54,14 @@ Traits typical_task(const Parameters& parameters, std::optional<std::size_t> rep
   return traits;
 }
 
-/// A Latin hypercube: each draw of the parameters meets easy and hard tasks in their true proportion.
-void spread_evenly(float* trait, double typical, Random& random) {
-  static const PerWorld normal = quantiles_of(normal_quantile);
-  for (std::size_t i = 0; i < kWorldsPerDraw; ++i) {
-    trait[i] = static_cast<float>(typical) + normal[i * kDraws + random.below(kDraws)];
+/// Fills `values` with one normal draw from each of as many equally likely ranges, in random order.
+void spread_evenly(std::span<float> values, Normal normal, Random& random) {
+  static const PerWorld standard = quantiles_of(normal_quantile);
+  const std::size_t range = kWorlds / values.size();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<float>(normal.mean + normal.sd * standard[i * range + random.below(range)]);
   }
-  random.shuffle<float>({trait, kWorldsPerDraw});
+  random.shuffle(values);
 }
 
 double hope(const StrategyEvidence& strategy, Response response) {
@@ -65,7 +69,7 @@ double hope(const StrategyEvidence& strategy, Response response) {
   const double attempts = strategy.count[response];
   if (response == kMargin) return spread / std::sqrt(1 + attempts / kAttemptsToLearnSkill);
   if (response == kLogSeconds) return 0;
-  const double doubt = strategy.stated(response) ? 1 : kUnstatedDoubt;
+  const double doubt = strategy.doubt(response);
   return -spread * doubt / std::sqrt(1 + doubt * doubt * attempts / kAttemptsToLearnCost);
 }
 
@@ -76,6 +80,47 @@ struct Line {
   float noise = 0;
 };
 using Lines = std::array<Line, kDraws>;
+
+/// A candidate's `Lines` for one response.
+Lines lines_of(const Model& model, const Situation& situation, const Candidate& candidate, Response response,
+               View view, Random& random) {
+  const std::size_t position = model.evidence().position(candidate.strategy);
+  const StrategyEvidence& strategy = model.evidence().strategies[position];
+  const auto pairing = model.evidence().find_pairing(candidate.strategy, situation.repo).value_or(SIZE_MAX);
+  const double confidence = candidate.bid ? confidence_term(candidate.bid->confidence) : 0;
+
+  std::array<float, kDraws> shifts{};
+  double ceiling = HUGE_VAL;
+  if (view == View::hopeful) {
+    shifts.fill(static_cast<float>(hope(strategy, response)));
+    if (response == kLogCost && !strategy.known(response))
+      ceiling = std::log(kHopedCostShare * situation.value_usd);
+  } else if (strategy.count[response] == 0) {
+    spread_evenly(shifts, {0, strategy.doubt(response) * kPriors[response][kLevel].spread}, random);
+  }
+
+  Lines lines;
+  for (std::size_t draw = 0; draw < kDraws; ++draw) {
+    const Parameters& parameters = model.draws()[draw];
+    const Terms& coefficients = parameters.strategies[position].coefficients[response];
+    double level =
+        std::min(coefficients[kLevel] + coefficients[kConfidence] * confidence + shifts[draw], ceiling);
+    double scale = 1;
+    // A margin's luck is integrated out, and so is an affinity that was never seen.
+    if (response != kMargin) {
+      lines[draw].noise = static_cast<float>(parameters.strategies[position].noise[response]);
+    } else if (pairing < parameters.affinities.size()) {
+      level += parameters.affinities[pairing][0];
+    } else {
+      scale = 1 / std::hypot(1, parameters.affinity_spread);
+    }
+    lines[draw].level = static_cast<float>(scale * level);
+    for (std::size_t trait = 0; trait < kTraits; ++trait) {
+      lines[draw].loadings[trait] = static_cast<float>(scale * coefficients[kFirstTrait + trait]);
+    }
+  }
+  return lines;
+}
 
 HELIX_VECTORISED void evaluate(const Lines& lines, const TaskWorlds& task, const float* noise, bool is_margin,
                                PerWorld& __restrict out) {
@@ -117,7 +162,7 @@ TaskWorlds imagine_task(const Model& model, const Situation& situation) {
       }
     } else {
       for (std::size_t trait = 0; trait < kTraits; ++trait) {
-        spread_evenly(&worlds[trait][first], typical[trait], random);
+        spread_evenly({&worlds[trait][first], kWorldsPerDraw}, {typical[trait], 1}, random);
       }
     }
     first += kWorldsPerDraw;
@@ -130,36 +175,14 @@ std::vector<AttemptWorlds> imagine_attempts(const Model& model, const Situation&
   std::vector<AttemptWorlds> attempts(situation.candidates.size());
   for (std::size_t index = 0; index < attempts.size(); ++index) {
     const Candidate& candidate = situation.candidates[index];
-    const std::size_t position = model.evidence().position(candidate.strategy);
-    const StrategyEvidence& strategy = model.evidence().strategies[position];
-    const std::size_t pairing =
-        model.evidence().find_pairing(candidate.strategy, situation.repo).value_or(SIZE_MAX);
-    const double confidence = candidate.bid ? confidence_term(candidate.bid->confidence) : 0;
     Random random(situation.seed, candidate.strategy);
-
     const auto fill = [&](Response response, PerWorld& out) {
-      const double benefit = view == View::hopeful ? hope(strategy, response) : 0;
-      Lines lines;
-      for (std::size_t draw = 0; draw < kDraws; ++draw) {
-        const Parameters& parameters = model.draws()[draw];
-        const Terms& coefficients = parameters.strategies[position].coefficients[response];
-        double level = coefficients[kLevel] + coefficients[kConfidence] * confidence + benefit;
-        double noise = parameters.strategies[position].noise[response];
-        if (response == kMargin) {
-          // Luck in the margin is integrated out, so its only noise is an affinity that was never seen.
-          const bool seen = pairing < parameters.affinities.size();
-          level += seen ? parameters.affinities[pairing][0] : 0;
-          noise = seen ? 0 : parameters.affinity_spread;
-        }
-        lines[draw].level = static_cast<float>(level);
-        lines[draw].noise = static_cast<float>(noise);
-        std::copy_n(coefficients.begin() + kFirstTrait, kTraits, lines[draw].loadings.begin());
-      }
+      const Lines lines = lines_of(model, situation, candidate, response, view, random);
       evaluate(lines, task, effort_noise(random), response == kMargin, out);
     };
     fill(kMargin, attempts[index].chance);
     fill(kLogSeconds, attempts[index].seconds);
-    if (!strategy.is_free()) fill(kLogCost, attempts[index].cost_usd);
+    if (!model.evidence().strategy(candidate.strategy).is_free()) fill(kLogCost, attempts[index].cost_usd);
   }
   return attempts;
 }
