@@ -86,6 +86,12 @@ ProcessResult Sandbox::run(const Command& command, const std::stop_token& stop) 
   return result;
 }
 
+bool Sandbox::is_covered(const std::string& path) const {
+  return std::ranges::any_of(state_->view.mounts, [&](const Mount& mount) {
+    return is_within(root() / path, mount.target) && !is_within(root(), mount.target);
+  });
+}
+
 const Folder& Sandbox::files() const { return state_->files; }
 const fs::path& Sandbox::root() const { return state_->root; }
 const Folder& Sandbox::inputs() const { return state_->inputs; }

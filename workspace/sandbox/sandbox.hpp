@@ -49,6 +49,8 @@ class Sandbox {
   /// The worktree or scratch folder, and the path at which commands see it.
   const Folder& files() const;
   const fs::path& root() const;
+  /// Is a path of `files` covered by a dependency folder or a submodule, so that commands see something else?
+  bool is_covered(const std::string& path) const;
   /// A folder for giving commands files that they cannot change, and the path at which they see it.
   const Folder& inputs() const;
   fs::path inputs_path() const;

@@ -41,10 +41,11 @@ constexpr Words kHomeToolchains =
     ".cache/pypoetry/virtualenvs .local/share/mise/installs .sdkman/candidates .gem/ruby .tool-versions sdk "
     ".cache/ms-playwright";
 
-/// Downloaded packages only: the settings beside them hold credentials, and build caches could go stale.
+/// The settings beside these hold credentials. Go's is the only build cache: keyed by content, it cannot go
+/// stale.
 constexpr Words kHomeCaches =
     ".m2/repository .m2/wrapper .npm/_cacache .cache/node/corepack .local/share/pnpm/store .cache/uv "
-    ".nuget/packages";
+    ".nuget/packages .cache/go-build";
 
 constexpr Words kCredentialFiles = ".env .npmrc etc/npmrc pip.conf .condarc credentials credentials.toml";
 
