@@ -2,6 +2,7 @@
 
 /// `helix.toml`, table by table. docs/configuration.md describes each key.
 
+#include "config/mission_settings.hpp"
 #include "protocol/agent.hpp"
 #include "protocol/base/file.hpp"
 #include "protocol/mail.hpp"
@@ -84,6 +85,9 @@ struct Config {
   std::map<std::string, AgentConfig> agents;
   std::vector<PolicyRule> policy;
   std::optional<MailSettings> mail;
+  MissionSettings mission;
+  std::map<std::string, StrategySpec> strategies;
+  std::map<std::string, Grants> repos;  ///< by path, as written
 
   void fields(auto&& f) {
     f("server", server);
@@ -92,10 +96,14 @@ struct Config {
     f("agents", agents);
     f("policy", policy);
     f("mail", mail);
+    f("mission", mission);
+    f("strategies", strategies);
+    f("repos", repos);
   }
 
-  fs::path folder;               ///< the file's; relative paths start here
-  std::string default_provider;  ///< the first that is written
+  fs::path folder;                          ///< the file's; relative paths start here
+  std::string default_provider;             ///< the first that is written
+  std::vector<std::string> strategy_order;  ///< as written
 };
 
 }  // namespace helix::config

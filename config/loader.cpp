@@ -31,16 +31,33 @@ std::vector<fs::path> agent_files(const fs::path& file) {
   return files;
 }
 
-void check_agent(const TomlNode& node, const std::string& name, const AgentConfig& agent,
-                 const Config& config) {
+/// With no providers in the file, those of the environment may serve.
+void check_provider(const TomlNode& table, std::string_view key, const Config& config) {
+  const TomlNode* node = table.child(key);
+  if (node == nullptr || config.providers.empty()) return;
+  const auto name = from_json<std::string>(node->json);
+  if (!config.providers.contains(name)) node->refuse(fmt::format("there is no [providers.{}]", name));
+}
+
+void check_mission_tables(const TomlNode& root, Config& config) {
+  if (const TomlNode* mission = root.child("mission")) {
+    for (const char* key : {"planner", "bidder"}) check_provider(*mission, key, config);
+  }
+  if (config.strategies.empty()) return;
+  for (const TomlNode& node : root.child("strategies")->children) {
+    if (!is_plain_id(node.key)) node.refuse("a strategy's name is up to 64 letters, digits, '_', '-' or '.'");
+    check_provider(node, "provider", config);
+    config.strategy_order.push_back(node.key);
+  }
+}
+
+void check_agent(const TomlNode& node, const std::string& name, const Config& config) {
   if (!is_plain_id(name) || name.size() > kMaxAgentNameBytes) {
     node.refuse(
         fmt::format("an agent's name is up to {} letters, digits, '_', '-' or '.'", kMaxAgentNameBytes));
   }
   if ("agt_" + name == kMissionAgent) node.refuse("the name \"mission\" belongs to the built-in agent");
-  if (agent.provider && !config.providers.empty() && !config.providers.contains(*agent.provider)) {
-    node.child("provider")->refuse(fmt::format("there is no [providers.{}]", *agent.provider));
-  }
+  check_provider(node, "provider", config);
 }
 
 void resolve_path(std::string& path, const Config& config) {
@@ -64,7 +81,8 @@ Config read_main(const fs::path& file, const ProviderCheck& check) {
     config.default_provider = root.child("providers")->children.front().key;
   }
   for (const auto& [name, agent] : config.agents)
-    check_agent(*root.child("agents")->child(name), name, agent, config);
+    check_agent(*root.child("agents")->child(name), name, config);
+  check_mission_tables(root, config);
   return config;
 }
 
@@ -85,7 +103,7 @@ Loaded load(const fs::path& file, const Config& last_good, const ProviderCheck& 
       }
       AgentConfig agent;
       read_toml(root, agent);
-      check_agent(root, name, agent, config);
+      check_agent(root, name, config);
       config.agents[name] = std::move(agent);
     });
     if (outcome.ok()) continue;

@@ -4,14 +4,17 @@
 
 #include <memory>
 
+#include "protocol/grants.hpp"
 #include "workspace/git/checkout.hpp"
 #include "workspace/git/worktree.hpp"
-#include "workspace/sandbox/grants.hpp"
 
 namespace helix::workspace {
 
 /// Throws `capability_not_supported`, saying how to fix it, if bubblewrap does not work here.
 void require_sandbox();
+
+/// The variables of `env` that pick toolchains. Every sandbox gets them, and none holds a secret.
+Env toolchain_env(const Env& env);
 
 struct SandboxOptions {
   fs::path data_dir;

@@ -7,6 +7,7 @@
 
 #include "protocol/base/text.hpp"
 #include "workspace/files/folder.hpp"
+#include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::workspace {
 namespace {
@@ -214,12 +215,16 @@ bool is_within(const fs::path& path, const fs::path& folder) {
          (below.size() == above.size() || above.ends_with('/') || below[above.size()] == '/');
 }
 
+Env toolchain_env(const Env& env) {
+  View view;
+  for (const Words names : {kPlainVariables, kPathVariables}) pass_variables(view, names, env);
+  return view.env;
+}
+
 View machine_view(const Env& caller, const fs::path& checkout, const std::vector<fs::path>& program_folders) {
   fs::path home = expand_path(variable_or(caller, "HOME", "/").string(), "/");
   if (home == "/") home = "/home/helix";
-  View view;
-  pass_variables(view, kPlainVariables, caller);
-  pass_variables(view, kPathVariables, caller);
+  View view{.env = toolchain_env(caller)};
   // Python would take bytecode for current after a same-size edit made within a second.
   view.env.insert({{"HOME", home},
                    {"PATH", "/usr/local/bin:/usr/bin:/bin"},

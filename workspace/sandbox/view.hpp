@@ -2,8 +2,8 @@
 
 /// What a sandbox shows, as plain values.
 
+#include "protocol/grants.hpp"
 #include "workspace/process/process.hpp"
-#include "workspace/sandbox/grants.hpp"
 
 namespace helix::workspace {
 

@@ -5,12 +5,10 @@
 
 #include <set>
 
+#include "protocol/strategy.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::workspace {
-
-enum class SearchKind { revert, mutate };
-constexpr auto enum_names(SearchKind) { return names("revert", "mutate"); }
 
 struct SearchProblem {
   std::string commit;                      ///< where the tests fail

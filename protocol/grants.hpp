@@ -5,7 +5,7 @@
 
 #include "protocol/base/fields.hpp"
 
-namespace helix::workspace {
+namespace helix {
 
 enum class Network { never, setup, always };
 constexpr auto enum_names(Network) { return names("never", "setup", "always"); }
@@ -28,4 +28,4 @@ struct Grants {
   }
 };
 
-}  // namespace helix::workspace
+}  // namespace helix
