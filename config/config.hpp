@@ -3,6 +3,7 @@
 /// `helix.toml`, table by table. docs/configuration.md describes each key.
 
 #include "config/mission_settings.hpp"
+#include "config/tool_settings.hpp"
 #include "protocol/agent.hpp"
 #include "protocol/base/file.hpp"
 #include "protocol/mail.hpp"
@@ -88,6 +89,10 @@ struct Config {
   MissionSettings mission;
   std::map<std::string, StrategySpec> strategies;
   std::map<std::string, Grants> repos;  ///< by path, as written
+  std::map<std::string, McpServerConfig> mcp;
+  WebConfig web;
+  std::optional<SearchConfig> search;
+  std::map<std::string, ReviewerConfig> reviewers;
 
   void fields(auto&& f) {
     f("server", server);
@@ -99,6 +104,10 @@ struct Config {
     f("mission", mission);
     f("strategies", strategies);
     f("repos", repos);
+    f("mcp", mcp);
+    f("web", web);
+    f("search", search);
+    f("reviewers", reviewers);
   }
 
   fs::path folder;                          ///< the file's; relative paths start here

@@ -73,6 +73,12 @@ Config read_main(const fs::path& file, const ProviderCheck& check) {
   resolve_path(config.server.tls_certificate, config);
   resolve_path(config.server.tls_key, config);
   if (config.mail) resolve_path(config.mail->ca_file, config);
+  for (auto& [name, server] : config.mcp) {
+    if (!is_plain_id(name) || name.find('.') != std::string::npos) {
+      root.child("mcp")->child(name)->refuse("an MCP server's name is up to 64 letters, digits, '_' or '-'");
+    }
+    resolve_path(server.ca_file, config);
+  }
   for (auto& [name, provider] : config.providers) {
     const TomlNode& node = *root.child("providers")->child(name);
     if (!is_plain_id(name)) node.refuse("a provider's name is up to 64 letters, digits, '_', '-' or '.'");

@@ -42,7 +42,7 @@ void McpClient::list_page(Json params, std::vector<McpTool> tools, int pages_lef
 
 Cancel McpClient::call(const McpCall& call, std::function<void(RpcOutcome)> done) {
   return submit({"tools/call", json_object("name", call.tool.name, "arguments", call.arguments), call.meta,
-                 routing_headers(call.tool, call.arguments), call.timeout, call.irreversible},
+                 routing_headers(call.tool, call.arguments), call.timeout},
                 std::move(done));
 }
 

@@ -12,7 +12,6 @@ struct McpCall {
   Json arguments = Json::empty_object();
   Json meta = Json::empty_object();
   Millis timeout = std::chrono::hours(1);
-  bool irreversible = false;
 };
 
 /// An MCP server's tools, in any revision and over either transport. It connects when first used and again

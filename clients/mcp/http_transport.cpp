@@ -53,7 +53,7 @@ class HttpTransport final : public RpcTransport, public std::enable_shared_from_
   Cancel request(RpcRequest request, std::function<void(RpcOutcome)> done) override {
     const auto open = std::make_shared<OpenRequest>(OpenRequest{std::move(request), std::move(done)});
     HttpRequest http = post_of(open->request.message, open->request.headers, open->request.timeout);
-    http.fresh_connection = open->request.irreversible;
+    http.fresh_connection = open->request.is_call;
     listen(open, std::move(http));
     return [open] {
       open->done = {};

@@ -69,6 +69,7 @@ void McpSession::initialize(const Done<>& done) {
 
 Cancel McpSession::ask(const McpAsk& ask, std::function<void(RpcOutcome)> done) {
   const std::int64_t id = ++last_id_;
+  const bool is_call = ask.method == "tools/call";
   Json meta = ask.meta;
   Headers headers = version_header();
   if (is_stateless()) {
@@ -97,14 +98,14 @@ Cancel McpSession::ask(const McpAsk& ask, std::function<void(RpcOutcome)> done) 
     }
     return std::move(taken.done);
   };
-  const auto abandon = [self = shared_from_this(), settle, id, is_call = ask.method == "tools/call"] {
+  const auto abandon = [self = shared_from_this(), settle, id, is_call] {
     auto callback = settle();
     const bool hang_up_says_it = self->is_stateless() && self->transport_->has_stream_per_request();
     if (callback && is_call && !hang_up_says_it)
       self->notify("notifications/cancelled", json_object("requestId", id), [] {});
     return callback;
   };
-  race->stop_listening = transport_->request({id, message, std::move(headers), ask.timeout, ask.irreversible},
+  race->stop_listening = transport_->request({id, message, std::move(headers), ask.timeout, is_call},
                                              [settle](RpcOutcome outcome) {
                                                if (const auto callback = settle())
                                                  callback(std::move(outcome));

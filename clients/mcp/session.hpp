@@ -11,7 +11,6 @@ struct McpAsk {
   Json meta = Json::empty_object();
   Headers routing;  ///< sent in the stateless revision only
   Millis timeout = std::chrono::seconds(60);
-  bool irreversible = false;
 };
 
 /// One connection to a server, and the revision agreed on it. It belongs to the loop's thread.

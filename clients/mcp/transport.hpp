@@ -31,7 +31,7 @@ struct RpcRequest {
   Json message;
   Headers headers;
   Millis timeout{};
-  bool irreversible = false;
+  bool is_call = false;  ///< of a tool, so it must not arrive twice
 };
 
 /// One process, or one HTTP session.

@@ -152,7 +152,7 @@ BOOST_AUTO_TEST_CASE(a_stateless_call_echoes_its_state_and_is_never_repeated_aft
     if (acts == 3) peer.answer("", 401);
   });
   for (const auto expected : {unknown, unknown, not_sent}) {
-    BOOST_TEST((call_tool(*rig.client, {.tool = {"f"}, .irreversible = true}).status == expected));
+    BOOST_TEST((call_tool(*rig.client).status == expected));
   }
   BOOST_TEST(acts == 3);
 }

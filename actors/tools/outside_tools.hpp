@@ -1,0 +1,13 @@
+#pragma once
+
+/// The built-in tools that read the web and run code.
+
+#include "actors/tools/tool.hpp"
+
+namespace helix::actors {
+
+std::shared_ptr<const Tool> make_fetch_url();
+std::shared_ptr<const Tool> make_web_search();
+std::shared_ptr<const Tool> make_run_code();
+
+}  // namespace helix::actors

@@ -1,0 +1,88 @@
+#include "actors/node/settings.hpp"
+#include "actors/node/worker_pool.hpp"
+#include "actors/tools/outside_tools.hpp"
+#include "storage/data_folder.hpp"
+#include "workspace/sandbox/sandbox.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::size_t kProgramsAtOnce = 4;
+constexpr int kMaxProgramSeconds = 600;
+constexpr std::size_t kProgramOutputBytes = 15'000;
+
+enum class Language { python, bash };
+constexpr auto enum_names(Language) { return names("python", "bash"); }
+
+struct CodeArgs {
+  std::string code;
+  Language language = Language::python;
+  int timeout_seconds = 60;
+
+  void fields(auto&& f) {
+    f("code", code, kRequired);
+    f("language", language);
+    f("timeout_seconds", timeout_seconds);
+  }
+};
+
+ToolResult run_program(const CodeArgs& args, const workspace::SandboxOptions& options,
+                       const std::stop_token& stop) {
+  workspace::check_stop(stop);
+  workspace::Sandbox sandbox(options);
+  sandbox.inputs().write("program", args.code);
+  const std::string script =
+      fmt::format("exec {} {}", args.language == Language::python ? "python3 -u" : "bash",
+                  workspace::shell_quote((sandbox.inputs_path() / "program").string()));
+  const auto result = sandbox.run(
+      {.script = script, .limits = {std::chrono::seconds(args.timeout_seconds), kProgramOutputBytes}}, stop);
+  const std::string ending = result.ending == workspace::Ending::exited
+                                 ? fmt::format("exit status {}", result.exit_code)
+                                 : fmt::format("stopped after {} s", args.timeout_seconds);
+  return {result.ok() ? ToolResult::Status::ok : ToolResult::Status::failed,
+          fmt::format("{}\n[{}]", result.output, ending)};
+}
+
+class RunCode final : public OutsideTool {
+ public:
+  RunCode()
+      : OutsideTool(
+            {"helix.run_code",
+             "Run a program and get what it prints. It starts in an empty folder, has no network, and "
+             "nothing that it writes is kept.",
+             Json::parse(R"({"type": "object", "required": ["code"], "properties": {
+                       "code": {"type": "string"},
+                       "language": {"type": "string", "enum": ["python", "bash"], "default": "python"},
+                       "timeout_seconds": {"type": "integer", "default": 60}}})"),
+             Effect::write}) {}
+
+  std::optional<std::string> missing(Services& /*services*/) const override {
+    static const auto kProbe = attempt(workspace::require_sandbox);
+    return kProbe.ok() ? std::nullopt : std::optional<std::string>(kProbe.error().what());
+  }
+
+  void check(JsonView args) const override {
+    const int seconds = from_json<CodeArgs>(args).timeout_seconds;
+    if (seconds < 1 || seconds > kMaxProgramSeconds)
+      fail(Code::invalid_params, "timeout_seconds must be from 1 to {}", kMaxProgramSeconds);
+  }
+
+  Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
+    std::stop_source stop;
+    workers_.post(
+        [args = from_json<CodeArgs>(use.args),
+         options = workspace::SandboxOptions{use.services.data->path(), use.services.settings->environment()},
+         token = stop.get_token(),
+         done = std::move(done)] { done(attempt([&] { return run_program(args, options, token); })); });
+    return [stop]() mutable { stop.request_stop(); };
+  }
+
+ private:
+  mutable WorkerPool workers_{kProgramsAtOnce};
+};
+
+}  // namespace
+
+std::shared_ptr<const Tool> make_run_code() { return std::make_shared<RunCode>(); }
+
+}  // namespace helix::actors
