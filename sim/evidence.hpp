@@ -24,7 +24,7 @@ struct Observation {
   double if_able = 0;
   double if_unable = 0;
   /// Each response, and how far it is trusted: 0 for one that was not measured. The sampler fills in the
-  /// margin, and lowers the weight of outliers.
+  /// margin, drops it on a task that it takes to be impossible, and lowers the weight of outliers.
   Vector<kResponses> value{};
   Vector<kResponses> weight{};
 };
@@ -32,8 +32,9 @@ struct Observation {
 struct TaskEvidence {
   std::size_t repo = 0;
   std::vector<Observation> observations;
-  /// The sampler's present guess.
+  /// The sampler's present guesses.
   Traits traits{};
+  bool possible = true;
 };
 
 struct StrategyEvidence {

@@ -6,6 +6,7 @@
 /// cost, and the log of its time. Each is linear in the same terms, with the strategy's own coefficients.
 /// Four of the terms are traits of the task that nobody observes. All attempts at the task share them,
 /// which is why failures come together, and why failing after others failed counts for less.
+/// Some tasks cannot be done at all, whatever the margins: the goal is unclear, or the checks are wrong.
 
 #include <array>
 #include <vector>
@@ -55,7 +56,7 @@ inline constexpr ResponsePrior kEffortPrior{{{{-0.4, 0.4}, 0.4},
 
 inline constexpr std::array<ResponsePrior, kResponses> kPriors{kMarginPrior, kEffortPrior, kEffortPrior};
 
-/// How many observations a guess at a spread counts for.
+/// How many observations a guess at a spread or a share counts for.
 inline constexpr double kGuessWorth = 10;
 /// The noise of log cost and log time is Student's t, so that one runaway or aborted attempt moves little.
 inline constexpr double kEffortNoise = 0.4;
@@ -68,6 +69,8 @@ inline constexpr Normal kPriceSlopePrior{0.15, 0.1};
 inline constexpr double kRepoSpread = 0.3;
 /// A guess at how much better or worse a strategy is in one repository than elsewhere.
 inline constexpr double kAffinitySpread = 0.2;
+/// A guess at the share of tasks that no strategy can do.
+inline constexpr double kImpossibleShare = 0.1;
 
 /// For a response never measured, these are what is expected of such a strategy and not a draw, so that
 /// luck cannot rank one stranger above another.
@@ -84,6 +87,7 @@ struct Parameters {
   /// The extra margin of each pairing of a strategy with a repository.
   std::vector<Vector<1>> affinities;
   double affinity_spread = kAffinitySpread;
+  double impossible_share = kImpossibleShare;
 };
 
 }  // namespace helix::sim

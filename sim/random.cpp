@@ -18,6 +18,11 @@ double Random::normal() { return boost::random::normal_distribution<>()(*this); 
 
 double Random::gamma(double shape) { return boost::random::gamma_distribution<>(shape)(*this); }
 
+double Random::beta(double ones, double zeros) {
+  const double part = gamma(ones);
+  return part / (part + gamma(zeros));
+}
+
 double normal_cdf(double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); }
 
 double normal_quantile(double chance) {

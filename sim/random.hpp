@@ -32,6 +32,7 @@ class Random {
   std::size_t below(std::size_t bound) { return ((*this)() >> 32) * bound >> 32; }
   double normal();
   double gamma(double shape);
+  double beta(double ones, double zeros);
 
   template <class T>
   void shuffle(std::span<T> items) {

@@ -14,10 +14,26 @@ Terms terms_of(const Observation& seen, const Traits& traits) {
   return terms;
 }
 
+double affinity_of(const Observation& seen, const Parameters& parameters) {
+  return seen.pairing < parameters.affinities.size() ? parameters.affinities[seen.pairing][0] : 0;
+}
+
 /// The part of a response that the strategy's coefficients have to explain.
 double own_part(const Observation& seen, std::size_t response, const Parameters& parameters) {
-  const bool has_affinity = response == kMargin && seen.pairing < parameters.affinities.size();
-  return seen.value[response] - (has_affinity ? parameters.affinities[seen.pairing][0] : 0);
+  return seen.value[response] - (response == kMargin ? affinity_of(seen, parameters) : 0);
+}
+
+/// Whether the task can be done at all, given its traits and the validator's answers.
+bool draw_possible(const TaskEvidence& task, const Parameters& parameters, Random& random) {
+  if (std::ranges::count(task.observations, 0.0, &Observation::if_unable) > 0) return true;
+  double odds = (1 - parameters.impossible_share) / parameters.impossible_share;
+  for (const Observation& seen : task.observations) {
+    const Terms& coefficients = parameters.strategies[seen.strategy].coefficients[kMargin];
+    const double able =
+        normal_cdf(dot(coefficients, terms_of(seen, task.traits)) + affinity_of(seen, parameters));
+    odds *= std::lerp(1.0, seen.if_able / seen.if_unable, able);
+  }
+  return random.uniform() > 1 / (1 + odds);
 }
 
 /// The luck in a margin, drawn to suit the validator's answer. The margin is 0 at a luck of `-expected`.
@@ -46,10 +62,12 @@ double draw_weight(double deviation, Random& random) {
 }  // namespace
 
 void redraw_task(TaskEvidence& task, const Traits& typical, const Parameters& parameters, Random& random) {
+  task.possible = draw_possible(task, parameters, random);
   Regression<kTraits> posterior;
   for (std::size_t trait = 0; trait < kTraits; ++trait) posterior.prior(trait, {typical[trait], 1});
   for (Observation& seen : task.observations) {
     const StrategyParameters& strategy = parameters.strategies[seen.strategy];
+    seen.weight[kMargin] = task.possible ? 1 : 0;
     for (std::size_t response = 0; response < kResponses; ++response) {
       if (seen.weight[response] == 0) continue;
       const Terms& coefficients = strategy.coefficients[response];
@@ -157,6 +175,11 @@ void Sampler::redraw_tasks(Evidence& evidence) {
     for (std::size_t trait = 0; trait < kTraits; ++trait)
       repos[task.repo][trait].add({1}, task.traits[trait], 1);
   }
+  const auto possible =
+      static_cast<double>(std::ranges::count(evidence.tasks, true, &TaskEvidence::possible));
+  const double impossible = static_cast<double>(evidence.tasks.size()) - possible;
+  now_.impossible_share = random_.beta(kGuessWorth * kImpossibleShare + impossible,
+                                       kGuessWorth * (1 - kImpossibleShare) + possible);
   for (std::size_t repo = 0; repo < repos.size(); ++repo) {
     for (std::size_t trait = 0; trait < kTraits; ++trait) {
       Vector<1> typical{now_.repos[repo][trait]};
@@ -202,7 +225,7 @@ void Sampler::redraw_residuals(const Evidence& evidence) {
       const auto residual = [&](Response response) {
         return seen.value[response] - dot(now_.strategies[seen.strategy].coefficients[response], terms);
       };
-      affinities[seen.pairing].add({1}, residual(kMargin), 1);
+      affinities[seen.pairing].add({1}, residual(kMargin), seen.weight[kMargin]);
       for (const Response response : {kLogCost, kLogSeconds}) {
         if (seen.weight[response] > 0)
           noises[seen.strategy][response].add(residual(response), seen.weight[response]);

@@ -8,8 +8,7 @@
 
 namespace helix::sim {
 
-/// Draws a task's traits again, with the margins and weights of its observations. `typical` is the
-/// typical task of its repository.
+/// Draws all that is unknown about one task again. `typical` is the typical task of its repository.
 void redraw_task(TaskEvidence& task, const Traits& typical, const Parameters& parameters, Random& random);
 
 /// A Gibbs sampler for the model of parameters.hpp. The evidence may grow between sweeps.

@@ -129,12 +129,14 @@ HELIX_VECTORISED void evaluate(const Lines& lines, const TaskWorlds& task, const
     for (std::size_t i = 0; i < kWorldsPerDraw; ++i) {
       const std::size_t world = draw * kWorldsPerDraw + i;
       float sum = line.level + line.noise * noise[world];
-      for (std::size_t trait = 0; trait < kTraits; ++trait) sum += line.loadings[trait] * task[trait][world];
+      for (std::size_t trait = 0; trait < kTraits; ++trait)
+        sum += line.loadings[trait] * task.traits[trait][world];
       out[world] = sum;
     }
   }
   if (is_margin) {
-    for (float& value : out) value = quick_normal_cdf(value);
+    for (std::size_t world = 0; world < kWorlds; ++world)
+      out[world] = task.possible[world] * quick_normal_cdf(out[world]);
   } else {
     for (float& value : out) value = quick_exp(value);
   }
@@ -157,13 +159,17 @@ TaskWorlds imagine_task(const Model& model, const Situation& situation) {
       for (std::size_t world = first; world < first + kWorldsPerDraw; ++world) {
         redraw_task(task, typical, parameters, random);
         for (std::size_t trait = 0; trait < kTraits; ++trait) {
-          worlds[trait][world] = static_cast<float>(task.traits[trait]);
+          worlds.traits[trait][world] = static_cast<float>(task.traits[trait]);
         }
+        worlds.possible[world] = task.possible ? 1 : 0;
       }
     } else {
       for (std::size_t trait = 0; trait < kTraits; ++trait) {
-        spread_evenly({&worlds[trait][first], kWorldsPerDraw}, {typical[trait], 1}, random);
+        spread_evenly({&worlds.traits[trait][first], kWorldsPerDraw}, {typical[trait], 1}, random);
       }
+      const double impossible = parameters.impossible_share * kWorldsPerDraw - random.uniform();
+      for (std::size_t i = 0; i < kWorldsPerDraw; ++i)
+        worlds.possible[first + i] = static_cast<double>(i) < impossible ? 0 : 1;
     }
     first += kWorldsPerDraw;
   }

@@ -17,8 +17,12 @@ inline constexpr std::size_t kWorlds = kDraws * kWorldsPerDraw;
 
 struct alignas(64) PerWorld : std::array<float, kWorlds> {};
 
-/// The traits of the situation's task in each world, given the attempts at it that the model has seen.
-using TaskWorlds = std::array<PerWorld, kTraits>;
+/// The situation's task in each world, given the attempts at it that the model has seen.
+struct TaskWorlds {
+  std::array<PerWorld, kTraits> traits;
+  /// 1 or 0.
+  PerWorld possible;
+};
 TaskWorlds imagine_task(const Model& model, const Situation& situation);
 
 /// One candidate's attempt in each world.

@@ -114,6 +114,16 @@ BOOST_AUTO_TEST_CASE(a_failure_says_that_the_task_is_hard_and_a_dear_one_says_mo
   BOOST_TEST(chance_of(decide(history, situation), 0) < after_cheap - 0.05);
 }
 
+BOOST_AUTO_TEST_CASE(when_reliable_strategies_fail_the_task_is_taken_to_be_impossible) {
+  auto history = outcomes_of(record({{"a", 4}, {"b", 4}, {"c", 4}}, 200, 13));
+  for (Outcome& outcome : outcomes_of(record({{"a", -50}, {"b", -50}, {"c", -50}}, 100, 14))) {
+    history.push_back(std::move(outcome));
+  }
+  Situation situation = offering({"c"});
+  situation.failures = {{.strategy = "a"}, {.strategy = "b"}};
+  BOOST_TEST(chance_of(decide(history, situation), 0) < 0.06);
+}
+
 BOOST_AUTO_TEST_CASE(each_repository_gets_the_strategy_that_is_good_there) {
   auto history = outcomes_of(record({{"a", 1.5}, {"b", -1.5}}, 80, 7, "web"));
   for (Outcome& outcome : outcomes_of(record({{"a", -1.5}, {"b", 1.5}}, 80, 8, "kernel"))) {
