@@ -1,6 +1,7 @@
 // Helix's own cost for one attempt on a large repository, beside that of one `git worktree add`.
 // Usage: bench_workspace_overhead [FILES]. Exits 1 if the cost is over half of git's.
 
+#include <algorithm>
 #include <random>
 
 #include "workspace/git/transfer.hpp"

@@ -60,3 +60,11 @@ function(helix_benchmarks)
     target_link_libraries(bench_${name} PRIVATE helix_${layer} helix_protocol)
   endforeach()
 endfunction()
+
+# helix_embed_text(SOURCE PATH) lets SOURCE include "PATH.inc", which is the text file as a string literal.
+function(helix_embed_text source path)
+  set_property(SOURCE ${source} PROPERTY INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/embedded)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${path}.inc CONTENT "R\"embedded(${text})embedded\"\n")
+endfunction()

@@ -92,6 +92,8 @@ class Tracker {
     }
     auto diff = git::make(git_diff_tree_to_index, repository_.get(), tree.get(), index_.get(), nullptr);
     auto deltas = git::deltas_of(diff);
+    const bool is_current = deltas.empty() && found.missing.empty() && found.touched.empty();
+    if (is_current && git_index_entrycount(index_.get()) > 0) return;
     // Other attributes may give other bytes to files whose blobs are the same.
     if (git_index_entrycount(index_.get()) > 0 && std::ranges::any_of(deltas, is_attributes_file)) {
       git::check(git_index_clear(index_.get()));

@@ -46,6 +46,8 @@ struct SearchOutcome {
   std::string candidate;  ///< a stable name for the edit
   std::string summary;    ///< the edit in one line, or why there is none
   std::size_t trials = 0;
+  /// What it edited. Trials may have left other files behind, so `Mirror::graft` only these from a snapshot.
+  std::set<std::string> files;
 };
 
 /// Searches in a sandbox whose worktree is at the problem's commit. The edit that it finds is left in the
