@@ -17,10 +17,10 @@ constexpr double kWeightOfFiles = 0.3;
 /// Shorter words are mostly grammar.
 constexpr std::size_t kMinWordBytes = 3;
 
-using Terms = std::set<std::string>;
+using Words = std::set<std::string>;
 
-Terms words_of(const std::string& text) {
-  Terms words;
+Words words_of(const std::string& text) {
+  Words words;
   std::string word;
   for (const unsigned char c : text + ' ') {
     if (c >= 0x80 || std::isalnum(c)) {
@@ -33,8 +33,8 @@ Terms words_of(const std::string& text) {
   return words;
 }
 
-double jaccard(const Terms& first, const Terms& second) {
-  const auto shared = std::ranges::count_if(first, [&](const auto& term) { return second.contains(term); });
+double jaccard(const Words& first, const Words& second) {
+  const auto shared = std::ranges::count_if(first, [&](const auto& word) { return second.contains(word); });
   if (shared == 0) return 0;
   return static_cast<double>(shared) / static_cast<double>(first.size() + second.size() - shared);
 }

@@ -1,6 +1,7 @@
 #include "sim/model.hpp"
 
 #include <map>
+#include <ranges>
 #include <set>
 #include <string_view>
 
@@ -20,11 +21,11 @@ std::set<std::string_view> latest_tasks(std::span<const Outcome> history) {
   for (const Outcome& outcome : history) ++sizes[outcome.task];
   std::set<std::string_view> kept;
   std::size_t total = 0;
-  for (auto outcome = history.rbegin(); outcome != history.rend(); ++outcome) {
-    if (kept.contains(outcome->task)) continue;
-    total += sizes[outcome->task];
+  for (const Outcome& outcome : std::views::reverse(history)) {
+    if (kept.contains(outcome.task)) continue;
+    total += sizes[outcome.task];
     if (total > kMaxOutcomes) break;
-    kept.insert(outcome->task);
+    kept.insert(outcome.task);
   }
   return kept;
 }

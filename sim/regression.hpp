@@ -46,11 +46,12 @@ class Regression {
 
   /// Moves `value` to a new draw on the far side of the mean (Adler's over-relaxation). That leaves the
   /// posterior as it is, but a chain of such draws travels faster and its errors cancel.
-  void redraw(Vector<N>& value, Random& random) && {
+  void redraw(Vector<N>& value, Random& random) const {
     constexpr double kRebound = -0.8;
     constexpr double kFresh = 0.6;  // sqrt(1 - kRebound^2)
-    // In place: the precision becomes its Cholesky factor L, and the pull becomes L^-1 pull plus noise.
-    auto& lower = precision_;
+    // The precision becomes its Cholesky factor L, and the pull becomes L^-1 pull plus noise.
+    auto lower = precision_;
+    auto pull = pull_;
     Vector<N> inverse_diagonal;
     for (std::size_t i = 0; i < N; ++i) {
       for (std::size_t j = 0; j <= i; ++j) {
@@ -59,14 +60,14 @@ class Regression {
         if (j == i) inverse_diagonal[i] = 1 / std::sqrt(rest);
         lower[i][j] = rest * inverse_diagonal[j];
       }
-      for (std::size_t k = 0; k < i; ++k) pull_[i] -= lower[i][k] * pull_[k];
-      pull_[i] *= inverse_diagonal[i];
+      for (std::size_t k = 0; k < i; ++k) pull[i] -= lower[i][k] * pull[k];
+      pull[i] *= inverse_diagonal[i];
     }
     for (std::size_t i = N; i-- > 0;) {
-      double step = (1 - kRebound) * pull_[i] + kFresh * random.normal();
-      for (std::size_t k = i + 1; k < N; ++k) step -= lower[k][i] * pull_[k];
-      pull_[i] = step * inverse_diagonal[i];
-      value[i] = kRebound * value[i] + pull_[i];
+      double step = (1 - kRebound) * pull[i] + kFresh * random.normal();
+      for (std::size_t k = i + 1; k < N; ++k) step -= lower[k][i] * pull[k];
+      pull[i] = step * inverse_diagonal[i];
+      value[i] = kRebound * value[i] + pull[i];
     }
   }
 

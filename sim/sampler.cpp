@@ -87,7 +87,7 @@ void redraw_task(TaskEvidence& task, const Traits& typical, const Parameters& pa
       posterior.add(loadings, from_traits + residual, seen.weight[response] * sharpness * sharpness);
     }
   }
-  std::move(posterior).redraw(task.traits, random);
+  posterior.redraw(task.traits, random);
 }
 
 Sampler::Sampler(double guessed_cost_usd, Random random)
@@ -184,7 +184,7 @@ void Sampler::redraw_tasks(Evidence& evidence) {
     for (std::size_t trait = 0; trait < kTraits; ++trait) {
       Vector<1> typical{now_.repos[repo][trait]};
       repos[repo][trait].prior(0, {0, kRepoSpread});
-      std::move(repos[repo][trait]).redraw(typical, random_);
+      repos[repo][trait].redraw(typical, random_);
       now_.repos[repo][trait] = typical[0];
     }
   }
@@ -209,7 +209,7 @@ void Sampler::redraw_strategies(const Evidence& evidence) {
       Regression<kTerms>& posterior = posteriors[index][response];
       for (std::size_t term = 0; term < kTerms; ++term)
         posterior.prior(term, expectation(index, response, term));
-      std::move(posterior).redraw(now_.strategies[index].coefficients[response], random_);
+      posterior.redraw(now_.strategies[index].coefficients[response], random_);
     }
   }
 }
@@ -241,7 +241,7 @@ void Sampler::redraw_residuals(const Evidence& evidence) {
   Scatter spread(kAffinitySpread, kGuessWorth);
   for (std::size_t pairing = 0; pairing < affinities.size(); ++pairing) {
     affinities[pairing].prior(0, {0, now_.affinity_spread});
-    std::move(affinities[pairing]).redraw(now_.affinities[pairing], random_);
+    affinities[pairing].redraw(now_.affinities[pairing], random_);
     spread.add(now_.affinities[pairing][0]);
   }
   now_.affinity_spread = spread.draw(random_);
@@ -260,7 +260,7 @@ void Sampler::redraw_population(const Evidence& evidence, std::size_t response, 
     const double sd = at.doubt * population.spread;
     line.add({1, at.dearness}, now_.strategies[index].coefficients[response][term] - at.level, 1 / (sd * sd));
   }
-  std::move(line).redraw(population.line, random_);
+  line.redraw(population.line, random_);
 
   Scatter spread(prior.spread, kGuessWorth);
   for (std::size_t index = 0; index < now_.strategies.size(); ++index) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <boost/spirit/home/x3.hpp>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <optional>
 
@@ -175,7 +176,7 @@ class RecordingReader {
     // Spreadsheets separate by semicolons where the comma is the decimal mark.
     if (rows_.separator() == ';') std::ranges::replace(text, ',', '.');
     const double usd = number_in(text).value_or(-1);
-    if (!(usd >= 0 && usd <= kMaxCostUsd)) refuse_cell(kCost, "an amount such as 0.25");
+    if (std::isnan(usd) || usd < 0 || usd > kMaxCostUsd) refuse_cell(kCost, "an amount such as 0.25");
     return usd;
   }
 

@@ -31,7 +31,7 @@ BOOST_AUTO_TEST_CASE(a_chain_of_redraws_has_the_exact_posterior) {
   double variance = 0;
   double covariance = 0;
   for (int step = 0; step < kSteps; ++step) {
-    Regression<2>(posterior).redraw(value, random);
+    posterior.redraw(value, random);
     mean += value[0] / kSteps;
     variance += (value[0] - 1) * (value[0] - 1) / kSteps;
     covariance += (value[0] - 1) * (value[1] - 1) / kSteps;
