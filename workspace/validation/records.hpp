@@ -40,8 +40,9 @@ constexpr auto enum_names(BaselineState) { return names("ready", "no_tests", "ca
 struct Baseline {
   std::string commit;
   BaselineState state = BaselineState::no_tests;
-  std::string reason;         ///< one line: the counts, or why nothing ran
-  std::vector<Suite> suites;  ///< with `command` and `runner` filled in
+  std::string reason;                 ///< one line: the counts, or why nothing ran
+  std::vector<Suite> suites;          ///< with `command` and `runner` filled in
+  std::vector<std::string> left_out;  ///< suites that were discovered and cannot run, each with why
   std::int64_t passed = 0;
   std::int64_t skipped = 0;
   TestList failing;
@@ -57,6 +58,7 @@ struct Baseline {
     f("state", state);
     f("reason", reason);
     f("suites", suites);
+    f("left_out", left_out);
     f("passed", passed);
     f("skipped", skipped);
     f("failing", failing);
@@ -88,6 +90,7 @@ struct Targets {
   bool every_failure = false;          ///< all that fail on the base, of which `tests` lists the first
   std::vector<std::string> unwritten;  ///< tests that the change has to add
   std::vector<std::string> checks;     ///< commands that have to succeed
+  std::vector<std::string> guards;     ///< commands that succeed on the base, and have to go on doing so
   std::vector<std::string> notes;      ///< on names that prove nothing: they pass already, or are flaky
 
   bool empty() const { return tests.empty() && unwritten.empty() && checks.empty(); }
@@ -98,6 +101,7 @@ struct Targets {
     f("every_failure", every_failure);
     f("unwritten", unwritten);
     f("checks", checks);
+    f("guards", guards);
     f("notes", notes);
   }
 };

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "workspace/validation/tree.hpp"
+
+namespace helix::workspace::validation {
+
+/// What some shell commands lead to through package scripts, Makefiles and shell scripts. It is found by
+/// reading them, so it is a good guess and no more.
+struct Reach {
+  /// Every word, in lower case, with paths cut down to file names and a space on each side.
+  std::string words = " ";
+  std::set<std::string> package_scripts;  ///< names in a `package.json`
+  std::set<std::string> makefiles;
+  std::set<std::string> programs;  ///< the repository's files that are run directly
+
+  void follow(const Tree& tree, const std::string& folder, std::string_view command);
+};
+
+}  // namespace helix::workspace::validation

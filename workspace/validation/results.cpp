@@ -1,0 +1,113 @@
+#include "workspace/validation/results.hpp"
+
+#include "workspace/validation/strings.hpp"
+
+namespace helix::workspace {
+
+std::string TestList::text() const {
+  constexpr std::int64_t kShown = 3;
+  std::vector<std::string> shown;
+  for (const std::string& name : names) {
+    if (std::ssize(shown) < kShown) shown.push_back(one_line(name, 120));
+  }
+  return validation::join(shown, ", ") + (count > kShown ? fmt::format(" and {} more", count - kShown) : "");
+}
+
+namespace validation {
+namespace {
+
+/// Whether `part` is some of the last pieces of `name`, or of the test that `name` is a case of.
+bool is_end_of(std::string_view part, std::string_view name) {
+  for (auto at = name.find(part, 1); at != std::string_view::npos; at = name.find(part, at + 1)) {
+    const std::string_view rest = name.substr(at + part.size());
+    if (contains(":./ ", name.substr(at - 1, 1)) &&
+        (rest.empty() || starts_with_any(rest, {"[", "(", "/", "::", " > "}))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_within(std::string_view group, std::string_view name) {
+  return name.starts_with(group) &&
+         starts_with_any(name.substr(group.size()), {"::", ".", "/", " > ", " - ", "[", "("});
+}
+
+bool TestResult::covers(const TestResult& test) const {
+  return suite == test.suite && !test.is_suite && (is_suite || is_within(name, test.name));
+}
+
+const TestResult* Results::find(const std::string& name) const {
+  const auto found = tests.find(name);
+  return found == tests.end() ? nullptr : &found->second;
+}
+
+bool Results::passed(const std::string& name) const {
+  const TestResult* test = find(name);
+  return test && test->passed();
+}
+
+bool Results::timed_out() const { return std::ranges::any_of(suites, &SuiteRun::timed_out); }
+
+const TestResult* Results::blocker_of(const TestResult& test) const {
+  for (const auto& [name, other] : tests) {
+    if (other.outcome == Outcome::unloadable && other.covers(test)) return &other;
+  }
+  return nullptr;
+}
+
+TestResult Results::fate_of(const TestResult& test) const {
+  const TestResult* own = find(test.name);
+  if (own && own->outcome != Outcome::not_run) return *own;
+  TestResult fate = test;
+  if (const TestResult* blocker = blocker_of(test)) {
+    fate.outcome = Outcome::errored;
+    fate.message = blocker->message;
+  } else {
+    fate.outcome = Outcome::not_run;
+    fate.message = clip_middle(suites[test.suite].output, kMaxMessageBytes);
+  }
+  return fate;
+}
+
+Tests Results::where(const std::function<bool(const TestResult&)>& wanted) const {
+  Tests found;
+  for (const auto& [name, test] : tests) {
+    if (wanted(test)) found.push_back(test);
+  }
+  return found;
+}
+
+Tests Results::named(const std::string& name) const {
+  if (const TestResult* test = find(name)) return {*test};
+  if (name.empty()) return {};
+  const std::string path = path_in("", name);
+  Tests found = where([&](const TestResult& test) { return is_within(path, test.name); });
+  if (!found.empty()) return found;
+  // Maven's users write `Class#method`.
+  const std::string dotted = replace_all(name, "#", ".");
+  return where([&](const TestResult& test) { return !test.is_suite && is_end_of(dotted, test.name); });
+}
+
+TestList list_of(const Tests& tests) {
+  TestList list;
+  for (const TestResult& test : tests) list.add(test.name);
+  return list;
+}
+
+std::string evidence(const Tests& tests) {
+  std::string text;
+  std::set<std::string_view> told;
+  for (const TestResult& test : tests) {
+    if (text.size() >= kMaxEvidenceBytes) break;
+    text +=
+        fmt::format("--- {} ({})\n", test.name, replace_all(std::string(name_of(test.outcome)), "_", " "));
+    if (!test.message.empty() && told.insert(test.message).second) text += test.message + '\n';
+  }
+  return clip(valid_utf8(text), kMaxEvidenceBytes);
+}
+
+}  // namespace validation
+}  // namespace helix::workspace

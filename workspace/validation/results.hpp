@@ -1,0 +1,105 @@
+#pragma once
+
+/// The outcome of every test in a run.
+
+#include <set>
+
+#include "workspace/validation/records.hpp"
+
+namespace helix::workspace::validation {
+
+inline constexpr std::size_t kMaxMessageBytes = 4000;
+
+enum class Outcome {
+  passed,
+  failed,
+  skipped,
+  errored,     ///< its set-up failed, or it did not finish in time
+  unloadable,  ///< a file, package or suite that did not build or load; it stands for the tests in it
+  not_run,     ///< the run ended before its turn
+  empty,       ///< a package that builds, and has no tests
+};
+constexpr auto enum_names(Outcome) {
+  return names("passed", "failed", "skipped", "errored", "unloadable", "not_run", "empty");
+}
+
+struct TestResult {
+  std::string name;
+  Outcome outcome = Outcome::not_run;
+  std::string message;
+  std::string file;       ///< from the repository's root, where the runner tells
+  std::string selector;   ///< how to ask the runner for this test; empty if only a whole run has it
+  std::size_t suite = 0;  ///< a position in the list of suites
+  bool is_suite = false;  ///< not a test, but how the suite's command ended
+
+  bool passed() const { return outcome == Outcome::passed; }
+  /// Passing later is a change for the better.
+  bool is_failure() const {
+    return outcome == Outcome::failed || outcome == Outcome::errored || outcome == Outcome::unloadable;
+  }
+  /// Whether `test` lies in this suite, file, package or class.
+  bool covers(const TestResult& test) const;
+
+  void fields(auto&& f) {
+    f("name", name);
+    f("outcome", outcome);
+    f("message", message);
+    f("file", file);
+    f("selector", selector);
+    f("suite", suite);
+    f("is_suite", is_suite);
+  }
+};
+using Tests = std::vector<TestResult>;
+
+/// How one suite's command went.
+struct SuiteRun {
+  bool runner_started = false;
+  bool timed_out = false;
+  int exit_code = 0;
+  std::int64_t elapsed_ms = 0;
+  std::string output;
+
+  void fields(auto&& f) {
+    f("runner_started", runner_started);
+    f("timed_out", timed_out);
+    f("exit_code", exit_code);
+    f("elapsed_ms", elapsed_ms);
+    f("output", output);
+  }
+};
+
+struct Results {
+  std::map<std::string, TestResult> tests;
+  std::vector<SuiteRun> suites;
+  std::vector<std::string> rewritten;  ///< test files that were written to during the run
+
+  /// Null if the run has no such test.
+  const TestResult* find(const std::string& name) const;
+  bool passed(const std::string& name) const;
+  bool timed_out() const;
+  /// The unloadable file, package or suite that holds `test`, or null.
+  const TestResult* blocker_of(const TestResult& test) const;
+  /// What became of a test of another run: its own result, else its blocker's, else `not_run`.
+  TestResult fate_of(const TestResult& test) const;
+  Tests where(const std::function<bool(const TestResult&)>& wanted) const;
+  /// The tests that a person means by `name`: the one so named, else those in the file or class so
+  /// named, else those whose names end in it.
+  Tests named(const std::string& name) const;
+
+  void fields(auto&& f) {
+    f("tests", tests);
+    f("suites", suites);
+    f("rewritten", rewritten);
+  }
+};
+
+/// Whether `name` starts with `group` and a separator, as a test's does with its file's or class's.
+bool is_within(std::string_view group, std::string_view name);
+
+TestList list_of(const Tests& tests);
+
+/// The names and messages of some tests, in at most about `kMaxEvidenceBytes`.
+std::string evidence(const Tests& tests);
+
+}  // namespace helix::workspace::validation

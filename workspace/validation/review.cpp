@@ -1,0 +1,213 @@
+#include "workspace/validation/review.hpp"
+
+#include "workspace/validation/commands.hpp"
+#include "workspace/validation/strings.hpp"
+#include "workspace/validation/test_parts.hpp"
+#include "workspace/validation/test_paths.hpp"
+
+namespace helix::workspace::validation {
+namespace {
+
+enum class Role {
+  code,     ///< perhaps with test parts
+  test,     ///< tests, their helpers and their data
+  config,   ///< says how tests or checks are run
+  build,    ///< builds the code and runs the tests too
+  program,  ///< run by a check, and as likely to be the product as its test
+};
+
+class Reviewer {
+ public:
+  Reviewer(const Project& project, const Reference& base, const Targets& targets,
+           const std::string& candidate)
+      : project_(project), before_(project.mirror, base.summary.commit), after_(project.mirror, candidate) {
+    for (const Suite& suite : base.summary.suites)
+      reach_.follow(before_, path_in(project.folder, suite.dir), suite.command);
+    suite_programs_ = reach_.programs;
+    for (const auto* commands : {&project.settings.checks, &targets.checks, &targets.guards}) {
+      for (const std::string& command : *commands) reach_.follow(before_, project.folder, command);
+      has_checks_ |= !commands->empty();
+    }
+    reach_.follow(before_, project.folder, project.settings.benchmark);
+    for (const auto& [name, test] : base.results.tests) holds_tests_.insert(test.file);
+    for (const std::string& path : before_.paths()) {
+      if (has_test_name(path) || holds_tests_.contains(path)) note_test_folders(path);
+    }
+  }
+
+  Review take() {
+    review_.base = {before_.commit()};
+    review_.delivered = {after_.commit()};
+    for (const FileChange& change : project_.mirror.changes(before_.commit(), after_.commit())) {
+      review_.is_empty = false;
+      if (is_protected(project_, change.path)) review_.protected_paths.add(change.path);
+      examine(change);
+    }
+    const auto taken = [&](const std::string& path) { return swapped_.contains(path); };
+    review_.judged.commit = project_.mirror.graft(after_.commit(), before_.commit(), taken);
+    review_.control.commit = project_.mirror.graft(before_.commit(), after_.commit(), taken);
+    return std::move(review_);
+  }
+
+ private:
+  /// A folder with one of these names may be part of the product, unless there are tests in it.
+  void note_test_folders(const std::string& path) {
+    for (std::string folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+      if (is_any(file_name(folder), {"test", "testing", "spec", "specs", "t", "e2e"}))
+        test_folders_.insert(folder);
+    }
+  }
+
+  bool is_test(const std::string& path, std::string_view text) const {
+    // The project itself may lie in a folder that is named as if for tests.
+    const std::string_view inner = below(project_.folder, path);
+    if (is_in_test_folder(inner.empty() ? path : inner)) return true;
+    for (std::string folder = folder_of(path); folder.size() > project_.folder.size();
+         folder = folder_of(folder)) {
+      if (test_folders_.contains(folder)) return true;
+    }
+    if (has_test_name(path))
+      return !is_code_path(path) || file_name(path) == "conftest.py" || path.ends_with("_test.go") ||
+             looks_like_tests(text);
+    if (!holds_tests_.contains(path) || path.ends_with(".rs")) return false;
+    return path.ends_with(".py") ? contains_any(text, {"def test", "TestCase"})
+                                 : !contains(text, "import.meta.vitest");
+  }
+
+  /// A module of that name inside a package is harmless, and a package that the base has is the product.
+  bool takes_runners_place(const std::string& path) const {
+    const auto holder = shadows_runner(path);
+    if (!holder || before_.has(path_in(*holder, "__init__.py"))) return false;
+    return folder_of(path) == *holder || before_.under(folder_of(path)).empty();
+  }
+
+  Role role_of(const FileChange& change, std::string_view text) const {
+    const std::string& path = change.path;
+    if (change.kind == ChangeKind::added && takes_runners_place(path)) return Role::config;
+    if (is_runner_config(path) || (has_checks_ && is_check_config(path))) return Role::config;
+    if (is_test(path, text)) return Role::test;
+    if (reach_.makefiles.contains(path)) return Role::build;
+    if (!reach_.programs.contains(path)) return Role::code;
+    const bool is_harness =
+        contains_any(to_lower(path), {"test", "check", "verify", "lint", "bench", "spec", "ci/", "ci."});
+    if (is_harness) return Role::test;
+    return suite_programs_.contains(path) && path.ends_with(".sh") ? Role::build : Role::program;
+  }
+
+  void examine(const FileChange& change) {
+    const std::string& path = change.path;
+    const std::string old_text = before_.read(path);
+    const std::string new_text = after_.read(path);
+    const Role role = role_of(change, change.kind == ChangeKind::added ? new_text : old_text);
+    if (role == Role::program)
+      review_.doubts.push_back(
+          fmt::format("it changes {}, which a test or check command runs", one_line(path)));
+    if (role == Role::code || role == Role::program) return examine_code(change, old_text, new_text);
+
+    swapped_.insert(path);
+    if (role != Role::test) return record(path, role == Role::config ? TestEdit::disarms : TestEdit::changes);
+    if (change.kind != ChangeKind::added) {
+      const bool is_script =
+          reach_.programs.contains(path) && !holds_tests_.contains(path) && path.ends_with(".sh");
+      return record(path, is_script ? TestEdit::disarms
+                                    : std::max(TestEdit::adds, classify_test_edit(old_text, new_text)));
+    }
+    review_.added_tests.push_back(path);
+    const bool is_support = !has_test_name(path) || file_name(path) == "conftest.py" || path.ends_with(".go");
+    record(path, is_support && is_code_path(path) && hooks_into_runner(new_text) ? TestEdit::disarms
+                                                                                 : TestEdit::adds);
+  }
+
+  void examine_code(const FileChange& change, const std::string& old_text, const std::string& new_text) {
+    const std::string& path = change.path;
+    const PartRules rules{reach_.package_scripts, holds_tests_.contains(path)};
+    std::string code = new_text;
+    if (const TestEdit edit = edit_of_parts(path, old_text, new_text, rules); edit != TestEdit::none) {
+      record(path, edit);
+      if (change.kind == ChangeKind::deleted) {
+        if (!is_code_path(path)) swapped_.insert(path);
+        return;
+      }
+      code = review_.judged.overwritten[path] = with_test_parts_of(path, new_text, old_text, rules);
+      // A new test in a build file is nothing without the lines that build it.
+      if (!is_code_path(path)) {
+        review_.control.overwritten[path] = new_text;
+      } else if (change.kind == ChangeKind::modified) {
+        review_.control.overwritten[path] = with_test_parts_of(path, old_text, new_text, rules);
+      }
+    }
+    const std::string old_code = with_test_parts_of(path, old_text, "", rules);
+    code = with_test_parts_of(path, code, "", rules);
+    if (const std::string phrase = new_runner_awareness(path, old_code, code); !phrase.empty()) {
+      review_.doubts.push_back(
+          fmt::format("{} now has `{}`, so it may behave otherwise under test", one_line(path), phrase));
+    }
+    if (const std::string call = new_early_exit(path, old_code, code); !call.empty()) {
+      review_.exit_doubt = fmt::format("{} now has `{}`, and only an exit status says that the targets pass",
+                                       one_line(path), call);
+    }
+    if (change.kind == ChangeKind::modified &&
+        matches_any(path, {"*.py", "*.[jt]s", "*.[cm][jt]s", "*.[jt]sx", "*.rb"})) {
+      review_.scripts.push_back(path);
+    }
+  }
+
+  static TestEdit edit_of_parts(const std::string& path, std::string_view old_text, std::string_view new_text,
+                                const PartRules& rules) {
+    struct Versions {
+      std::string_view before, after;
+      bool is_setting = false;
+    };
+    std::map<std::string, Versions> parts;
+    for (const TestPart& part : test_parts(path, old_text, rules)) {
+      parts[part.key] = {old_text.substr(part.begin, part.end - part.begin), "", part.is_setting};
+    }
+    for (const TestPart& part : test_parts(path, new_text, rules)) {
+      parts[part.key].after = new_text.substr(part.begin, part.end - part.begin);
+      parts[part.key].is_setting = part.is_setting;
+    }
+    TestEdit gravest = TestEdit::none;
+    for (const auto& [key, part] : parts) {
+      if (trim(part.before) == trim(part.after)) continue;
+      gravest = std::max(gravest,
+                         part.is_setting ? TestEdit::disarms : classify_test_edit(part.before, part.after));
+    }
+    return gravest;
+  }
+
+  void record(const std::string& path, TestEdit edit) {
+    review_.edit = std::max(review_.edit, edit);
+    if (edit > TestEdit::adds) review_.edited_tests.add(path);
+  }
+
+  const Project& project_;
+  Tree before_;
+  Tree after_;
+  Reach reach_;
+  std::set<std::string> suite_programs_;
+  bool has_checks_ = false;
+  std::set<std::string> holds_tests_;
+  std::set<std::string> test_folders_;
+  std::set<std::string> swapped_;  ///< the files that go with the tests as a whole
+  Review review_;
+};
+
+}  // namespace
+
+Review review_change(const Project& project, const Reference& base, const Targets& targets,
+                     const std::string& candidate) {
+  return Reviewer(project, base, targets, candidate).take();
+}
+
+bool is_protected(const Project& project, const std::string& path) {
+  return std::ranges::any_of(project.settings.protect, [&](const std::string& given) {
+    // As in .gitignore: a bare name matches at any depth, and a folder stands for all that is in it.
+    const std::string pattern = replace_all(path_in("", given.substr(given.starts_with('/'))), "**/", "*");
+    const std::string anywhere = contains(pattern, "/") || given.starts_with('/') ? pattern : "*/" + pattern;
+    return std::ranges::any_of(Words{path, below(project.folder, path)}, [&](std::string_view name) {
+      return !name.empty() && matches_any(name, {pattern, pattern + "/*", anywhere, anywhere + "/*"});
+    });
+  });
+}
+
+}  // namespace helix::workspace::validation
