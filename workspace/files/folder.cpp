@@ -37,6 +37,10 @@ std::size_t regular_size(const Descriptor& file, const std::string& path) {
   return static_cast<std::size_t>(status.st_size);
 }
 
+void open_up(int parent, const char* name, const struct stat& status) {
+  if ((status.st_mode & S_IRWXU) != S_IRWXU) ::fchmodat(parent, name, status.st_mode | S_IRWXU, 0);
+}
+
 void walk_folder(int parent, const char* name, const std::string& prefix, const Folder::Visitor& visit) {
   const int fd = ::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   if (fd < 0) refuse_path(prefix);
@@ -50,7 +54,7 @@ void walk_folder(int parent, const char* name, const std::string& prefix, const 
     path.resize(prefix.size());
     path += child;
     if (!visit(path, status) || !S_ISDIR(status.st_mode)) continue;
-    if ((status.st_mode & S_IRWXU) != S_IRWXU) ::fchmodat(fd, entry->d_name, status.st_mode | S_IRWXU, 0);
+    open_up(fd, entry->d_name, status);
     walk_folder(fd, entry->d_name, path + '/', visit);
   }
 }
@@ -152,7 +156,10 @@ std::string Folder::resolve(const std::string& path) const {
 
 void Folder::walk(const std::string& path, const Visitor& visit) const {
   const Descriptor top = open(path, O_PATH | O_DIRECTORY);
-  if (top.get() >= 0) walk_folder(top.get(), ".", path == "." ? "" : (fs::path(path) / "").string(), visit);
+  struct stat status {};
+  if (::fstat(top.get(), &status) != 0) return;
+  open_up(AT_FDCWD, fmt::format("/proc/self/fd/{}", top.get()).c_str(), status);
+  walk_folder(top.get(), ".", path == "." ? "" : (fs::path(path) / "").string(), visit);
 }
 
 std::vector<fs::path> paths_matching(const fs::path& folder, const fs::path& pattern) {

@@ -80,7 +80,6 @@ class Tracker {
         stop_(std::move(stop)),
         repository_(mirror_),
         index_(git::make(git_index_open, worktree.index_path().c_str())) {
-    fs::permissions(files_.path(), fs::perms::owner_all, fs::perm_options::add);
     git::check(git_repository_set_workdir(repository_.get(), files_.path().c_str(), 0));
   }
 

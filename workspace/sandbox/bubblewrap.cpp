@@ -33,8 +33,7 @@ void add_mount(std::vector<std::string>& argv, const Mount& mount) {
   const auto add = [&argv](std::initializer_list<std::string> words) { argv.insert(argv.end(), words); };
   switch (mount.access) {
     case Access::hidden:
-      return fs::is_directory(mount.target) ? add({"--tmpfs", mount.target})
-                                            : add({"--ro-bind", "/dev/null", mount.target});
+      return add({"--tmpfs", mount.target});
     case Access::read_only:
       // Where /bin is a link to /usr/bin, programs find their libraries only if it stays one.
       if (mount.target.parent_path() == "/" && fs::is_symlink(mount.target)) {

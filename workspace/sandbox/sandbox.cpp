@@ -36,8 +36,18 @@ Sandbox::State::State(const SandboxOptions& options, View shown, const fs::path&
   const fs::path data_dir = fs::canonical(options.data_dir);
   const bool overlays = !unsandboxed && has_overlays(data_dir);
   std::erase_if(view.mounts, [&](const Mount& mount) { return is_within(mount.target, data_dir); });
+  // A read-only cache of packages is still of use, but the tools that own these two stop if they cannot
+  // write.
+  std::erase_if(view.mounts, [&](const Mount& mount) {
+    return !overlays && mount.is_cache &&
+           (mount.target.filename() == "uv" || mount.target.filename() == "go-build");
+  });
+  const fs::path empty = scratch.path() / "empty";
+  write_file(empty, "");
   std::vector<Mount> covers;
   for (Mount& mount : view.mounts) {
+    if (mount.access == Access::hidden && !fs::is_directory(mount.target))
+      mount = {Access::read_only, mount.target, {empty}};
     if (mount.access == Access::hidden) continue;
     if (!overlays) mount.access = Access::read_only;
     if (mount.access == Access::layered)

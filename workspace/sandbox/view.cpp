@@ -135,8 +135,13 @@ class Toolchains {
            is_within(checkout_, path) || path == "/tmp";
   }
 
-  /// The folder above a `bin`, if that is a toolchain and not a home or somebody's project.
+  /// The npm packages around a folder of programs, or the folder above a `bin` if that is a toolchain and not
+  /// a home or somebody's project.
   std::optional<fs::path> installation_of(const fs::path& programs) const {
+    constexpr std::string_view kPackages = "/node_modules/";
+    if (const auto at = programs.native().find(kPackages); at != std::string::npos) {
+      return programs.native().substr(0, at + kPackages.size() - 1);
+    }
     fs::path above = programs.parent_path();
     if (!matches_any("bin sbin shims condabin", programs.filename().string()) || is_too_wide(above))
       return {};
@@ -276,6 +281,7 @@ void set_network(View& view, bool open, const Env& caller) {
   view.env.insert({{"CARGO_NET_OFFLINE", "true"},
                    {"GOPROXY", "off"},
                    {"UV_OFFLINE", "1"},
+                   {"UV_NO_SYNC", "1"},
                    {"PIP_RETRIES", "0"},
                    {"npm_config_offline", "true"}});
 }
