@@ -62,8 +62,7 @@ struct SearchFixture : UserRepo {
     return {.commit = start().commit,
             .failing_tests = {"tests/test_shop.py::test_boxes"},
             .output = "tests/test_shop.py:5: AssertionError",
-            .pytest = pytest,
-            .is_protected = [](const std::string& path) { return path.starts_with("tests/"); }};
+            .pytest = pytest};
   }
 
   /// Searches, and leaves in `change` what that did to the files.

@@ -5,6 +5,7 @@
 
 #include "protocol/base/text.hpp"
 #include "workspace/search/candidate.hpp"
+#include "workspace/validation/test_paths.hpp"
 
 namespace helix::workspace {
 namespace {
@@ -181,7 +182,7 @@ std::set<std::string> nearest_sources(const Mirror& mirror, const SearchProblem&
 }  // namespace
 
 bool is_off_limits(const SearchProblem& problem, const std::string& path) {
-  return problem.is_protected && problem.is_protected(path);
+  return validation::is_test_path(path) || (problem.is_protected && problem.is_protected(path));
 }
 
 Suspects find_suspects(const Mirror& mirror, const SearchProblem& problem, const std::stop_token& stop) {
