@@ -148,9 +148,8 @@ def main() -> None:
 
     verified = sum(verdict == "verified" for verdict, _ in results)
     times = [seconds for _, seconds in results]
-    print(
-        f"{verified} of {len(results)} verified; median {statistics.median(times):.0f} s, longest {max(times):.0f} s"
-    )
+    print(f"{verified} of {len(results)} verified")
+    print(f"median {statistics.median(times):.0f} s, longest {max(times):.0f} s")
 
 
 if __name__ == "__main__":
