@@ -32,7 +32,7 @@ class Setting:
 
 SETTINGS = [
     *(Setting(False, 0, value) for value in (0.3, 1, 2, 5, 10, 20)),
-    *(Setting(False, 0.1, value) for value in (2, 5)),
+    *(Setting(False, 0.1, value) for value in (2, 3, 5)),
     *(Setting(False, 0.3, value) for value in (2, 5, 7, 10, 20)),
     *(Setting(True, 0, value) for value in (0.3, 1, 2)),
     Setting(True, 0.1, 2),
