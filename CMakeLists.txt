@@ -18,7 +18,7 @@ helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared Threads::Threads
 helix_layer(clients USES helix_protocol CURL::libcurl Threads::Threads)
 target_link_libraries(helix_clients PRIVATE LibXml2::LibXml2)
 helix_layer(workspace USES helix_protocol PkgConfig::GIT2 pugixml::pugixml Threads::Threads)
-helix_embed_text(workspace/search/screen.cpp workspace/search/screen.py)
+helix_embed_text(helix_workspace kScreenPlugin workspace/search/screen.py)
 helix_layer(protocol/messages USES helix_protocol ${CAF_CORE})
 helix_layer(protocol/server USES helix_protocol_messages restinio::restinio OpenSSL::SSL spdlog::spdlog)
 helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients

@@ -61,10 +61,13 @@ function(helix_benchmarks)
   endforeach()
 endfunction()
 
-# helix_embed_text(SOURCE PATH) lets SOURCE include "PATH.inc", which is the text file as a string literal.
-function(helix_embed_text source path)
-  set_property(SOURCE ${source} PROPERTY INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/embedded)
+# helix_embed_text(TARGET NAME PATH) defines `helix::NAME`, an extern const std::string_view of a text file.
+function(helix_embed_text target name path)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
-  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${path}.inc CONTENT "R\"embedded(${text})embedded\"\n")
+  set(source ${PROJECT_BINARY_DIR}/embedded/${name}.cpp)
+  file(GENERATE OUTPUT ${source} CONTENT "#include <string_view>
+namespace helix { extern const std::string_view ${name} = R\"embedded(${text})embedded\"; }
+")
+  target_sources(${target} PRIVATE ${source})
 endfunction()

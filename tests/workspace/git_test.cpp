@@ -198,6 +198,14 @@ BOOST_AUTO_TEST_CASE(apply_merges_with_later_edits_and_leaves_the_index) {
   BOOST_TEST((again.changed.empty() && again.conflicts.empty()));
 }
 
+BOOST_AUTO_TEST_CASE(apply_reaches_files_outside_a_sparse_checkout) {
+  commit_twice();
+  sh("git sparse-checkout set --sparse-index src");
+  const std::string from = start().commit;
+  apply_change(checkout(), mirror(), from, attempt_on(from, "echo new | tee docs/b.txt docs/c.txt"));
+  BOOST_TEST(sh("cat docs/*; git status --short") == "new\nnew\n M docs/b.txt\n?? docs/c.txt");
+}
+
 BOOST_AUTO_TEST_CASE(apply_writes_nothing_if_anything_is_in_the_way) {
   commit({{"a", "1\n"}, {"b", "1\n"}});
   const std::string from = start().commit;

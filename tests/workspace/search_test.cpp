@@ -1,5 +1,7 @@
 #include "workspace/search/search.hpp"
 
+#include <algorithm>
+#include <array>
 #include <boost/test/unit_test.hpp>
 #include <random>
 

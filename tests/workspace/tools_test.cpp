@@ -1,5 +1,6 @@
 #include "workspace/tools/tools.hpp"
 
+#include <array>
 #include <boost/test/unit_test.hpp>
 #include <random>
 

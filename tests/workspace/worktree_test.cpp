@@ -1,3 +1,4 @@
+#include <array>
 #include <boost/test/unit_test.hpp>
 #include <future>
 #include <random>
@@ -62,7 +63,8 @@ BOOST_AUTO_TEST_CASE(litter_is_not_committed_and_nothing_survives_a_reset) {
   const std::string enter = "cd " + shell_quote(worktree.path().string()) + ";";
   sh(enter +
      "mkdir -p src/__pycache__ src/.git out new/.git locked; mkfifo pipe new/.gitignore src/.gitignore;"
-     "touch a.log src/__pycache__/a.pyc src/.git/x out/CMakeCache.txt new/.git/x new/kept; chmod 0 locked");
+     "ln -s ../pipe new/.gitattributes; touch a.log src/__pycache__/a.pyc src/.git/x out/CMakeCache.txt "
+     "new/.git/x new/kept; chmod 0 locked");
   const auto changes = mirror().changes(base, worktree.snapshot("Attempt"));
   BOOST_REQUIRE_EQUAL(changes.size(), 1U);
   BOOST_TEST(changes[0].path == "new/kept");
@@ -108,7 +110,7 @@ BOOST_AUTO_TEST_CASE(concurrent_missions_share_a_mirror_and_not_their_files) {
       worktree.files().write("a", name);
       mirror().keep(name, worktree.snapshot("Attempt"));
       deliver_branch(checkout(), mirror(), *mirror().kept(name), name);
-      return name;
+      return std::string(name);
     }));
   }
   for (auto& mission : missions) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
 

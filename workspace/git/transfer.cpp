@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iomanip>
 #include <set>
 #include <sstream>
@@ -89,8 +90,8 @@ class Importer {
   void copy_settings() const {
     const fs::path& from = checkout_.git_dir();
     const fs::path& to = mirror_.path();
-    const fs::path global(trim(checkout_.git(
-        {"config", "--type=path", "--default", "~/.config/git/ignore", "--get", "core.excludesFile"})));
+    const std::string named = checkout_.config("core.excludesFile");
+    const fs::path global = expand_path(named.empty() ? "~/.config/git/ignore" : named, checkout_.root());
     write_file_durably(to / layout::kExclude,
                        fmt::format("{}{}\n{}", kLitterPatterns, read_if_present(global),
                                    read_if_present(from / layout::kExclude)));
@@ -229,7 +230,8 @@ Applied apply_change(const Checkout& checkout, const Mirror& mirror, const std::
     }
   }
   if (!applied.conflicts.empty()) return {.conflicts = applied.conflicts};
-  importer.git({"read-tree", "-m", "-u", "--no-recurse-submodules", current, merged.commit});
+  importer.git(
+      {"read-tree", "-m", "-u", "--no-recurse-submodules", "--no-sparse-checkout", current, merged.commit});
   return applied;
 }
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "protocol/base/text.hpp"
@@ -114,21 +115,22 @@ class Tracker {
     std::vector<std::string> paths = found.touched;
     for (const std::string& path : found.untracked) {
       const auto collect = [&](const std::string& each, const struct stat& status) {
-        // libgit2 would wait for ever on a named pipe called .gitignore.
-        if (git_mode(status) == 0 && !S_ISDIR(status.st_mode)) files_.remove(each);
         if (left_out.contains(each) || is_left_out(each, status)) return false;
         if (git_mode(status) != 0) paths.push_back(each);
         return true;
       };
-      if (collect(path, *files_.status(path)) && S_ISDIR(files_.status(path)->st_mode))
-        files_.walk(path, collect);
+      const auto status = files_.status(path);
+      if (status && collect(path, *status) && S_ISDIR(status->st_mode)) files_.walk(path, collect);
     }
     std::vector<git::Entry> entries;
     for (const std::string& path : found.missing) {
       git::check(git_index_remove(index_.get(), path.c_str(), 0));
       entries.push_back({path});
     }
-    for (const std::string& path : paths) entries.push_back(check_in(path));
+    for (const std::string& path : paths) {
+      remove_pipes(fs::path(path).parent_path());
+      if (const auto status = files_.status(path)) entries.push_back(check_in(path, *status));
+    }
     std::string tree = repository_.updated_tree(head, entries);
     save();
     return tree;
@@ -163,9 +165,21 @@ class Tracker {
   }
 
  private:
-  bool is_left_out(const std::string& path, const struct stat& status) const {
+  /// libgit2 would wait for ever on a named pipe in place of a file of rules, so any in or above `folder`
+  /// goes.
+  void remove_pipes(const fs::path& folder) {
+    if (!free_of_pipes_.insert(folder).second) return;
+    for (const char* name : {".gitignore", ".gitattributes"}) {
+      std::error_code absent;
+      if (fs::is_fifo(files_.path() / folder / name, absent)) files_.remove(folder / name);
+    }
+    remove_pipes(folder.parent_path());
+  }
+
+  bool is_left_out(const std::string& path, const struct stat& status) {
     check_stop(stop_);
     const fs::path place = path;
+    remove_pipes(place.parent_path());
     const git_index_entry* parent = git_index_get_bypath(index_.get(), place.parent_path().c_str(), 0);
     if (parent != nullptr && parent->mode == GIT_FILEMODE_COMMIT) return true;
     if (to_lower(place.filename().string()) == ".git") return true;
@@ -206,9 +220,8 @@ class Tracker {
     record({file.path, file.id, file.mode}, *files_.status(file.path));
   }
 
-  git::Entry check_in(const std::string& path) {
+  git::Entry check_in(const std::string& path, struct stat status) {
     check_stop(stop_);
-    struct stat status = *files_.status(path);
     git::Entry entry{.path = path, .mode = git_mode(status)};
     const bool is_link = S_ISLNK(status.st_mode);
     const std::string bytes = is_link ? fs::read_symlink(files_.path() / path).string() : *files_.read(path);
@@ -270,6 +283,7 @@ class Tracker {
   std::stop_token stop_;
   git::Repository repository_;
   git::Owned<git_index> index_;
+  std::set<fs::path> free_of_pipes_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "protocol/base/text.hpp"
@@ -23,7 +24,8 @@ bool is_obstructed(const Mount& mount, const std::vector<Mount>& earlier) {
   fs::path place = around->sources.back();
   std::error_code absent;
   for (const fs::path& name : mount.target.lexically_relative(around->target)) {
-    if (fs::is_symlink(place /= name, absent)) return true;
+    place /= name;
+    if (fs::is_symlink(place, absent)) return true;
   }
   const bool is_folder = fs::is_directory(mount.sources.empty() ? mount.target : mount.sources.back());
   return absent == std::errc::not_a_directory || (!absent && fs::is_directory(place) != is_folder);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/git/layout.hpp"

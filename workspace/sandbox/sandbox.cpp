@@ -1,5 +1,7 @@
 #include "workspace/sandbox/sandbox.hpp"
 
+#include <algorithm>
+
 #include "workspace/sandbox/bubblewrap.hpp"
 #include "workspace/sandbox/state.hpp"
 

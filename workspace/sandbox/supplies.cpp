@@ -1,5 +1,8 @@
 #include "workspace/sandbox/supplies.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/folder.hpp"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "protocol/base/text.hpp"
 #include "workspace/search/candidate.hpp"
 

@@ -2,12 +2,13 @@
 
 #include "protocol/base/text.hpp"
 
+namespace helix {
+/// The text of screen.py.
+extern const std::string_view kScreenPlugin;
+}  // namespace helix
+
 namespace helix::workspace {
 namespace {
-
-constexpr std::string_view kScreenPlugin =
-#include "workspace/search/screen.py.inc"
-    ;
 
 constexpr std::size_t kMaxScreenedTests = 8;
 constexpr int kScreenBatchSeconds = 8;

@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <cmath>
+#include <ranges>
+#include <tuple>
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
@@ -65,15 +68,15 @@ class Trial {
     std::map<std::string, std::string> texts;
     for (const LineEdit& edit : candidate.edits)
       texts[edit.path] = originals_[edit.path] = files.read(edit.path).value_or("");
-    for (auto edit = candidate.edits.rbegin(); edit != candidate.edits.rend(); ++edit) {
-      std::string& text = texts[edit->path];
+    for (const LineEdit& edit : std::views::reverse(candidate.edits)) {
+      std::string& text = texts[edit.path];
       const auto after_lines = [&text](std::size_t at, std::size_t count) {
         for (; count > 0 && at < text.size(); --count)
           at = std::min(text.find('\n', at), text.size() - 1) + 1;
         return at;
       };
-      const std::size_t start = after_lines(0, edit->first_line);
-      text.replace(start, after_lines(start, edit->line_count) - start, edit->text);
+      const std::size_t start = after_lines(0, edit.first_line);
+      text.replace(start, after_lines(start, edit.line_count) - start, edit.text);
     }
     write(texts);
   }

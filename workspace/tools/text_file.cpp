@@ -3,6 +3,7 @@
 #include <utf8cpp/utf8.h>
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "protocol/base/error.hpp"

@@ -1,5 +1,8 @@
 #include "workspace/tools/tools.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "protocol/base/text.hpp"
 #include "workspace/tools/text_file.hpp"
 
