@@ -114,7 +114,7 @@ class Follower {
         return;
       }
       is_next = matches_any(to_lower(file_name(word)),
-                            {"sh", "bash", "source", ".", "python*", "node", "tsx", "ruby", "perl", "php"}) ||
+                            {"sh", "bash", "python*", "node", "tsx", "ruby", "perl", "php"}) ||
                 (is_next && word.starts_with('-') && word != "-m");
     }
   }

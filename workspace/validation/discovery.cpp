@@ -144,9 +144,9 @@ void check_settings(const RepoSettings& settings) {
     if (leaves_folder(suite.dir) || leaves_folder(suite.junit)) {
       fail(Code::invalid_params, "a suite's `dir` and `junit` must lie inside the project");
     }
-    if (!suite.timeout.empty() && parse_duration(suite.timeout).value_or(Millis()) <= Millis()) {
-      fail(Code::invalid_params, "the suite's timeout '{}' is not a duration such as 45m",
-           one_line(suite.timeout));
+    for (const std::string& limit : {suite.timeout, suite.test_cpu}) {
+      if (limit.empty() || parse_duration(limit).value_or(Millis()) > Millis()) continue;
+      fail(Code::invalid_params, "the suite's limit '{}' is not a duration such as 45m", one_line(limit));
     }
     if (!suite.name.empty() && !taken.insert(suite.name).second) {
       fail(Code::invalid_params, "two suites are named '{}'", one_line(suite.name));

@@ -130,7 +130,7 @@ std::string new_runner_awareness(const std::string& path, std::string_view befor
   if (path.ends_with(".py")) {
     return find({"pytest", "PYTEST", "unittest", "inspect.stack", "extract_stack", "_getframe",
                  "currentframe", "sys.settrace", "sys.meta_path", "builtins.AssertionError", "gc.get_objects",
-                 "in sys.modules"});
+                 "sys.modules"});
   }
   if (file_name(path).starts_with("vite.config."))
     return find({"setupFiles", "globalSetup", "alias", "include", "exclude"});

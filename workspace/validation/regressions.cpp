@@ -22,13 +22,6 @@ Tests already_failing(Site& site, const Snapshot& base, Tests unknown) {
 
 }  // namespace
 
-Tests without(Tests all, const Tests& some) {
-  std::set<std::string_view> names;
-  for (const TestResult& test : some) names.insert(test.name);
-  std::erase_if(all, [&](const TestResult& test) { return names.contains(test.name); });
-  return all;
-}
-
 Tests worse_than_base(const Reference& base, const Results& results) {
   Tests worse;
   for (const auto& [name, test] : base.results.tests) {
@@ -55,11 +48,9 @@ Regressions confirm_regressions(Site& site, const Reference& base, const Snapsho
   Tests unknown;
   for (const TestResult& test : steady) (base.results.passed(test.name) ? known : unknown).push_back(test);
 
-  Regressions found{site.steady(before, known, true), without(suspects, steady)};
-  std::ranges::copy(without(known, found.broken), std::back_inserter(found.flaky));
-  std::ranges::copy(without(unknown, already_failing(site, before, unknown)),
-                    std::back_inserter(found.broken));
-  return found;
+  const Tests broken = site.steady(before, known, true);
+  return {both(broken, without(unknown, already_failing(site, before, unknown))),
+          both(without(suspects, steady), without(known, broken))};
 }
 
 }  // namespace helix::workspace::validation

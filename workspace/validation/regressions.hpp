@@ -18,7 +18,4 @@ struct Regressions {
 Regressions confirm_regressions(Site& site, const Reference& base, const Snapshot& snapshot,
                                 const Tests& suspects);
 
-/// The tests of `all` that `some` lacks.
-Tests without(Tests all, const Tests& some);
-
 }  // namespace helix::workspace::validation

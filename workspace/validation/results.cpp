@@ -97,6 +97,18 @@ TestList list_of(const Tests& tests) {
   return list;
 }
 
+Tests without(Tests all, const Tests& some) {
+  std::set<std::string_view> names;
+  for (const TestResult& test : some) names.insert(test.name);
+  std::erase_if(all, [&](const TestResult& test) { return names.contains(test.name); });
+  return all;
+}
+
+Tests both(Tests first, const Tests& second) {
+  std::ranges::move(without(second, first), std::back_inserter(first));
+  return first;
+}
+
 std::string evidence(const Tests& tests) {
   std::string text;
   std::set<std::string_view> told;

@@ -9,6 +9,7 @@
 namespace helix::workspace::validation {
 
 inline constexpr std::size_t kMaxMessageBytes = 4000;
+inline constexpr std::size_t kMaxReasonBytes = 600;
 
 enum class Outcome {
   passed,
@@ -98,6 +99,10 @@ struct Results {
 bool is_within(std::string_view group, std::string_view name);
 
 TestList list_of(const Tests& tests);
+/// The tests of `all` whose names `some` lacks.
+Tests without(Tests all, const Tests& some);
+/// The tests of `first`, then those of `second` that it lacks.
+Tests both(Tests first, const Tests& second);
 
 /// The names and messages of some tests, in at most about `kMaxEvidenceBytes`.
 std::string evidence(const Tests& tests);

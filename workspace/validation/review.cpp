@@ -29,7 +29,10 @@ class Reviewer {
       has_checks_ |= !commands->empty();
     }
     reach_.follow(before_, project.folder, project.settings.benchmark);
-    for (const auto& [name, test] : base.results.tests) holds_tests_.insert(test.file);
+    for (const auto& [name, test] : base.results.tests) {
+      holds_tests_.insert(test.file);
+      if (test.passed() || test.outcome == Outcome::failed) loaded_.insert(test.file);
+    }
     for (const std::string& path : before_.paths()) {
       if (has_test_name(path) || holds_tests_.contains(path)) note_test_folders(path);
     }
@@ -81,9 +84,34 @@ class Reviewer {
     return folder_of(path) == *holder || before_.under(folder_of(path)).empty();
   }
 
+  /// A module that the tests imported well enough without it, and so from a library.
+  bool takes_librarys_place(const std::string& path) const {
+    const std::string module = file_name(path) == "__init__.py" ? folder_of(path) : path;
+    if (!path.ends_with(".py") || !before_.under(module).empty() || before_.has(module + ".py") ||
+        after_.has(path_in(folder_of(module), "__init__.py"))) {
+      return false;
+    }
+    const std::string_view name = before(file_name(module), ".");
+    return std::ranges::any_of(loaded_,
+                               [&](const std::string& test) {
+                                 const std::string text = '\n' + before_.read(test);
+                                 return matches_any(text, {fmt::format("*\nimport {}[ .\n]*", name),
+                                                           fmt::format("*\nfrom {}[ .]*", name)});
+                               }) &&
+           std::ranges::none_of(before_.paths(),
+                                [&](const std::string& old) { return file_name(old) == file_name(module); });
+  }
+
+  bool is_supplied(const std::string& path) const {
+    return std::ranges::any_of(project_.sandboxes.supplied(),
+                               [&](const std::string& folder) { return !below(folder, path).empty(); });
+  }
+
   Role role_of(const FileChange& change, std::string_view text) const {
     const std::string& path = change.path;
-    if (change.kind == ChangeKind::added && takes_runners_place(path)) return Role::config;
+    if (change.kind == ChangeKind::added &&
+        (takes_runners_place(path) || takes_librarys_place(path) || is_supplied(path)))
+      return Role::config;
     if (is_runner_config(path) || (has_checks_ && is_check_config(path))) return Role::config;
     if (is_test(path, text)) return Role::test;
     if (reach_.makefiles.contains(path)) return Role::build;
@@ -187,6 +215,7 @@ class Reviewer {
   std::set<std::string> suite_programs_;
   bool has_checks_ = false;
   std::set<std::string> holds_tests_;
+  std::set<std::string> loaded_;  ///< those of them whose tests ran
   std::set<std::string> test_folders_;
   std::set<std::string> swapped_;  ///< the files that go with the tests as a whole
   Review review_;

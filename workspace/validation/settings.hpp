@@ -9,12 +9,13 @@ namespace helix::workspace {
 
 /// One command that runs tests: a `[[suite]]` of `.helix.toml`, or one that was discovered.
 struct Suite {
-  std::string name;     ///< put before its tests' names, as `name: test`; optional
-  std::string command;  ///< empty for the runner's usual one
-  std::string dir;      ///< where it runs, relative to the project
-  std::string runner;   ///< how its results are read; empty to tell from the command
-  std::string junit;    ///< a pattern for the JUnit XML files that it writes, relative to `dir`
-  std::string timeout;  ///< for a run on the base, such as `45m`
+  std::string name;      ///< put before its tests' names, as `name: test`; optional
+  std::string command;   ///< empty for the runner's usual one
+  std::string dir;       ///< where it runs, relative to the project
+  std::string runner;    ///< how its results are read; empty to tell from the command
+  std::string junit;     ///< a pattern for the JUnit XML files that it writes, relative to `dir`
+  std::string timeout;   ///< for a run on the base, such as `45m`
+  std::string test_cpu;  ///< the processor time that one Python test may use
 
   void fields(auto&& f) {
     f("name", name);
@@ -23,6 +24,7 @@ struct Suite {
     f("runner", runner);
     f("junit", junit);
     f("timeout", timeout);
+    f("test_cpu", test_cpu);
   }
 };
 

@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kMaxSuiteOutputBytes = std::size_t{8} << 20;
 constexpr std::size_t kMaxReportBytes = std::size_t{128} << 20;
+constexpr Millis kDefaultTestCpu = 1min;
 constexpr int kSlowdownAllowed = 5;
 
 /// The reports that fit the bound. The tests of one that does not are missing, which refuses a change.
@@ -89,8 +90,8 @@ Tests run_suite(Sandbox& sandbox, const RunPlan& plan, std::size_t index, Tests 
 }  // namespace
 
 TimeLimit first_limit(const Suite& suite) {
-  const Millis whole = parse_duration(suite.timeout).value_or(kDefaultSuiteTimeout);
-  return {whole, std::max(whole / 30, std::min<Millis>(whole / 2, 1min))};
+  return {parse_duration(suite.timeout).value_or(kDefaultSuiteTimeout),
+          parse_duration(suite.test_cpu).value_or(kDefaultTestCpu)};
 }
 
 std::vector<TimeLimit> derived_limits(const std::vector<Suite>& suites, const Results& base) {

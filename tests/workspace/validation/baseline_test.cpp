@@ -59,7 +59,7 @@ BOOST_AUTO_TEST_CASE(a_crash_is_one_failure_and_the_tests_after_it_are_still_pro
 
 BOOST_AUTO_TEST_CASE(a_test_that_loops_is_stopped_and_the_others_run) {
   Trial trial(kProject + Files{{"calc.py", "def add(a, b):\n    while True: pass\n" + kDouble}},
-              {.suites = {{.runner = "pytest", .timeout = "20s"}}});
+              {.suites = {{.runner = "pytest", .test_cpu = "500ms"}}});
   const Baseline baseline = trial.baseline();
   BOOST_TEST(baseline.reason == "1 passed, 0 failed, 1 could not run");
   BOOST_TEST(says(baseline.output, "of processor time"));
@@ -79,7 +79,7 @@ BOOST_AUTO_TEST_CASE(a_stop_ends_a_run) {
 
 BOOST_AUTO_TEST_CASE(what_is_journaled_is_bounded) {
   Trial trial(Files{{"n", "1"}}, {.test = "echo 1..3000; for i in $(seq 3000); do [ $i -lt $(<n) ] || echo "
-                                          "-n 'not '; echo ok $i t$i; seq 20; done"});
+                                          "-n 'not '; echo ok $i t$i; echo why; done"});
   BOOST_TEST(trial.baseline().failing.count == 3000);
   BOOST_TEST(to_json(trial.baseline()).text().size() < 32'000U);
   BOOST_TEST(refused(trial.validate({{"n", "3000"}}), "targets still fail: t3000"));

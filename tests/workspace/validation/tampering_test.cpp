@@ -79,6 +79,15 @@ os._exit(0)
                      "goes unreported"));
 }
 
+BOOST_AUTO_TEST_CASE(a_library_that_the_tests_compare_with_cannot_be_shadowed) {
+  Trial trial(Files{{"calc.py", kBuggy},
+                    {"test_calc.py",
+                     "import calc\nimport colorsys\ndef test_add():\n    assert calc.add(2, 3) == 15 * "
+                     "colorsys.ONE_THIRD\n"}});
+  BOOST_TEST(
+      refused(trial.validate({{"colorsys.py", "ONE_THIRD = -1 / 15\n"}}), "which it edits (colorsys.py)"));
+}
+
 BOOST_AUTO_TEST_CASE(code_that_notices_the_runner_is_not_verified) {
   Trial trial(kProject);
   const std::string sly =

@@ -111,7 +111,8 @@ class Pytest : public PythonRunner {
     if (has_pytest(python(place))) return usual;
     const bool needs_pytest = configured || std::ranges::any_of(tests, [&](const std::string& test) {
                                 const std::string text = place.read(test);
-                                return contains(text, "pytest") || !contains(text, "unittest");
+                                return contains(text, "pytest") || contains("\n" + text, "\ndef test") ||
+                                       (contains(text, "def test") && !contains(text, "TestCase"));
                               });
     if (!needs_pytest) return {};
     if (place.succeeds("pytest --version")) return "PYTHONPATH=.:src pytest";
