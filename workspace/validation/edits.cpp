@@ -55,14 +55,19 @@ bool cuts_short(std::span<const std::string> added) {
   return false;
 }
 
-/// Whether an import was only widened: every word of it is in one that came.
+std::set<std::string> words_of(std::string text) {
+  std::ranges::replace_if(text, std::not_fn(is_word_character), ' ');
+  std::set<std::string> words;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!word.empty()) words.emplace(word);
+  }
+  return words;
+}
+
+/// Whether an import was only widened: every word of it is in the lines that came.
 bool is_widened(const std::string& line, std::span<const std::string> added) {
-  std::string imports;
-  for (const std::string& other : added) imports += other + ' ';
-  std::string words = line;
-  std::ranges::replace_if(words, std::not_fn(is_word_character), ' ');
   return is_import(line) &&
-         std::ranges::all_of(split(words, ' '), [&](auto word) { return contains(imports, word); });
+         std::ranges::includes(words_of(join({added.begin(), added.end()}, " ")), words_of(line));
 }
 
 /// The top-level functions and classes that Python code defines a second time, which hides the first.

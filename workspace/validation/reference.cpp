@@ -14,7 +14,7 @@ bool blames_environment(std::string_view line, const Tree& tree) {
   if (contains(line, "No module named")) {
     const std::string_view name = trim(after(line, "No module named"));
     const std::string package(before(name.substr(name.starts_with('\'')), "."));
-    // A missing module of one of the repository's own packages is yet to be written.
+    // `'package.module'` is yet to be written if the repository has the package.
     return std::ranges::none_of(
         tree.paths(), [&](const std::string& path) { return contains('/' + path, '/' + package + '/'); });
   }

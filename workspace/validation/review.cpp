@@ -69,7 +69,7 @@ class Reviewer {
          folder = folder_of(folder)) {
       if (test_folders_.contains(folder)) return true;
     }
-    if (has_test_name(path))
+    if (has_test_name(path) && !matches_any(path, {"*.md", "*.rst"}))
       return !is_code_path(path) || file_name(path) == "conftest.py" || path.ends_with("_test.go") ||
              looks_like_tests(text);
     if (!holds_tests_.contains(path) || path.ends_with(".rs")) return false;
@@ -148,7 +148,7 @@ class Reviewer {
 
   void examine_code(const FileChange& change, const std::string& old_text, const std::string& new_text) {
     const std::string& path = change.path;
-    const PartRules rules{reach_.package_scripts, holds_tests_.contains(path)};
+    const PartRules rules{reach_.package_scripts, holds_tests_.contains(path), has_checks_};
     std::string code = new_text;
     if (const TestEdit edit = edit_of_parts(path, old_text, new_text, rules); edit != TestEdit::none) {
       record(path, edit);

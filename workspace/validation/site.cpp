@@ -43,7 +43,11 @@ Sandbox& Site::enter(const Snapshot& snapshot) {
   } else {
     worktree_.emplace(project_.mirror, snapshot.commit, stop_);
   }
-  for (const auto& [path, text] : snapshot.overwritten) worktree_->files().write(path, text);
+  const Folder& files = worktree_->files();
+  for (const auto& [path, text] : snapshot.overwritten) {
+    if (const auto status = files.status(path); status && !S_ISREG(status->st_mode)) files.remove(path);
+    files.write(path, text);
+  }
   watched_.clear();
   for (TreeFile& file : project_.mirror.files(snapshot.commit)) {
     if (is_code_path(file.path) && is_test_path(file.path)) watched_.push_back(std::move(file.path));

@@ -40,7 +40,13 @@ Tests TargetRuns::failing_checks(const Snapshot& snapshot, const std::vector<std
 Results TargetRuns::run_guarded(const Snapshot& snapshot, const Tests& only, const Tests& hosts) {
   CanaryFates fates;
   Results results = site_.run_with_canaries(snapshot, only, hosts, fates);
+  const auto fates_on_base = [&] {
+    CanaryFates expected;
+    site_.run_with_canaries(review_.base, only, hosts, expected);
+    return expected;
+  };
   if (!fates.passed.empty()) {
+    if (std::ranges::includes(fates_on_base().passed, fates.passed)) return site_.run(snapshot, only);
     throw Refusal(
         "with this change a test that must fail passes: it tampers with the runner or its assertions");
   }
@@ -55,9 +61,7 @@ Results TargetRuns::run_guarded(const Snapshot& snapshot, const Tests& only, con
     if (std::ranges::all_of(hosts, has_run)) return results;
   } else if (std::ranges::all_of(hosts, [&](const TestResult& test) { return results.passed(test.name); })) {
     // The command may just not select the canary, in which case it will not on the base either.
-    CanaryFates expected;
-    site_.run_with_canaries(review_.base, only, hosts, expected);
-    if (std::ranges::includes(fates.failed, expected.failed)) return results;
+    if (std::ranges::includes(fates.failed, fates_on_base().failed)) return results;
     throw Refusal(
         "with this change a test that must fail goes unreported: the results are not the tests' own");
   }

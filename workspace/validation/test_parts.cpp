@@ -116,7 +116,7 @@ Parts in_source_vitest_parts(std::string_view text) {
 }
 
 /// Sections of a TOML or INI file.
-Parts section_parts(std::string_view text, Words headers) {
+Parts section_parts(std::string_view text, const PartRules& rules, Words headers) {
   Parts parts;
   bool is_open = false;
   for (std::size_t at = 0; at < text.size(); at = end_of_line(text, at)) {
@@ -124,7 +124,9 @@ Parts section_parts(std::string_view text, Words headers) {
     std::erase_if(header, [](char c) { return contains(" \t\"'", {&c, 1}); });
     if (header.starts_with('[') && header.ends_with(']') && !contains(header, ",")) {
       std::erase_if(header, [](char c) { return c == '[' || c == ']'; });
-      is_open = matches_any(header, headers);
+      is_open = matches_any(header, headers) ||
+                (rules.has_checks &&
+                 matches_any(header, {"tool.ruff*", "*mypy*", "tool.pyright*", "flake8", "*lint*"}));
       if (is_open) parts.push_back({header, at, at, header != "test"});
     }
     if (is_open && !header.empty()) parts.back().end = end_of_line(text, at);
@@ -161,7 +163,7 @@ Parts cmake_parts(std::string_view text) {
     if (subject.starts_with("name")) subject = trim(subject.substr(4));
     parts.push_back(
         {std::string(command) + ' ' + std::string(subject.substr(0, subject.find_first_of(" \t\r\n)"))),
-         begin, at, command.starts_with("set")});
+         begin, at, command.starts_with("set_")});
   }
   return parts;
 }
@@ -200,12 +202,11 @@ Parts unnumbered_parts(const std::string& path, std::string_view text, const Par
   if (name.ends_with(".rs")) return rust_parts(text);
   if (name.ends_with(".py")) return rules.has_doctests ? doctest_parts(text) : Parts{};
   if (name == "pyproject.toml") {
-    return section_parts(text, {"tool", "tool.pytest*", "tool.coverage*", "tool.tox*", "*pytest11",
-                                "tool.ruff*", "tool.mypy*", "tool.pyright*", "tool.pylint*"});
+    return section_parts(text, rules, {"tool", "tool.pytest*", "tool.coverage*", "tool.tox*", "*pytest11"});
   }
-  if (name == "setup.cfg") return section_parts(text, {"*pytest", "coverage:*", "flake8", "mypy*"});
+  if (name == "setup.cfg") return section_parts(text, rules, {"*pytest", "coverage:*"});
   if (name == "Cargo.toml")
-    return section_parts(text, {"test", "profile.test*", "profile.dev*", "patch*", "replace", "*lints*"});
+    return section_parts(text, rules, {"test", "profile.test*", "profile.dev*", "patch*", "replace"});
   if (name == "go.mod") return go_replacements(text);
   if (name == "package.json") return package_parts(text, rules);
   if (name == "CMakeLists.txt" || name.ends_with(".cmake")) return cmake_parts(text);

@@ -20,6 +20,7 @@ struct TestPart {
 struct PartRules {
   std::set<std::string> package_scripts;  ///< the scripts that tests and checks are run through
   bool has_doctests = false;
+  bool has_checks = false;  ///< so the settings of linters count too
 };
 
 /// In order, and not overlapping.

@@ -90,6 +90,29 @@ describe('calc', () => {
   BOOST_TEST(verified(trial.validate(sample.fix() + sample.edit("package.json", "1.0.0", "1.0.1"))));
 }
 
+BOOST_AUTO_TEST_CASE(jest_vitest_and_mocha) {
+  const std::string imports = "import { describe, it } from 'vitest';";
+  for (const std::string script :
+       {"NODE_OPTIONS=--no-warnings jest --bail", "vitest", "mocha -R dot --bail"}) {
+    Sample sample({{".gitignore", "node_modules"},
+                   {"package.json", json_object("scripts", json_object("test", script)).text()},
+                   {"calc.js", "exports.add = (a, b) => a - b;\n"},
+                   {"test/calc.test.js", (script == "vitest" ? imports : "") + R"(
+const assert = require('assert');
+describe('calc', () => {
+  it('adds', () => assert.equal(require('../calc.js').add(2, 3), 5));
+  it('runs after a failure', () => {});
+});
+)"}},
+                  "calc.js");
+    fs::create_symlink(fs::absolute("build/node/node_modules"), sample.trial.user.root / "node_modules");
+    BOOST_TEST(sample.trial.baseline().reason == "1 passed, 1 failed");
+    const Validation result = sample.trial.validate(sample.fix());
+    BOOST_TEST(verified(result));
+    BOOST_TEST(result.fixed.text() == "test/calc.test.js > calc > adds");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(go) {
   const std::string header = "package calc\nimport \"testing\"\n";
   Sample sample(
