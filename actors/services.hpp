@@ -21,6 +21,7 @@ class HttpLoop;
 
 namespace helix::actors {
 
+class Eraser;
 class MemoryIndex;
 class Models;
 class Secrets;
@@ -66,10 +67,14 @@ struct Services {
   Models* models = nullptr;
   Toolbox* toolbox = nullptr;
   MemoryIndex* memory_index = nullptr;
+  Eraser* eraser = nullptr;
   WorkerPool* readers = nullptr;  ///< for reads of the journal that may be long, and for nothing slower
   Runs* runs = nullptr;
   Owners* owners = nullptr;
   Reviews* reviews = nullptr;
+
+  /// Where reviewers reach the server; set before any run starts.
+  std::string public_url;
 
   /// Once set, runs take no further step.
   std::atomic<bool> stopping = false;

@@ -52,7 +52,7 @@ struct AgentConfig {
 };
 
 struct ServerConfig {
-  std::string listen = "127.0.0.1:7420";
+  std::optional<std::string> listen;
   std::string public_url;  ///< how others reach the server, for links and OAuth discovery
   std::string tls_certificate;
   std::string tls_key;

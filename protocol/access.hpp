@@ -75,22 +75,17 @@ struct Session {
   std::string key_name;
   std::vector<std::string> capabilities;
 
+  /// Throws `capability_not_supported` unless the session has this capability.
+  void require(std::string_view capability) const {
+    if (std::ranges::count(capabilities, capability) > 0) return;
+    fail(Code::capability_not_supported, "this call needs the capability {}: request it in initialize",
+         capability);
+  }
+
   void fields(auto&& f) {
     f("id", id);
     f("key_name", key_name);
     f("capabilities", capabilities);
-  }
-};
-
-struct OAuthClient {
-  std::string id;
-  std::string client_name;
-  std::vector<std::string> redirect_uris;
-
-  void fields(auto&& f) {
-    f("id", id);
-    f("client_name", client_name);
-    f("redirect_uris", redirect_uris);
   }
 };
 

@@ -1,5 +1,7 @@
 #include "protocol/agent.hpp"
 
+#include "protocol/base/text.hpp"
+
 namespace helix {
 
 void PolicyRule::validate() const {
@@ -29,6 +31,19 @@ void Budgets::validate() const {
   for_each_field(*this, [](std::string_view name, std::int64_t value) {
     if (value < 1) fail(Code::invalid_params, "budgets.{} must be at least 1", name);
   });
+}
+
+std::string server_slug(std::string_view name) {
+  std::string slug;
+  for (const char c : to_lower(name)) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
+      slug += c;
+    } else if (!slug.empty() && slug.back() != '_') {
+      slug += '_';
+    }
+  }
+  if (slug.ends_with('_')) slug.pop_back();
+  return slug.empty() ? "server" : slug;
 }
 
 AgentOptions AgentOptions::of(const Definition& definition) {

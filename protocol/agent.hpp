@@ -83,6 +83,9 @@ struct AttachedServer {
   }
 };
 
+/// The `<slug>` in `mcp.<slug>.<tool>` for an attached server of this name.
+std::string server_slug(std::string_view name);
+
 struct ServerAuth {
   std::optional<std::string> bearer;
   std::map<std::string, std::string> headers;

@@ -32,6 +32,7 @@ struct Run {
   std::vector<std::string> touched_subject_ids;
 
   bool is_live() const { return state == RunState::running || state == RunState::sleeping; }
+  bool waits_for_person() const { return waiting_on == Wait::hold || waiting_on == Wait::pause; }
   const std::string& top_run_id() const { return ancestor_run_ids.empty() ? id : ancestor_run_ids.front(); }
 
   bool operator==(const Run&) const = default;
@@ -63,7 +64,6 @@ struct Account {
   double spent_usd = 0;
   double reserved_usd = 0;
   int descendants = 0;
-  int max_descendants = 0;
 
   double available_usd() const { return limit_usd - spent_usd - reserved_usd; }
 
@@ -73,13 +73,12 @@ struct Account {
     f("spent_usd", spent_usd);
     f("reserved_usd", reserved_usd);
     f("descendants", descendants);
-    f("max_descendants", max_descendants);
   }
 };
 
 /// A durable nudge from a tree to one of its runs. It is kept until the run has acted on it.
 struct Signal {
-  enum class Kind { cancel, pause, resume, redefine, message, child_ended };
+  enum class Kind { cancel, pause, resume, redefine, message, child_ended, descendant_waits };
 
   std::string id;
   std::string run_id;
@@ -94,7 +93,7 @@ struct Signal {
   }
 };
 constexpr auto enum_names(Signal::Kind) {
-  return names("cancel", "pause", "resume", "redefine", "message", "child_ended");
+  return names("cancel", "pause", "resume", "redefine", "message", "child_ended", "descendant_waits");
 }
 
 }  // namespace helix

@@ -19,6 +19,8 @@ struct MemoryRecord {
   std::vector<std::string> subject_ids;
   std::optional<int> ttl_seconds;
   std::optional<Time> expires_at;
+  /// Once redacted: keyed hashes of the namespace and the address that it had, by which it is still found.
+  std::optional<std::vector<std::string>> tombstone;
 
   bool is_expired(Time at) const { return expires_at && *expires_at <= at; }
 
@@ -35,6 +37,7 @@ struct MemoryRecord {
     f("subject_ids", subject_ids);
     f("ttl_seconds", ttl_seconds);
     f("expires_at", expires_at);
+    f("tombstone", tombstone);
   }
 };
 

@@ -1,7 +1,6 @@
 #include "storage/data_folder.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
@@ -10,16 +9,18 @@
 namespace helix::storage {
 namespace {
 
+/// A lock on the whole of a file, which lasts as long as its descriptor.
+struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
+
 Descriptor take_lock(const fs::path& folder) {
-  std::error_code error;
-  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all);
-  if (error)
-    fail(Code::invalid_params, "cannot use {} as the data folder: {}", folder.string(), error.message());
+  DataFolder::create(folder);
   Descriptor lock = Descriptor::open(folder / "server.lock", O_RDWR | O_CREAT);
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+  auto wanted = whole_file();
+  if (::fcntl(lock.get(), F_OFD_SETLK, &wanted) != 0) {
     fail(Code::lifecycle_conflict, "another Helix server is already using {}; `helix stop` ends it",
          folder.string());
   }
+  fs::remove(folder / "server.json");  // one that a crashed server left would pass for ours
   // The folder may be one that the user made, and that others can enter.
   fs::create_directories(folder / "journal");
   fs::permissions(folder / "journal", fs::perms::owner_all);
@@ -36,6 +37,20 @@ std::string kept_secret(const fs::path& file) {
 }  // namespace
 
 std::string new_token() { return "hlx_" + to_base64url(random_bytes(32)); }
+
+void DataFolder::create(const fs::path& path) {
+  std::error_code error;
+  if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all);
+  if (error)
+    fail(Code::invalid_params, "cannot use {} as the data folder: {}", path.string(), error.message());
+}
+
+bool DataFolder::is_held(const fs::path& path) {
+  if (!fs::exists(path / "server.lock")) return false;
+  auto wanted = whole_file();
+  ::fcntl(Descriptor::open(path / "server.lock", O_RDWR).get(), F_OFD_GETLK, &wanted);
+  return wanted.l_type != F_UNLCK;
+}
 
 DataFolder::DataFolder(const fs::path& path)
     : path_(fs::absolute(path)),

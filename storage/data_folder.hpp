@@ -12,6 +12,11 @@ class DataFolder {
   /// Creates the folder, for its owner's eyes only, if need be. Throws if another server holds it.
   explicit DataFolder(const fs::path& path);
 
+  /// Only creates the folder.
+  static void create(const fs::path& path);
+  /// Whether a server holds the folder now. Asking does not get in the way of one that is starting.
+  static bool is_held(const fs::path& path);
+
   const fs::path& path() const { return path_; }
   /// The same at every start, until `owner.token` is deleted.
   const std::string& owner_token() const { return owner_token_; }

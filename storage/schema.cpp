@@ -6,6 +6,12 @@ std::string memory_address(std::string_view root, std::string_view space, std::s
   return fmt::format("{}/{}/{}{}", root, space.size(), space, key);
 }
 
+std::vector<std::string> memory_hashes(const Reader& rows, const MemoryRecord& record) {
+  if (record.tombstone) return *record.tombstone;
+  return {rows.blind(record.space),
+          rows.blind(memory_address(record.tree_root_id, record.space, record.key))};
+}
+
 void Table<Agent>::index(const Agent& record, IndexKeys& keys) {
   keys.add("root", record.root_agent_id);
   keys.add("state", name_of(record.lifecycle_state));
@@ -23,6 +29,7 @@ void Table<PromptHistoryEntry>::index(const PromptHistoryEntry& record, IndexKey
 }
 
 void Table<PromptChange>::index(const PromptChange& record, IndexKeys& keys) {
+  keys.add("agent", record.agent_id);
   if (record.pending) keys.add("pending", record.agent_id);
   keys.add_subjects(record.subject_ids);
 }
@@ -31,6 +38,7 @@ void Table<Run>::index(const Run& record, IndexKeys& keys) {
   keys.add("agent", record.agent_id);
   keys.add("state", name_of(record.state));
   if (record.due_at) keys.add_time("due", *record.due_at);
+  if (record.wake_at) keys.add_time("wake", *record.wake_at, record.agent_id);
   if (record.is_live()) keys.add("live", record.agent_id);
   for (const std::string& ancestor : record.ancestor_run_ids) keys.add("ancestor", ancestor);
   keys.add_subjects(record.subject_ids);
@@ -44,13 +52,14 @@ void Table<Signal>::index(const Signal& /*record*/, IndexKeys& /*keys*/) {}
 void Table<Hold>::index(const Hold& record, IndexKeys& keys) {
   keys.add("run", record.run_id);
   keys.add("state", name_of(record.state));
-  keys.add("reviewer", keys.blind(record.reviewer));
+  keys.add("reviewer", keys.rows().blind(record.reviewer));
 }
 
 void Table<MemoryRecord>::index(const MemoryRecord& record, IndexKeys& keys) {
-  keys.add_unique("key", memory_address(record.tree_root_id, record.space, record.key));
+  const auto hashes = memory_hashes(keys.rows(), record);
+  keys.add_unique_hash("key", hashes[1]);
   // Under the root first, so that one scan finds all of a tree's namespaces.
-  keys.add("space", record.tree_root_id + '/' + keys.blind(record.space));
+  keys.add("space", record.tree_root_id + '/' + hashes[0]);
   if (record.expires_at) keys.add_time("expiry", *record.expires_at);
   keys.add_subjects(record.subject_ids);
 }
@@ -73,13 +82,10 @@ void Table<Key>::index(const Key& record, IndexKeys& keys) {
   if (!record.token_sha256.empty()) keys.add_unique("token", record.token_sha256);
   if (record.expires_at) keys.add_time("expiry", *record.expires_at);
   keys.add("kind", name_of(record.kind));
-  keys.add("parent", record.parent_id);
   if (record.kind == KeyKind::key && !record.revoked_at) keys.add_unique("name", record.name);
 }
 
 void Table<Session>::index(const Session& /*record*/, IndexKeys& /*keys*/) {}
-
-void Table<OAuthClient>::index(const OAuthClient& /*record*/, IndexKeys& /*keys*/) {}
 
 void Table<StoredProvider>::index(const StoredProvider& record, IndexKeys& keys) {
   keys.add_unique("name", record.name);

@@ -32,12 +32,14 @@ HELIX_TABLE(Message, "message");
 HELIX_TABLE(Artifact, "artifact");
 HELIX_TABLE(Key, "key");
 HELIX_TABLE(Session, "session");
-HELIX_TABLE(OAuthClient, "client");
 HELIX_TABLE(StoredProvider, "provider");
 HELIX_TABLE(Subject, "subject");
 HELIX_TABLE(Erasure, "erasure");
 
 /// The value that names one namespace of a tree's memory, and with `key`, one record in it.
 std::string memory_address(std::string_view root, std::string_view space, std::string_view key = {});
+
+/// What a record is filed under: see `MemoryRecord::tombstone`.
+std::vector<std::string> memory_hashes(const Reader& rows, const MemoryRecord& record);
 
 }  // namespace helix::storage

@@ -31,14 +31,16 @@ void IndexKeys::add(std::string_view index, std::string_view value) {
   keys_.push_back(index_prefix(table_, index, value) + sortable(id_));
 }
 
-void IndexKeys::add_time(std::string_view index, Time time) { add(index, time_value(time)); }
+void IndexKeys::add_time(std::string_view index, Time time, std::string_view value) {
+  add(index, value.empty() ? time_value(time) : fmt::format("{}/{}", value, time_value(time)));
+}
 
-void IndexKeys::add_unique(std::string_view index, std::string_view value) {
-  keys_.push_back(detail::unique_key(rows_, table_, index, value));
+void IndexKeys::add_unique_hash(std::string_view index, std::string_view blinded_value) {
+  keys_.push_back(index_prefix(table_, index, blinded_value));
 }
 
 void IndexKeys::add_subjects(const std::vector<std::string>& subject_ids, std::string_view index) {
-  for (const std::string& subject : subject_ids) add(index, blind(subject));
+  for (const std::string& subject : subject_ids) add(index, rows_.blind(subject));
 }
 
 void refuse_missing(std::string_view table, std::string_view id) {

@@ -20,15 +20,18 @@ class IndexKeys {
 
   /// Files the record under `value`, which must not be personal, in the order of ids.
   void add(std::string_view index, std::string_view value);
-  /// Files the record in the order of `time`.
-  void add_time(std::string_view index, Time time);
+  /// Files the record in the order of `time`, under `value` if one is given.
+  void add_time(std::string_view index, Time time, std::string_view value = {});
   /// Makes this the one record that `find` gives for `value`, which may be personal.
-  void add_unique(std::string_view index, std::string_view value);
+  void add_unique(std::string_view index, std::string_view value) {
+    add_unique_hash(index, rows_.blind(value));
+  }
+  void add_unique_hash(std::string_view index, std::string_view blinded_value);
   /// Files the record under each subject.
   void add_subjects(const std::vector<std::string>& subject_ids, std::string_view index = "subject");
 
-  std::string blind(std::string_view text) const { return rows_.blind(text); }
-  const std::vector<std::string>& keys() const { return keys_; }
+  const Reader& rows() const { return rows_; }
+  std::vector<std::string> take() && { return std::move(keys_); }
 
  private:
   const Reader& rows_;
@@ -61,7 +64,7 @@ std::vector<std::string> index_keys(const Reader& rows, const T* record) {
   if (record == nullptr) return {};
   IndexKeys keys(rows, Table<T>::kName, record->id);
   Table<T>::index(*record, keys);
-  return keys.keys();
+  return std::move(keys).take();
 }
 }  // namespace detail
 

@@ -18,6 +18,11 @@ struct Call : Request {
     read_json(params[name], value, {nullptr, name});
     return value;
   }
+  /// Empty when absent.
+  template <class T>
+  std::vector<T> list(std::string_view name) const {
+    return param<std::optional<std::vector<T>>>(name).value_or(std::vector<T>{});
+  }
   std::string text(std::string_view name) const { return param<std::string>(name); }
   std::optional<std::string> optional_text(std::string_view name) const {
     return param<std::optional<std::string>>(name);
@@ -34,11 +39,16 @@ struct Call : Request {
     actors::transact(services, stream, std::move(work), reply);
   }
 
-  /// Answers with what `work` returns, once the run's turn is on disk.
-  void in_run(const std::string& run_id, std::function<Json(RunCore&)> work) const;
+  /// Throws if the caller has a session, and did not ask for this capability in it.
+  void require_if_negotiating(std::string_view capability) const;
+  void require_owner() const;
 };
 
 using Handler = void (*)(const Call&);
+
+/// Gives `reply` what `work` returns, once the run's turn is on disk.
+void ask_run(Services& services, const std::string& run_id, Done<Json> reply,
+             std::function<Json(RunCore&)> work);
 
 /// A resource with `ok: true` added, which satisfies both SDKs.
 template <class T>

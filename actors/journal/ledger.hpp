@@ -21,6 +21,8 @@ class Transaction {
 
   bool empty() const { return batch_.empty() && after_.empty(); }
   void commit() &&;
+  /// Writes nothing, and tells all who wait.
+  void abandon(const Error& error) &&;
 
  private:
   Services* services_;

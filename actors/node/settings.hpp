@@ -29,6 +29,10 @@ class Settings {
   /// it is not set.
   std::string credential(const std::string& variable) const;
 
+  /// A digest of the file's path and of what the environment gives the configuration. Two processes that
+  /// would call models and tools with the same credentials have the same one.
+  std::string identity() const;
+
   /// Reads the files again if one has changed, and says whether it did. A bad file's last good contents stay.
   bool reload();
   /// What was wrong with the files when they were last read.

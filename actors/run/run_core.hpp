@@ -64,7 +64,7 @@ class RunCore {
   /// Sleeps, and gives up the actor. `run.woken` tells the machine why it steps again: the time has come, the
   /// hold is decided, a child has ended, or a message or a person has come.
   void wait(Wait on, std::optional<Time> until = {}, std::optional<std::string> hold_id = {});
-  /// Ends a wait, unless it is for a hold.
+  /// Ends a sleep, or a wait for subagents.
   void wake(std::string by);
 
   /// Puts a call before its reviewer, and returns the hold's id. `hold.decided` brings the answer.
@@ -102,11 +102,14 @@ class RunCore {
 
   void append(Draft draft);
   void start_task(Task task);
+  void drop_tasks();
+  void write_off_reservations();
   void guarded(const std::function<void()>& work);
   void watch_clock();
-  void step_machine();
+  void advance(Tree* tree);
+  bool can_step() const;
+  void step();
   bool needs_tree() const;
-  void finish_at_tree(Tree& tree);
   void commit(Done<> done);
   void interrupt(RunState state, std::string_view reason, const std::optional<Error>& error,
                  const Json& details);
@@ -117,11 +120,13 @@ class RunCore {
   RunLog log_;
   std::unique_ptr<Machine> machine_;  ///< none for a run that had ended when it was loaded
   std::optional<Transaction> transaction_;
+  std::deque<RunInput> inputs_;
   std::deque<std::function<void(Tree&)>> tree_work_;
   std::vector<std::pair<std::uint64_t, Task>> unstarted_;
   std::map<std::uint64_t, Cancel> in_flight_;  ///< the unstarted too
   std::uint64_t task_count_ = 0;
-  std::optional<std::function<void()>> next_turn_;
+  std::vector<std::function<void()>> next_turn_;
+  int idle_steps_ = 0;
   bool first_turn_ = true;
 };
 

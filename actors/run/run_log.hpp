@@ -11,14 +11,12 @@ class RunLog {
  public:
   /// A run that has no events yet.
   explicit RunLog(std::string run_id);
-  /// A run that has ended, which needs no more than its record and its head.
-  RunLog(Run ended, storage::Head head);
 
   /// Masks, appends and applies an event. The view lasts until the next one.
   Event append(Transaction& transaction, Draft draft);
   void apply(const Event& event);
-  /// Takes up the stream at its end, after its events have been applied.
-  void resume(storage::Head head);
+  /// Takes up the stream at its end. A live run's events must have been applied; an ended one needs none.
+  void resume(Run stored, storage::Head head);
 
   /// Writes the run's record into the batch if it has changed.
   void project(Transaction& transaction);
@@ -33,6 +31,7 @@ class RunLog {
   const Definition& definition() const { return *started_.definition; }
 
   bool paused() const { return paused_; }
+  bool descendant_waits() const { return descendant_waits_; }
   const std::optional<RunWaiting>& waiting() const { return waiting_; }
   const std::map<std::string, Hold>& pending_holds() const { return pending_holds_; }
   /// Dollars by the position of the event that set them aside.
@@ -42,13 +41,15 @@ class RunLog {
 
  private:
   void apply_start(RunStarted started, Time time);
-  void apply_wait(const Event& event);
+  bool apply_wait(const Event& event);
+  void derive_state(Time time);
 
   Run record_;
   std::optional<Run> stored_;
   storage::Head head_;
   RunStarted started_;
   bool paused_ = false;
+  bool descendant_waits_ = false;
   std::optional<RunWaiting> waiting_;
   std::map<std::string, Hold> pending_holds_;
   std::map<std::uint64_t, double> reservations_;

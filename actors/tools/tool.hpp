@@ -87,6 +87,7 @@ class ToolSource {
  public:
   struct Listing {
     ToolList tools;
+    ToolList granted;  ///< offered whatever the toolset says: those of a server attached to the agent
     std::map<std::string, std::string> unavailable;  ///< why, by tool name or pattern
   };
 

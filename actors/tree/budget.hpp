@@ -22,4 +22,7 @@ std::optional<Reservation> reserve(RunCore& run, Tree& tree, double wanted_usd, 
 /// Turns a reservation into what the call really cost. It does nothing for one that is no longer open.
 void settle(RunCore& run, std::uint64_t reservation, double cost_usd);
 
+/// Adds a cost that nothing was reserved for, such as one that a provider reports for a model with no price.
+void charge(RunCore& run, double cost_usd);
+
 }  // namespace helix::actors

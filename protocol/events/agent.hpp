@@ -67,11 +67,13 @@ struct ModelCalled {
   std::int64_t tick = 0;
   int attempt = 0;
   std::string model;
+  std::optional<std::string> prefix;  ///< a digest of the system prompt and tools, when it is new
 
   void fields(auto&& f) {
     f("tick", tick, kEnvelope);
     f("attempt", attempt, kEnvelope);
     f("model", model, kEnvelope);
+    f("prefix", prefix);
   }
 };
 

@@ -15,7 +15,8 @@ struct RunStarted {
   std::string agent_id;
   std::string root_agent_id;
   std::vector<std::string> ancestor_run_ids;
-  std::string started_by;  ///< a key's name, `schedule`, or the parent run's id
+  std::string started_by;            ///< a key's name, `schedule`, or the parent run's id
+  std::optional<double> budget_usd;  ///< a top run's, which its descendants share
   std::string goal;
   Json inputs = Json::empty_object();
   std::vector<std::string> subject_ids;
@@ -29,6 +30,7 @@ struct RunStarted {
     f("root_agent_id", root_agent_id, kEnvelope);
     f("ancestor_run_ids", ancestor_run_ids, kEnvelope);
     f("started_by", started_by, kEnvelope);
+    f("budget_usd", budget_usd, kEnvelope);
     f("goal", goal);
     f("inputs", inputs);
     f("subject_ids", subject_ids);
@@ -66,6 +68,14 @@ struct RunWoken {
   void fields(auto&& f) { f("by", by, kEnvelope); }
 };
 
+/// Whether a descendant now waits for a person. A run that waits for it is not charged for that time.
+struct DescendantWaits {
+  static constexpr std::string_view kType = "subagent.waiting";
+  bool for_person = false;
+
+  void fields(auto&& f) { f("for_person", for_person, kEnvelope); }
+};
+
 struct RunPaused {
   static constexpr std::string_view kType = "run.paused";
   std::string by;
@@ -98,6 +108,14 @@ struct RunTouched {
   std::vector<std::string> subject_ids;
 
   void fields(auto&& f) { f("subject_ids", subject_ids); }
+};
+
+/// An erased subject's tag is taken off a run that other subjects share.
+struct RunUntagged {
+  static constexpr std::string_view kType = "run.untagged";
+  std::string subject_id;
+
+  void fields(auto&& f) { f("subject_id", subject_id); }
 };
 
 /// What ended a run against its will.

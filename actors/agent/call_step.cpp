@@ -1,0 +1,265 @@
+#include "actors/agent/call_step.hpp"
+
+#include "actors/journal/secrets.hpp"
+#include "actors/node/settings.hpp"
+#include "actors/tools/lifecycle_tools.hpp"
+#include "actors/tree/artifacts.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::size_t kPreviewBytes = 500;
+constexpr std::size_t kMaxResultBytes = 40'000;
+/// Stands in an envelope, which erasure keeps, for a name that the model made up.
+const std::string kUnknownTool = "unknown";
+
+using Stage = OpenCall::Stage;
+
+std::string with_comment(std::string text, const HoldDecided& decision) {
+  return decision.comment ? fmt::format("{} Comment: {}", text, *decision.comment) : std::move(text);
+}
+
+/// What the model is told of a call that its reviewer did not release.
+std::string outcome_of(const HoldDecided& decision) {
+  const std::string by = decision.decided_by.value_or("");
+  const std::string_view effect = decision.reason == kOutcomeUnknown
+                                      ? "Its one attempt may or may not have had its effect."
+                                      : "It was not made.";
+  if (decision.decision == Decision::expire)
+    return fmt::format("Nobody reviewed this call in time. {}", effect);
+  if (decision.decision == Decision::mark_done)
+    return with_comment(fmt::format("{} confirms that this call took effect.", by), decision);
+  return with_comment(fmt::format("{} rejected this call. {}", by, effect), decision);
+}
+
+/// Keeps a stopping server up until an irreversible call's result is on disk.
+std::shared_ptr<void> count_external_call(Services& services) {
+  ++services.external_calls;
+  return {nullptr, [&services](void*) { --services.external_calls; }};
+}
+
+}  // namespace
+
+void CallStep::step(const Toolset& tools) {
+  const OpenCall& call = *state_.next_call();
+  switch (call.stage) {
+    case Stage::asked:
+      return admit(call, tools);
+    case Stage::held:
+      hold_later_calls(tools);
+      return run_.wait(Wait::hold, {}, call.hold->hold_id);
+    case Stage::decided:
+      if (call.decision->decision != Decision::approve) {
+        return answer(call, call.decision->decision == Decision::mark_done, outcome_of(*call.decision));
+      }
+      if (call.tool_name == kAskTool) return answer(call, true, call.decision->comment.value_or("Yes."));
+      break;
+    case Stage::started:
+      if (call.effect == Effect::external)
+        return hold_again(call, std::string(kOutcomeUnknown), "The server stopped during the call.");
+      break;
+    case Stage::gated:
+    case Stage::returned:
+      break;
+  }
+  carry_out(call, tools);
+}
+
+bool CallStep::over_ceiling(const OpenCall& call) const {
+  return state_.calls_before_tick + (&call - state_.calls.data()) >=
+         run_.definition().ceilings.max_tool_calls_per_cycle;
+}
+
+Ruling CallStep::ruling_on(const Tool& tool, const Json& args) const {
+  tool.check(JsonDoc(args));
+  const auto config = run_.services().settings->config();
+  const AgentOptions options = AgentOptions::of(run_.definition());
+  const bool has_rules = !config->policy.empty() || !options.policy.empty();
+  Ruling ruling = judge({config->policy, options.policy, run_.record().root_agent_id}, tool.info(),
+                        has_rules ? tool.policy_view(args) : args);
+  if (tool.info().name == kAskTool && ruling.action == Action::allow) {
+    ruling.action = Action::hold;
+    ruling.reason = "question";
+  }
+  return ruling;
+}
+
+void CallStep::admit(const OpenCall& call, const Toolset& tools) {
+  const auto tool = tools.find(call.asked.name);
+  const auto known = tool ? tool : run_.services().toolbox->built_in(call.asked.name);
+  const std::string& name = known ? known->info().name : kUnknownTool;
+  if (state_.ending) {
+    return refuse(call, name, kRuleCycleEnded,
+                  {Code::lifecycle_conflict, "an earlier call of this reply ended the cycle"});
+  }
+  if (over_ceiling(call)) {
+    return refuse(call, name, kRuleCeiling,
+                  make_error(Code::ceiling_exceeded, "max_tool_calls_per_cycle of {} reached",
+                             run_.definition().ceilings.max_tool_calls_per_cycle));
+  }
+  if (!tool) {
+    const auto lack = std::ranges::find(tools.missing(), name, &MissingTool::tool);
+    return refuse(call, name, "toolset",
+                  make_error(Code::not_found, "you have no tool \"{}\"{}", clip(call.asked.name, 200),
+                             lack == tools.missing().end() ? "" : ": " + lack->reason));
+  }
+  if (call.asked.fault) return refuse(call, name, "arguments", {Code::invalid_params, *call.asked.fault});
+  const auto judged = attempt([&] { return ruling_on(*tool, call.args); });
+  if (!judged.ok()) return refuse(call, name, "arguments", judged.error());
+
+  const Ruling& ruling = judged.value();
+  announce(call, name, ruling);
+  if (ruling.action == Action::deny)
+    return answer(call, make_error(Code::authz_denied, "denied by policy: {}", ruling.reason));
+  if (ruling.action == Action::hold) return hold(call, ruling);
+  // An outside tool starts once this turn is on disk. A tree tool would share the turn, and so waits for the
+  // next.
+  if (dynamic_cast<const TreeTool*>(tool.get()) != nullptr) run_.next_turn();
+}
+
+/// Reviewers see all of a tick's held calls at once, though the calls are still made in order.
+void CallStep::hold_later_calls(const Toolset& tools) {
+  for (const OpenCall& call : std::span(state_.calls).subspan(state_.calls_returned)) {
+    const auto tool = tools.find(call.asked.name);
+    if (over_ceiling(call) || (tool && ends_cycle(tool->info().name))) return;
+    if (call.stage != Stage::asked || !tool || call.asked.fault) continue;
+    const auto judged = attempt([&] { return ruling_on(*tool, call.args); });
+    if (!judged.ok() || judged.value().action != Action::hold) continue;
+    announce(call, tool->info().name, judged.value());
+    hold(call, judged.value());
+  }
+}
+
+void CallStep::carry_out(const OpenCall& call, const Toolset& tools) {
+  const auto tool = tools.find(call.tool_name);
+  if (!tool)
+    return answer(call, make_error(Code::not_found, "{} is no longer available, so the call was not made",
+                                   call.tool_name));
+  if (call.stage == Stage::decided) {
+    // The arguments may have been edited, and the policy may have changed while the call waited.
+    const auto judged = attempt([&] { return ruling_on(*tool, call.args); });
+    if (!judged.ok()) return answer(call, judged.error());
+    if (judged.value().action == Action::deny)
+      return answer(call, make_error(Code::authz_denied, "denied by policy: {}", judged.value().reason));
+  }
+  if (auto outside = std::dynamic_pointer_cast<const OutsideTool>(tool)) return start_outside(call, outside);
+  run_.with_tree([this, &call, tool = std::static_pointer_cast<const TreeTool>(tool)](Tree& tree) {
+    auto result = attempt([&] { return tool->run(run_, tree, JsonDoc(call.args)); });
+    result.ok() ? answer(call, true, result.value().text()) : answer(call, result.error());
+  });
+}
+
+void CallStep::start_outside(const OpenCall& call, const std::shared_ptr<const OutsideTool>& tool) {
+  const bool external = call.effect == Effect::external;
+  if (external || call.stage == Stage::decided) run_.emit(ToolStarted{state_.tick, call.id});
+  run_.start<ToolResult>(
+      [this, &call, tool](Done<ToolResult> done) {
+        const Json resume = call.hold ? call.hold->resume : Json{};
+        return tool->call({run_.services(), run_.record(), run_.log().started(), call.id, call.args, resume},
+                          std::move(done));
+      },
+      [this, &call, tool,
+       counted = external ? count_external_call(run_.services()) : nullptr](Result<ToolResult> outcome) {
+        run_.transaction().after([counted](const Result<>&) {});
+        take_outcome(call, std::move(outcome));
+      });
+}
+
+void CallStep::take_outcome(const OpenCall& call, Result<ToolResult> outcome) {
+  using Status = ToolResult::Status;
+  if (!outcome.ok()) return answer(call, outcome.error());
+  ToolResult& result = outcome.value();
+  run_.touch(result.subject_ids);
+  if (result.status == Status::suspended) {
+    return hold_again(call, std::move(result.suspension_reason), std::move(result.text),
+                      std::move(result.resume));
+  }
+  if (result.status == Status::unknown && call.effect == Effect::external) {
+    return hold_again(call, std::string(kOutcomeUnknown), std::move(result.text));
+  }
+  answer(call, result.status == Status::ok, mask_url_credentials(result.text));
+}
+
+void CallStep::announce(const OpenCall& call, const std::string& tool_name, const Ruling& ruling) {
+  run_.emit(ToolCalled{state_.tick, state_.cycle.number, call.id, tool_name, call.args, ruling.effect,
+                       ruling.action, ruling.rule});
+}
+
+void CallStep::hold(const OpenCall& call, const Ruling& ruling) {
+  HoldQueued hold{{}, call.id, call.tool_name, call.args, ruling.reviewer, ruling.reason, state_.reply_text};
+  if (ruling.expires) hold.expires_at = run_.now() + *ruling.expires;
+  hold.tick = state_.tick;
+  run_.queue_hold(std::move(hold));
+}
+
+void CallStep::hold_again(const OpenCall& call, std::string reason, std::string note, Json resume) {
+  run_.queue_hold({.call_id = call.id,
+                   .tool_name = call.tool_name,
+                   .args = call.args,
+                   .reviewer = call.hold ? call.hold->reviewer : std::string(kOwner),
+                   .reason = std::move(reason),
+                   .note = std::move(note),
+                   .tick = state_.tick,
+                   .resume = std::move(resume)});
+}
+
+void CallStep::refuse(const OpenCall& call, const std::string& tool_name, std::string_view rule,
+                      const Error& error) {
+  announce(call, tool_name, {.action = Action::deny, .rule = std::string(rule)});
+  answer(call, error);
+}
+
+void CallStep::answer(const OpenCall& call, const Error& error) {
+  answer(call, false, fmt::format("{}: {}", symbol(error.code()), error.what()), error.code());
+}
+
+void CallStep::answer(const OpenCall& call, bool ok, std::string text, std::optional<Code> code) {
+  // Before any cut, which could leave half a secret.
+  text = run_.services().secrets->mask(std::string_view(text));
+  if (text.size() > kMaxResultBytes) {
+    return run_.with_tree([this, &call, ok, text = std::move(text), code](Tree& tree) {
+      const auto whole = std::string_view(text).substr(0, kMaxArtifactBytes);
+      const Artifact kept = save_artifact(run_, tree, call.id + ".txt", "text/plain; charset=utf-8", whole,
+                                          json_object("call_id", call.id));
+      answer(call, ok,
+             fmt::format("{}\n[The whole result is in artifact {}.]",
+                         clip_middle(text, kMaxResultBytes * 3 / 4), kept.id),
+             code);
+    });
+  }
+  if (call.decision && call.decision->decision == Decision::approve && call.tool_name != kAskTool) {
+    if (call.edited)
+      text += fmt::format("\nThe reviewer changed the arguments to: {}", clip_middle(call.args.text(), 4000));
+    if (call.decision->comment)
+      text += "\nThe reviewer's comment: " + clip_middle(*call.decision->comment, 4000);
+  }
+  const bool control = ok && ends_cycle(call.tool_name);
+  ToolReturned returned{state_.tick, state_.cycle.number, call.id, call.tool_name, ok};
+  if (code) returned.error_code = static_cast<int>(*code);
+  returned.result_summary = {ok, control ? "cycle_end:" + call.tool_name.substr(call.tool_name.find('.') + 1)
+                                         : clip(text, kPreviewBytes)};
+  if (!control && returned.result_summary.preview != text) returned.result = std::move(text);
+  run_.emit(returned);
+}
+
+void CallStep::close() {
+  while (const OpenCall* call = state_.next_call()) {
+    if (call->stage == Stage::asked) {
+      const auto known = run_.services().toolbox->built_in(call->asked.name);
+      announce(*call, known ? known->info().name : kUnknownTool,
+               {.action = Action::deny, .rule = std::string(kRuleCycleEnded)});
+      answer(*call, false, "The run ended before this call was made.");
+      continue;
+    }
+    const bool in_doubt = call->stage == Stage::gated || call->stage == Stage::started ||
+                          (call->hold && call->hold->reason == kOutcomeUnknown);
+    if (call->stage == Stage::held)
+      run_.decide_hold({call->hold->hold_id, Decision::expire, {}, "the run ended"}, std::nullopt);
+    answer(*call, false,
+           in_doubt ? "The run ended during this call, so its effect is unknown."
+                    : "The run ended before this call was made.");
+  }
+}
+
+}  // namespace helix::actors

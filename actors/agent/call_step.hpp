@@ -1,0 +1,43 @@
+#pragma once
+
+#include "actors/agent/agent_state.hpp"
+#include "actors/run/run_core.hpp"
+#include "actors/tools/gate.hpp"
+#include "actors/tools/toolbox.hpp"
+
+namespace helix::actors {
+
+/// Takes a tick's calls, in order, through the gate, their holds and their tools.
+class CallStep {
+ public:
+  /// Both must last until any call that was started has ended.
+  CallStep(RunCore& run, const AgentState& state) : run_(run), state_(state) {}
+
+  /// Moves the first open call on by one stage.
+  void step(const Toolset& tools);
+
+  /// Answers every open call, as the run is ending.
+  void close();
+
+ private:
+  void admit(const OpenCall& call, const Toolset& tools);
+  void hold_later_calls(const Toolset& tools);
+  void carry_out(const OpenCall& call, const Toolset& tools);
+  void start_outside(const OpenCall& call, const std::shared_ptr<const OutsideTool>& tool);
+  void take_outcome(const OpenCall& call, Result<ToolResult> outcome);
+
+  bool over_ceiling(const OpenCall& call) const;
+  /// Throws for arguments that the tool cannot use.
+  Ruling ruling_on(const Tool& tool, const Json& args) const;
+  void announce(const OpenCall& call, const std::string& tool_name, const Ruling& ruling);
+  void hold(const OpenCall& call, const Ruling& ruling);
+  void hold_again(const OpenCall& call, std::string reason, std::string note, Json resume = {});
+  void refuse(const OpenCall& call, const std::string& tool_name, std::string_view rule, const Error& error);
+  void answer(const OpenCall& call, bool ok, std::string text, std::optional<Code> code = {});
+  void answer(const OpenCall& call, const Error& error);
+
+  RunCore& run_;
+  const AgentState& state_;
+};
+
+}  // namespace helix::actors

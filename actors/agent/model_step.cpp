@@ -1,0 +1,149 @@
+#include "actors/agent/model_step.hpp"
+
+#include "actors/agent/delta_buffer.hpp"
+#include "actors/node/models.hpp"
+#include "actors/node/settings.hpp"
+#include "actors/tree/budget.hpp"
+#include "protocol/base/crypto.hpp"
+
+namespace helix::actors {
+namespace {
+
+using clients::ModelFailure;
+
+/// A cautious guess at text that the provider has not counted yet.
+constexpr double kBytesPerToken = 3;
+/// The conversation is compacted when it would fill this much of the room, to half of that.
+constexpr double kFullShare = 0.8;
+/// A call that cannot afford this long a reply is not worth making.
+constexpr std::int64_t kLeastOutputTokens = 1024;
+constexpr Millis kBudgetRetryDelay{500};
+/// Rate limits and restarts are waited out, up to this many attempts in all.
+constexpr int kMaxAttempts = 200;
+
+std::int64_t output_cap(const clients::ModelTraits& traits) {
+  return std::min(traits.max_output_tokens, traits.context_tokens / 4);
+}
+
+double prompt_tokens(const AgentState& state, const Prompt& prompt, double bytes_per_token) {
+  const std::size_t bytes = state.conversation.bytes();
+  const std::size_t uncounted =
+      state.counted_tokens > 0 ? bytes - std::min(bytes, state.counted_bytes) : prompt.bytes + bytes;
+  return static_cast<double>(state.counted_tokens) + static_cast<double>(uncounted) / bytes_per_token;
+}
+
+/// How large the conversation may be before it must be compacted.
+std::size_t room_bytes(const AgentState& state, const Prompt& prompt, const clients::ModelTraits& traits) {
+  const double free_tokens = kFullShare * static_cast<double>(traits.context_tokens - output_cap(traits)) -
+                             prompt_tokens(state, prompt, kBytesPerToken);
+  double room = static_cast<double>(state.conversation.bytes()) + free_tokens * kBytesPerToken;
+  if (state.overflow_bytes) room = std::min(room, kFullShare * static_cast<double>(*state.overflow_bytes));
+  return static_cast<std::size_t>(std::max(room, 0.0));
+}
+
+/// Half a second, doubling to a minute, and spread so that runs which failed together do not return together.
+Millis backoff(int attempt) {
+  const double spread = 0.75 + 0.25 * static_cast<unsigned char>(random_bytes(1)[0]) / 255;
+  return Millis(static_cast<Millis::rep>(spread * std::min(500 << std::min(attempt - 1, 10), 60'000)));
+}
+
+void record_failure(RunCore& run, const AgentState& state, const ModelFailure& failure) {
+  ModelFailed failed{
+      state.tick + 1, state.asking.attempts,
+      std::string(failure.native_refused ? kNativeRefused : name_of(failure.kind)), failure.message,
+      failure.retryable || failure.native_refused || failure.kind == ModelFailure::Kind::context_overflow};
+  if (failure.retryable)
+    failed.retry_at = run.now() + failure.retry_after.value_or(backoff(state.asking.attempts));
+  run.emit(failed);
+}
+
+void call_model(RunCore& run, const AgentState& state, const Prompt& prompt,
+                std::shared_ptr<clients::Model> model, std::int64_t max_output_tokens,
+                std::uint64_t reservation) {
+  const std::int64_t tick = state.tick + 1;
+  const int attempt = state.asking.attempts + 1;
+  run.emit(ModelCalled{tick, attempt, model->traits().model,
+                       prompt.digest == state.prefix ? std::nullopt : std::optional(prompt.digest)});
+  const auto deltas = std::make_shared<DeltaBuffer>(run, tick, attempt);
+  run.start<clients::ModelOutcome>(
+      [&, model = std::move(model), deltas, max_output_tokens](Done<clients::ModelOutcome> done) {
+        const ModelRequest request{prompt.system,
+                                   prompt.tools.specs(),
+                                   state.conversation.messages(),
+                                   max_output_tokens,
+                                   static_cast<std::size_t>(state.tick),
+                                   run.record().id};
+        return model->call(
+            request, [deltas](std::string_view text) { deltas->add(text); }, std::move(done));
+      },
+      [&, deltas, tick, attempt, reservation](Result<clients::ModelOutcome> outcome) {
+        auto* reply = std::get_if<ModelReply>(&outcome.value());
+        deltas->close(run, reply != nullptr);
+        if (reply != nullptr) {
+          run.emit(ModelReasoned{tick, attempt, std::move(reply->text), std::move(reply->tool_calls),
+                                 std::move(reply->native), reply->cut_short, reply->usage, reply->cost_usd});
+        } else {
+          record_failure(run, state, std::get<ModelFailure>(outcome.value()));
+        }
+        const double cost_usd =
+            std::visit([](const auto& either) { return either.cost_usd; }, outcome.value());
+        if (reservation != 0) return settle(run, reservation, cost_usd);
+        if (cost_usd > 0) charge(run, cost_usd);
+      });
+}
+
+void reserve_and_call(RunCore& run, Tree& tree, const AgentState& state, const Prompt& prompt,
+                      const std::shared_ptr<clients::Model>& model) {
+  const Price& price = model->traits().price;
+  // No token is shorter than a byte, so this bounds the prompt from above.
+  const double input_usd =
+      prompt_tokens(state, prompt, 1) * price.cache_write.value_or(price.input * 1.25) / 1e6;
+  const auto cost_with = [&](std::int64_t output) {
+    return input_usd + static_cast<double>(output) * price.output / 1e6;
+  };
+  const std::int64_t cap = output_cap(model->traits());
+  const auto reservation = reserve(run, tree, cost_with(cap), cost_with(std::min(cap, kLeastOutputTokens)));
+  if (!reservation) return run.wait(Wait::budget, run.now() + kBudgetRetryDelay);
+  const bool full = reservation->usd >= cost_with(cap);
+  const auto affordable =
+      full ? cap : static_cast<std::int64_t>((reservation->usd - input_usd) / price.output * 1e6);
+  call_model(run, state, prompt, model, affordable, reservation->id);
+}
+
+void give_up(RunCore& run, const ModelFailed& failure) {
+  const Error error = make_error(Code::internal, "the model call failed ({}, attempt {}): {}", failure.kind,
+                                 failure.attempt, failure.message);
+  run.abort(error, json_object("error_kind", failure.kind, "message", failure.message));
+}
+
+}  // namespace
+
+void ask_model(RunCore& run, const AgentState& state, const Prompt& prompt) {
+  const auto& [attempts, failures, in_flight, failure] = state.asking;
+  if (in_flight) {
+    return run.emit(ModelFailed{state.tick + 1, attempts, std::string(kInterrupted),
+                                "the server stopped during the call", true});
+  }
+  if (failure) {
+    const bool spent =
+        failures >= run.services().settings->config()->limits.model_attempts || attempts >= kMaxAttempts;
+    if (!failure->retryable || spent) return give_up(run, ModelFailed(*failure));
+    if (failure->retry_at > run.now()) return run.wait(Wait::provider, failure->retry_at);
+  }
+
+  auto model = run.services().models->get(run.definition().runner);
+  const std::size_t room = room_bytes(state, prompt, model->traits());
+  if (state.conversation.bytes() > room) {
+    if (const auto compaction = state.conversation.plan_compaction(room / 2)) return run.emit(*compaction);
+    if (failure && failure->kind == name_of(ModelFailure::Kind::context_overflow))
+      return give_up(run, ModelFailed(*failure));
+  }
+
+  const Price& price = model->traits().price;
+  if (price.input > 0 || price.output > 0 || run.record().cost_usd > 0) {
+    return run.with_tree([&, model](Tree& tree) { reserve_and_call(run, tree, state, prompt, model); });
+  }
+  call_model(run, state, prompt, model, output_cap(model->traits()), 0);
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,222 @@
+#include "actors/api/handlers.hpp"
+#include "actors/journal/paging.hpp"
+#include "actors/node/settings.hpp"
+#include "actors/tree/agents.hpp"
+#include "actors/tree/prompts.hpp"
+#include "protocol/base/ids.hpp"
+#include "protocol/base/text.hpp"
+#include "storage/data_folder.hpp"
+
+namespace helix::actors::api {
+namespace {
+
+/// `external_mcp_servers` as it is written: the servers, and apart from them their credentials.
+struct Attachment {
+  std::vector<AttachedServer> servers;
+  std::map<std::string, ServerAuth> auth;
+};
+
+std::string host_of(const std::string& url) {
+  const std::string lower = to_lower(url);
+  const bool web = lower.starts_with("http://") || lower.starts_with("https://");
+  auto rest = web ? std::string_view(lower).substr(lower.find("://") + 3) : "";
+  rest = rest.substr(0, rest.find_first_of("/?#"));
+  if (rest.empty()) fail(Code::invalid_params, "an MCP server's url must start with http:// or https://");
+  if (rest.find('@') != std::string_view::npos)
+    fail(Code::invalid_params, "put an MCP server's credentials in auth, not in its url");
+  return std::string(rest.starts_with('[') ? rest.substr(0, rest.find(']') + 1)
+                                           : rest.substr(0, rest.find(':')));
+}
+
+Attachment read_attachment(const Call& call) {
+  const JsonView given = call.params["external_mcp_servers"];
+  Attachment attachment{call.list<AttachedServer>("external_mcp_servers")};
+  if (!attachment.servers.empty()) call.require_if_negotiating("tools.mcp_external");
+  std::set<std::string> slugs;
+  for (std::size_t index = 0; AttachedServer & server : attachment.servers) {
+    const std::string host = host_of(server.url);
+    if (server.name.empty()) server.name = host;
+    if (!slugs.insert(server_slug(server.name)).second)
+      fail(Code::invalid_params, "two MCP servers are named \"{}\"", server.name);
+    if (const JsonView auth = given[index++]["auth"]; !auth.is_null()) {
+      attachment.auth[server.name] = from_json<ServerAuth>(auth, "external_mcp_servers[].auth");
+    }
+  }
+  return attachment;
+}
+
+void store_credentials(Tree& tree, const std::string& agent_id, const Attachment& attachment) {
+  const auto before = storage::get<AgentCredentials>(tree.rows(), agent_id);
+  if (!before && attachment.auth.empty()) return;
+  const AgentCredentials credentials{agent_id, tree.services().data->seal(to_json(attachment.auth).text())};
+  tree.save("agent.credentials_changed", credentials, before ? &*before : nullptr);
+}
+
+/// The runner with its provider's default model filled in.
+std::optional<Runner> resolve_runner(const Call& call) {
+  auto runner = call.param<std::optional<Runner>>("runner");
+  if (!runner || !runner->provider_id) return runner && runner->model ? runner : std::nullopt;
+  const auto config = call.services.settings->config();
+  if (const auto configured = config->providers.find(*runner->provider_id);
+      configured != config->providers.end()) {
+    if (!runner->model && !configured->second.model.empty()) runner->model = configured->second.model;
+    return runner;
+  }
+  const auto provider = storage::require<StoredProvider>(call.rows, *runner->provider_id);
+  if (!runner->model) runner->model = provider.default_model;
+  if (!runner->model)
+    fail(Code::lifecycle_conflict, "the provider \"{}\" has no default_model, so runner needs a model",
+         provider.name);
+  return runner;
+}
+
+void require_editable(const Agent& agent) {
+  if (agent.source_sha256)
+    fail(Code::lifecycle_conflict, "{} is defined by the configuration, and is read-only here", agent.id);
+}
+
+/// Refuses a change that AEP forbids to an agent in this state.
+void check_update(const Tree& tree, const Agent& before, const Agent& after) {
+  if (before.lifecycle_state == Lifecycle::archived)
+    fail(Code::lifecycle_conflict, "{} is archived", before.id);
+  if (const auto raised = after.ceilings.first_above(before.ceilings)) {
+    if (before.has_live_runs())
+      fail(Code::lifecycle_conflict, "ceilings cannot rise while a run is live: {}", *raised);
+    if (before.parent_agent_id)
+      fail(Code::ceiling_exceeded, "a subagent's ceilings cannot rise: {}", *raised);
+  }
+  const Constitution& old = before.constitution;
+  const Constitution& fresh = after.constitution;
+  if (fresh.immutable_directives != old.immutable_directives &&
+      !storage::select<Run>(tree.rows(), {"agent", before.id}, 1).empty()) {
+    fail(Code::lifecycle_conflict, "immutable_directives cannot change once the agent has run");
+  }
+  const bool locked = old.mutable_prompt_policy == PromptPolicy::locked &&
+                      fresh.mutable_prompt_policy == PromptPolicy::locked;
+  if (locked && fresh.mutable_prompt != old.mutable_prompt) {
+    fail(Code::constitution_policy_violation, "the prompt of {} is locked", before.id);
+  }
+}
+
+/// Holds back the reply until the agent's live runs have acted on the signals that the change left them.
+Done<Json> after_runs_hear(const Call& call, const std::string& agent_id) {
+  return [&services = call.services, runs = storage::select<Run>(call.rows, {"live", agent_id}),
+          reply = call.reply](Result<Json> answer) {
+    const std::shared_ptr<void> last(nullptr, [reply, answer = std::move(answer)](void*) { reply(answer); });
+    for (const Run& run : runs)
+      ask_run(
+          services, run.id, [last](const Result<Json>&) {}, [](RunCore&) { return Json{}; });
+  };
+}
+
+void retire(const Call& call, Lifecycle state) {
+  const auto agent = call.named<Agent>("agent_id");
+  require_editable(agent);
+  const auto change = [id = agent.id, state](Tree& tree) {
+    return with_ok(retire_agent(tree, storage::require<Agent>(tree.rows(), id), state));
+  };
+  transact(call.services, agent.root_agent_id, change, after_runs_hear(call, agent.id));
+}
+
+}  // namespace
+
+void create_agent(const Call& call) {
+  auto definition = from_json<Definition>(call.params);
+  Attachment attachment = read_attachment(call);
+  definition.external_mcp_servers = attachment.servers;
+  definition.runner = resolve_runner(call);
+  definition.parent_agent_id.reset();
+  auto subjects = call.list<std::string>("subject_ids");
+  call.transact(new_id("agt"), [=](Tree& tree) {
+    const Agent agent = add_agent(tree, tree.stream(), definition, subjects);
+    store_credentials(tree, agent.id, attachment);
+    return to_json(agent);
+  });
+}
+
+void get_agent(const Call& call) {
+  const auto agent = call.named<Agent>("agent_id");
+  Json answer = to_json(agent);
+  const auto parts = call.list<std::string>("include");
+  if (std::ranges::count(parts, "prompt_history") > 0) {
+    const PageRequest request{call.optional_text("prompt_history_cursor").value_or(""), kMaxPageSize};
+    const auto page = read_page<PromptHistoryEntry>(call.rows, {"agent", agent.id, true}, request);
+    answer =
+        merged(answer, json_object("prompt_history", page.items, "prompt_history_cursor", page.next_cursor));
+  }
+  if (std::ranges::count(parts, "pending_prompt_changes") > 0) {
+    answer = merged(answer, json_object("pending_prompt_changes",
+                                        storage::select<PromptChange>(call.rows, {"pending", agent.id, true},
+                                                                      kMaxPageSize)));
+  }
+  call.reply(answer);
+}
+
+void list_agents(const Call& call) {
+  const auto root = call.optional_text("root_agent_id");
+  const auto parent = call.optional_text("parent_agent_id");
+  const auto subject = call.optional_text("subject_id");
+  const auto state = call.param<std::optional<Lifecycle>>("lifecycle_state");
+  storage::Query query;
+  if (state) query = {"state", std::string(name_of(*state))};
+  if (root) query = {"root", *root};
+  if (subject) query = {"subject", call.rows.blind(*subject)};
+  if (parent) query = {"parent", *parent};
+  const auto page =
+      read_page<Agent>(call.rows, query, from_json<PageRequest>(call.params), [&](const Agent& agent) {
+        // The mission agent is part of the runtime, and found by its id.
+        return agent.id != kMissionAgent && root.value_or(agent.root_agent_id) == agent.root_agent_id &&
+               state.value_or(agent.lifecycle_state) == agent.lifecycle_state &&
+               (!subject || std::ranges::count(agent.subject_ids, *subject) > 0);
+      });
+  call.reply(page.json("agents"));
+}
+
+void update_agent(const Call& call) {
+  const auto agent = call.named<Agent>("agent_id");
+  require_editable(agent);
+  auto change = [id = agent.id, params = call.params, by = call.caller.name,
+                 attachment = read_attachment(call), runner = resolve_runner(call)](Tree& tree) {
+    const auto before = storage::require<Agent>(tree.rows(), id);
+    Agent after = before;
+    const auto take = [&params](std::string_view name, auto& field) {
+      if (!params[name].is_null()) read_json(params[name], field, {nullptr, name});
+    };
+    take("name", after.name);
+    take("metadata", after.metadata);
+    take("ceilings", after.ceilings);
+    take("budgets", after.budgets);
+    take("constitution", after.constitution);
+    if (params["runner"].exists()) after.runner = runner;
+    if (!params["external_mcp_servers"].is_null()) {
+      after.external_mcp_servers = attachment.servers;
+      store_credentials(tree, id, attachment);
+    }
+    check_update(tree, before, after);
+    if (after.constitution.mutable_prompt != before.constitution.mutable_prompt) {
+      record_prompt_edit(tree, before, after.constitution.mutable_prompt, "agent.update", by, {});
+    }
+    return to_json(change_agent(tree, before, std::move(after)));
+  };
+  transact(call.services, agent.root_agent_id, std::move(change), after_runs_hear(call, agent.id));
+}
+
+void approve_prompt_change(const Call& call) {
+  const auto agent = call.named<Agent>("agent_id");
+  const auto change = call.named<PromptChange>("pending_change_id");
+  if (change.agent_id != agent.id) storage::refuse_missing("prompt_change", change.id);
+  const auto decide = [id = change.id, approve = call.param<bool>("approve"), by = call.caller.name,
+                       comment = call.optional_text("comment"), reply = call.reply](RunCore& run) {
+    run.with_tree([=, &run](Tree& tree) {
+      run.answer(reply, [&] { return decide_prompt_change(run, tree, id, approve, by, comment); });
+    });
+  };
+  call.services.runs->post(change.run_id, decide,
+                           [reply = call.reply](const Result<>& why) { reply(why.error()); });
+}
+
+void cancel_agent(const Call& call) { retire(call, Lifecycle::cancelled); }
+
+void archive_agent(const Call& call) { retire(call, Lifecycle::archived); }
+
+}  // namespace helix::actors::api

@@ -1,0 +1,74 @@
+#include "actors/api/methods.hpp"
+
+#include "actors/api/handlers.hpp"
+
+namespace helix::actors {
+namespace {
+
+/// Name, scope and capability, then the handler.
+constexpr auto kMethods = std::to_array<MethodRow>({
+    {{"initialize"}, api::initialize},
+    {{"key.create"}, api::create_key},
+    {{"key.list"}, api::list_keys},
+    {{"key.revoke"}, api::revoke_key},
+    {{"node.status"}, api::node_status},
+    {{"node.stop"}, api::stop_node},
+
+    {{"agent.create", "agent.write"}, api::create_agent},
+    {{"agent.get", "agent.read"}, api::get_agent},
+    {{"agent.list", "agent.read"}, api::list_agents},
+    {{"agent.update", "agent.write"}, api::update_agent},
+    {{"agent.approve_prompt_change", "agent.write", "self.modify_prompt"}, api::approve_prompt_change},
+    {{"agent.cancel", "agent.write"}, api::cancel_agent},
+    {{"agent.archive", "agent.write"}, api::archive_agent},
+
+    {{"run.create", "run.create"}, api::create_run},
+    {{"run.get", "run.read"}, api::get_run},
+    {{"run.list", "run.read"}, api::list_runs},
+    {{"run.cancel", "run.cancel"}, api::cancel},
+    {{"run.continue", "run.create"}, api::resume},
+    {{"run.pause", "run.create"}, api::pause},
+    {{"run.say", "run.create"}, api::say},
+    {{"hold.list", "run.read"}, api::list_holds},
+    {{"hold.get", "run.read"}, api::get_hold},
+    {{"hold.decide", "hold.decide"}, api::decide_hold},
+    {{"artifact.get", "run.read"}, api::get_artifact},
+    {{"artifact.list", "run.read"}, api::list_artifacts},
+    {{"artifact.delete", "run.create"}, api::remove_artifact},
+
+    {{"memory.write", "memory.write", "self.learning_memory"}, api::memory_write},
+    {{"memory.read", "memory.read", "self.learning_memory"}, api::memory_read},
+    {{"memory.search", "memory.read", "self.learning_memory"}, api::memory_search},
+    {{"memory.delete", "memory.write", "self.learning_memory"}, api::memory_delete},
+    {{"message.send", "run.create", "messaging.peer"}, api::message_send},
+    {{"message.inbox", "run.read", "messaging.peer"}, api::message_inbox},
+    {{"message.list", "run.read", "messaging.peer"}, api::message_list},
+
+    {{"subject.read", "subject.read", "compliance.gdpr"}, api::read_subject},
+    {{"subject.export", "subject.export", "compliance.gdpr"}, api::export_subject},
+    {{"subject.erase", "subject.erase", "compliance.gdpr"}, api::erase_subject},
+    {{"subject.register", "agent.write"}, api::register_subject},
+    {{"subject.list", "subject.read"}, api::list_subjects},
+
+    {{"provider.list", "provider.read"}, api::list_providers},
+    {{"provider.get", "provider.read"}, api::get_provider},
+    {{"provider.create", "provider.write"}, api::create_provider},
+    {{"provider.update", "provider.write"}, api::update_provider},
+    {{"provider.test", "provider.write"}, api::test_provider},
+    {{"provider.delete", "provider.write"}, api::delete_provider},
+
+    {{.name = "oauth.register", .over_rpc = false}, api::oauth_register},
+    {{.name = "oauth.describe", .over_rpc = false}, api::oauth_describe},
+    {{.name = "oauth.authorize", .over_rpc = false}, api::oauth_authorize},
+    {{.name = "oauth.token", .over_rpc = false}, api::oauth_token},
+    {{.name = "oauth.revoke", .over_rpc = false}, api::oauth_revoke},
+});
+
+}  // namespace
+
+const MethodRow* find_method(std::string_view name) {
+  const auto* row = std::ranges::find(kMethods, name, &MethodRow::name);
+  return row == kMethods.end() ? nullptr : row;
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "actors/api/call.hpp"
+
+namespace helix::actors {
+
+struct MethodRow : Method {
+  Handler handler = nullptr;
+};
+
+/// Looks in the one table of methods; null for an unknown name.
+const MethodRow* find_method(std::string_view name);
+
+}  // namespace helix::actors

@@ -1,0 +1,113 @@
+#include "actors/api/handlers.hpp"
+#include "actors/journal/paging.hpp"
+#include "actors/run/control.hpp"
+#include "actors/tree/artifacts.hpp"
+#include "actors/tree/runs.hpp"
+#include "protocol/base/text.hpp"
+#include "storage/streams.hpp"
+
+namespace helix::actors::api {
+namespace {
+
+/// Does something to the run that the call names, and answers with the run.
+void control(const Call& call, std::function<void(RunCore&, const std::string& by)> act) {
+  ask_run(call.services, call.named<Run>("run_id").id, call.reply,
+          [act = std::move(act), by = call.caller.name](RunCore& run) {
+            act(run, by);
+            return with_ok(run.record());
+          });
+}
+
+}  // namespace
+
+void create_run(const Call& call) {
+  auto request = from_json<RunRequest>(call.params);
+  const std::string root = storage::require<Agent>(call.rows, request.agent_id).root_agent_id;
+  call.transact(root, [request = std::move(request), by = call.caller.name](Tree& tree) {
+    return to_json(start_run(tree, request, by));
+  });
+}
+
+void get_run(const Call& call) {
+  const auto run = call.named<Run>("run_id");
+  call.reply(merged(to_json(run), json_object("last_event_id",
+                                              event_id(run.id, storage::read_head(call.rows, run.id).seq))));
+}
+
+void list_runs(const Call& call) {
+  const auto state = call.param<std::optional<RunState>>("state");
+  storage::Query query;
+  if (state) query = {"state", std::string(name_of(*state))};
+  if (call.optional_text("agent_id")) {
+    const bool live = state == RunState::running || state == RunState::sleeping;
+    query = {live ? "live" : "agent", call.named<Agent>("agent_id").id};
+  }
+  const auto page = read_page<Run>(call.rows, query, from_json<PageRequest>(call.params),
+                                   [&](const Run& run) { return state.value_or(run.state) == run.state; });
+  call.reply(page.json("runs"));
+}
+
+void cancel(const Call& call) {
+  control(call, [](RunCore& run, const std::string&) { cancel_tree(run, kStoppedByUser); });
+}
+
+void resume(const Call& call) { control(call, continue_run); }
+
+void pause(const Call& call) { control(call, pause_run); }
+
+void say(const Call& call) {
+  constexpr std::size_t kMaxSaidBytes = 100'000;
+  std::string text = call.text("text");
+  if (trim(text).empty() || text.size() > kMaxSaidBytes)
+    fail(Code::invalid_params, "text must have 1 to {} bytes", kMaxSaidBytes);
+  control(call, [text = std::move(text)](RunCore& run, const std::string& by) { say_to_run(run, by, text); });
+}
+
+void list_holds(const Call& call) {
+  const auto state = call.param<std::optional<HoldState>>("state");
+  const auto run_id = call.optional_text("run_id");
+  const auto reviewer = call.optional_text("reviewer");
+  storage::Query query;
+  if (state) query = {"state", std::string(name_of(*state))};
+  if (reviewer && state != HoldState::pending) query = {"reviewer", call.rows.blind(*reviewer)};
+  if (run_id) query = {"run", *run_id};
+  const auto page =
+      read_page<Hold>(call.rows, query, from_json<PageRequest>(call.params), [&](const Hold& hold) {
+        return state.value_or(hold.state) == hold.state && reviewer.value_or(hold.reviewer) == hold.reviewer;
+      });
+  call.reply(page.json("holds"));
+}
+
+void get_hold(const Call& call) { call.reply(to_json(call.named<Hold>("hold_id"))); }
+
+void decide_hold(const Call& call) {
+  call.services.reviews->decide({call.caller.name, call.params.json(), call.reply});
+}
+
+void get_artifact(const Call& call) { call.reply(to_json(call.named<Artifact>("artifact_id"))); }
+
+void list_artifacts(const Call& call) {
+  const auto run_id = call.optional_text("run_id");
+  const auto agent_id = call.optional_text("agent_id");
+  const auto subject = call.optional_text("subject_id");
+  storage::Query query;
+  if (agent_id) query = {"agent", *agent_id};
+  if (subject) query = {"subject", call.rows.blind(*subject)};
+  if (run_id) query = {"run", *run_id};
+  const auto page = read_page<Artifact>(
+      call.rows, query, from_json<PageRequest>(call.params), [&](const Artifact& artifact) {
+        return agent_id.value_or(artifact.created_by.agent_id) == artifact.created_by.agent_id &&
+               (!subject || std::ranges::count(artifact.subject_ids, *subject) > 0);
+      });
+  call.reply(page.json("artifacts"));
+}
+
+void remove_artifact(const Call& call) {
+  const auto artifact = call.named<Artifact>("artifact_id");
+  call.transact(artifact.tree_root_id, [id = artifact.id](Tree& tree) {
+    delete_artifact(tree, storage::require<Artifact>(tree.rows(), id));
+    return json_object("ok", true, "deleted", true);
+  });
+}
+
+}  // namespace helix::actors::api

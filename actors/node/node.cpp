@@ -1,0 +1,176 @@
+#include "actors/node/node.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <future>
+
+#include "actors/access/keys.hpp"
+#include "actors/api/methods.hpp"
+#include "actors/journal/feed.hpp"
+#include "actors/journal/secrets.hpp"
+#include "actors/node/models.hpp"
+#include "actors/node/shells.hpp"
+#include "actors/node/upkeep.hpp"
+#include "actors/run/control.hpp"
+#include "actors/subjects/eraser.hpp"
+#include "actors/tools/built_in.hpp"
+#include "actors/tree/memory.hpp"
+#include "actors/tree/memory_index.hpp"
+#include "clients/http/loop.hpp"
+#include "storage/blobs.hpp"
+#include "storage/data_folder.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr auto kLongestStop = std::chrono::seconds(20);
+constexpr auto kSweepInterval = std::chrono::minutes(1);
+
+class RunningNode final : public Node {
+ public:
+  RunningNode(const fs::path& data, const fs::path& config_file, Environment environment)
+      : settings_(config_file, std::move(environment), secrets_),
+        data_(data),
+        journal_(data_.path() / "journal", data_.blinding_key(),
+                 [this](std::string_view stream, std::string_view chunk) { feed_.publish(stream, chunk); }) {
+    secrets_.add(data_.owner_token());
+    services_.data = &data_;
+    services_.journal = &journal_;
+    services_.loop = &loop_;
+    services_.settings = &settings_;
+    services_.secrets = &secrets_;
+    services_.models = &models_;
+    services_.toolbox = &toolbox_;
+    services_.memory_index = &memory_index_;
+    services_.eraser = &eraser_;
+    services_.readers = &readers_;
+    services_.runs = runs_.get();
+    services_.owners = owners_.get();
+    services_.reviews = reviews_.get();
+    add_lifecycle_tools(toolbox_);
+    add_memory_tools(toolbox_);
+    add_tree_tools(toolbox_);
+    add_send_email(toolbox_);
+  }
+
+  const Settings& settings() const override { return settings_; }
+  const std::string& owner_token() const override { return data_.owner_token(); }
+  std::string public_key() const override { return data_.public_key(); }
+
+  void start(std::string public_url) override {
+    services_.public_url = std::move(public_url);
+    // First, so that no signal is both found here and delivered by the commit that leaves it.
+    recover_runs(services_);
+    std::promise<void> synced;
+    sync_agents(services_, [&synced](const Result<>&) { synced.set_value(); });
+    synced.get_future().wait();
+    eraser_.recover();
+  }
+
+  void tick() override {
+    if (const auto failed = journal_.failure()) return feed_.fail_all(*failed);
+    const auto outcome = attempt([this] {
+      reload_settings(services_, [](const Result<>&) {});
+      const Time minute = std::chrono::floor<std::chrono::minutes>(now());
+      // Schedules turn on the minute, and a new one must be noted before its first.
+      if (const auto config = settings_.config();
+          minute != scheduled_minute_ || config != scheduled_config_) {
+        scheduled_minute_ = minute;
+        scheduled_config_ = config;
+        run_schedules(services_);
+      }
+      if (now() - swept_at_ < kSweepInterval) return;
+      swept_at_ = now();
+      sweep_memory(services_);
+      sweep_keys(services_);
+    });
+    if (!outcome.ok()) spdlog::error("upkeep failed: {}", outcome.error().what());
+  }
+
+  Millis idle_for() override {
+    if (feed_.has_subscribers() || has_work(services_, true)) active_at_ = now();
+    return now() - active_at_.load();
+  }
+
+  void stop() override {
+    services_.stopping = true;
+    const Time deadline = now() + kLongestStop;
+    while (services_.external_calls > 0 && now() < deadline) std::this_thread::sleep_for(Millis(10));
+    journal_.close();
+  }
+
+  Principal authenticate(std::string_view token) override {
+    active_at_ = now();
+    return actors::authenticate(services_, token);
+  }
+
+  Session session(const Principal& caller, std::string_view id) override {
+    auto session = storage::get<Session>(journal_.durable(), id);
+    if (!session || session->key_name != caller.name)
+      fail(Code::session_expired, "the session is not known: call initialize again");
+    return std::move(*session);
+  }
+
+  int requests_per_second() override { return settings_.config()->limits.requests_per_second; }
+
+  const Method* method(std::string_view name) override { return find_method(name); }
+
+  void call(const Method& method, Request request) override {
+    readers_.post([this, handler = static_cast<const MethodRow&>(method).handler,
+                   request = std::move(request)]() mutable {
+      const auto rows = journal_.durable().snapshot();
+      const Call call{std::move(request), services_, rows};
+      if (const auto outcome = attempt([&] { handler(call); }); !outcome.ok()) call.reply(outcome.error());
+    });
+  }
+
+  std::shared_ptr<Subscription> subscribe(const std::string& run_id, std::string_view since,
+                                          bool aep_only) override {
+    return feed_.subscribe(run_id, since, aep_only);
+  }
+
+  Artifact artifact(std::string_view id) override {
+    return storage::require<Artifact>(journal_.durable(), id);
+  }
+
+  void read_artifact(std::string id, std::size_t offset, Done<std::string> done) override {
+    active_at_ = now();
+    readers_.post([this, id = std::move(id), offset, done = std::move(done)] {
+      done(attempt([&] { return storage::read_blob_piece(journal_.durable(), id, offset); }));
+    });
+  }
+
+  std::optional<Error> failure() override { return journal_.failure(); }
+
+ private:
+  Services services_;
+  Secrets secrets_;
+  Settings settings_;
+  storage::DataFolder data_;
+  Feed feed_{services_};
+  storage::Journal journal_;
+  clients::HttpLoop loop_;
+  Models models_{services_};
+  Toolbox toolbox_{services_};
+  MemoryIndex memory_index_{journal_};
+  Eraser eraser_{services_};
+  WorkerPool readers_{std::max(4U, std::thread::hardware_concurrency())};
+  std::shared_ptr<caf::actor_system> system_ = start_actor_system();
+  std::unique_ptr<Runs> runs_ = spawn_run_directory(*system_, services_);
+  std::unique_ptr<Owners> owners_ = spawn_owners(*system_);
+  std::unique_ptr<Reviews> reviews_ = spawn_review_queue(*system_, services_);
+
+  std::atomic<Time> active_at_ = now();
+  Time swept_at_ = now();
+  Time scheduled_minute_;
+  std::shared_ptr<const config::Config> scheduled_config_;
+};
+
+}  // namespace
+
+Node& Node::open(const fs::path& data, const fs::path& config_file, Environment environment) {
+  static auto* const node = new RunningNode(data, config_file, std::move(environment));
+  return *node;
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "actors/node/settings.hpp"
+#include "protocol/messages/backend.hpp"
+
+namespace helix::actors {
+
+/// One running Helix: it opens the data folder, starts the actors, and serves the HTTP front end. It holds
+/// threads and actors that are never unwound, so a process makes one and ends after `stop`.
+class Node : public Backend {
+ public:
+  /// Throws if the configuration is bad or another server has the data folder. No run moves before `start`.
+  static Node& open(const fs::path& data, const fs::path& config_file, Environment environment);
+
+  virtual const Settings& settings() const = 0;
+  virtual const std::string& owner_token() const = 0;
+  virtual std::string public_key() const = 0;
+
+  /// Takes up every run and erasure where the journal left it.
+  virtual void start(std::string public_url) = 0;
+
+  /// The recurring chores. Call it about once a second, from one thread.
+  virtual void tick() = 0;
+
+  /// How long the node has had no work, timer or client.
+  virtual Millis idle_for() = 0;
+
+  /// Lets irreversible calls finish, for a while, and closes the journal.
+  virtual void stop() = 0;
+};
+
+}  // namespace helix::actors

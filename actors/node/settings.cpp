@@ -1,0 +1,89 @@
+#include "actors/node/settings.hpp"
+
+#include <unistd.h>
+
+#include "actors/journal/secrets.hpp"
+#include "clients/models/catalog.hpp"
+#include "config/loader.hpp"
+#include "protocol/base/crypto.hpp"
+
+namespace helix::actors {
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text(*entry);
+    if (const auto equals = text.find('='); equals != std::string_view::npos) {
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return environment;
+}
+
+Settings::Settings(fs::path file, Environment environment, Secrets& secrets)
+    : file_(std::move(file)), environment_(std::move(environment)), secrets_(secrets) {
+  secrets_.add_environment(environment_);
+  reload();
+  if (!problems_.empty()) throw Error(Code::invalid_params, problems_.front());
+}
+
+std::shared_ptr<const config::Config> Settings::config() const {
+  const std::lock_guard lock(mutex_);
+  return config_;
+}
+
+std::vector<std::string> Settings::problems() const {
+  const std::lock_guard lock(mutex_);
+  return problems_;
+}
+
+std::string Settings::credential(const std::string& variable) const {
+  const auto found = environment_.find(variable);
+  if (found == environment_.end()) return {};
+  secrets_.add(found->second);
+  return found->second;
+}
+
+std::string Settings::identity() const {
+  const auto known = config();
+  const std::string written = to_json(*known).text();
+  std::string text = file_.string();
+  for (const auto& [name, value] : environment_) {
+    const bool well_known = name.ends_with("_API_KEY") || name.ends_with("_BASE_URL") ||
+                            name.starts_with("CIVIC_") || name == "GITHUB_TOKEN" || name == "GH_TOKEN";
+    if (well_known || written.find(to_json(name).text()) != std::string::npos)
+      text += fmt::format("\n{}={}", name, value);
+  }
+  return to_hex(sha256(text));
+}
+
+bool Settings::reload() {
+  const std::lock_guard reloading(reloading_);
+  // Taken before the files are read, so that an edit made meanwhile shows as a change next time.
+  std::string fingerprint = config::files_fingerprint(file_, written_);
+  if (fingerprint == fingerprint_) return false;
+  fingerprint_ = std::move(fingerprint);
+  auto [loaded, problems] = config::load(file_, written_, [](ProviderSpec& spec) {
+    spec = clients::with_defaults(spec);
+    if (spec.kind == ProviderKind::script && !fs::is_regular_file(spec.file)) {
+      fail(Code::invalid_params, "there is no script at {}", spec.file);
+    }
+  });
+  written_ = loaded;
+
+  for (auto& [name, provider] : loaded.providers) provider.api_key = credential(provider.api_key_env);
+  if (loaded.mail) loaded.mail->password = credential(loaded.mail->password_env);
+  if (loaded.providers.empty()) {
+    for (auto& [name, provider] : clients::providers_from_environment(environment_)) {
+      secrets_.add(provider.api_key);
+      if (loaded.default_provider.empty()) loaded.default_provider = name;
+      loaded.providers.emplace(name, std::move(provider));
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  config_ = std::make_shared<const config::Config>(std::move(loaded));
+  problems_ = std::move(problems);
+  return true;
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,45 @@
+#include "actors/review/review_queue.hpp"
+
+#include "actors/api/call.hpp"
+#include "actors/run/run_core.hpp"
+#include "actors/tools/toolbox.hpp"
+#include "storage/journal.hpp"
+
+namespace helix::actors {
+namespace {
+
+void check_verdict(const Services& services, const Hold& hold, const Verdict& verdict,
+                   const std::string& caller) {
+  if (caller != hold.reviewer) {
+    fail(Code::authz_denied, R"({} is for the reviewer "{}" to decide, and this key is "{}")", hold.id,
+         hold.reviewer, caller);
+  }
+  if (hold.state != HoldState::pending)
+    fail(Code::lifecycle_conflict, "{} is already {}", hold.id, name_of(hold.state));
+  if (verdict.decision == Decision::expire)
+    fail(Code::invalid_params, "decision must be approve, reject or mark_done");
+  if (verdict.decision == Decision::mark_done && hold.reason != kOutcomeUnknown) {
+    fail(Code::lifecycle_conflict,
+         "mark_done is only for a call whose outcome is unknown, and this one was never made");
+  }
+  if (verdict.args.is_null()) return;
+  if (verdict.decision != Decision::approve || !verdict.args.is_object()) {
+    fail(Code::invalid_params, "args must be an object, and goes only with approve");
+  }
+  if (const auto tool = services.toolbox->built_in(hold.tool_name)) tool->check(JsonDoc(verdict.args));
+}
+
+}  // namespace
+
+void forward_review(Services& services, const Review& review) {
+  const auto forwarded = attempt([&] {
+    const auto verdict = from_json<Verdict>(review.verdict);
+    const auto hold = storage::require<Hold>(services.journal->durable(), verdict.hold_id);
+    check_verdict(services, hold, verdict, review.caller);
+    ask_run(services, hold.run_id, review.reply,
+            [verdict, by = review.caller](RunCore& run) { return with_ok(run.decide_hold(verdict, by)); });
+  });
+  if (!forwarded.ok()) review.reply(forwarded.error());
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,119 @@
+#include "actors/run/run_actor.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <caf/actor_system.hpp>
+#include <caf/send.hpp>
+#include <caf/typed_event_based_actor.hpp>
+
+#include "actors/node/worker_pool.hpp"
+#include "actors/run/run_core.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr auto kFoldRetryDelay = std::chrono::seconds(2);
+
+class RunShell final : public RunActor::base {
+ public:
+  RunShell(caf::actor_config& config, Services* services, std::string run_id, RunDirectoryActor directory)
+      : RunActor::base(config),
+        services_(*services),
+        run_id_(std::move(run_id)),
+        directory_(std::move(directory)) {}
+
+  behavior_type make_behavior() override {
+    return {
+        [this](Delivery& delivery) {
+          ++deliveries_;
+          inbox_.push_back(std::move(delivery));
+          proceed();
+        },
+        [this](RunInput& input) {
+          if (!core_) return;
+          inbox_.push_back({.input = std::move(input)});
+          proceed();
+        },
+        [this](fold_atom) { proceed(); },
+        [this](Folded& folded) {
+          busy_ = false;
+          if (!folded.core.ok()) return cannot_fold(folded.core.error());
+          core_ = std::move(folded.core.value());
+          proceed();
+        },
+        [this](const Committed& committed) {
+          busy_ = false;
+          if (!committed.outcome.ok()) return cannot_commit(committed.outcome.error());
+          if (core_->start_tasks()) return take_turn();
+          proceed();
+        },
+    };
+  }
+
+  /// The core holds a handle to this actor, so the two would keep each other alive.
+  void on_exit() override { core_.reset(); }
+
+ private:
+  RunActor handle() { return caf::actor_cast<RunActor>(this); }
+
+  void proceed() {
+    if (busy_) return;
+    if (!inbox_.empty()) return core_ ? take_turn() : fold();
+    if (!core_ || core_->is_idle()) send(directory_, retire_atom::value, run_id_, deliveries_);
+  }
+
+  void fold() {
+    busy_ = true;
+    services_.readers->post([&services = services_, run_id = run_id_, self = handle()] {
+      const auto post = [self](RunInput input) { caf::anon_send(self, std::move(input)); };
+      caf::anon_send(self,
+                     Folded{attempt([&] { return std::make_shared<RunCore>(services, run_id, post); })});
+    });
+  }
+
+  void take_turn() {
+    busy_ = true;
+    std::vector<RunInput> inputs;
+    for (Delivery& delivery : std::exchange(inbox_, {})) inputs.push_back(std::move(delivery.input));
+    core_->take_turn(std::move(inputs), [self = handle()](Result<> outcome) {
+      caf::anon_send(self, Committed{std::move(outcome)});
+    });
+  }
+
+  /// Callers are told at once. Wakes and signals are kept for another try, so that no run is stranded.
+  void cannot_fold(const Error& error) {
+    const bool gone = error.code() == Code::not_found;
+    std::erase_if(inbox_, [&](const Delivery& delivery) {
+      if (delivery.refused) delivery.refused(error);
+      return delivery.refused || gone;
+    });
+    if (!gone) spdlog::error("cannot read {}: {}", run_id_, error.what());
+    if (inbox_.empty()) return proceed();
+    delayed_send(handle(), kFoldRetryDelay, fold_atom::value);
+  }
+
+  /// The core is ahead of the disk, and must not act on what it believes.
+  void cannot_commit(const Error& error) {
+    spdlog::error("{} stops until the server restarts: {}", run_id_, error.what());
+    core_.reset();
+    std::erase_if(inbox_, [](const Delivery& delivery) { return delivery.run_id.empty(); });
+    proceed();
+  }
+
+  Services& services_;
+  const std::string run_id_;
+  const RunDirectoryActor directory_;
+  std::shared_ptr<RunCore> core_;
+  std::vector<Delivery> inbox_;
+  std::uint64_t deliveries_ = 0;
+  bool busy_ = false;  ///< the core is being folded or committed, and is not ours to touch
+};
+
+}  // namespace
+
+RunActor spawn_run_actor(caf::actor_system& system, Services& services, std::string run_id,
+                         RunDirectoryActor directory) {
+  return system.spawn<RunShell>(&services, std::move(run_id), std::move(directory));
+}
+
+}  // namespace helix::actors

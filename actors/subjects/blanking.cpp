@@ -1,0 +1,207 @@
+#include "actors/subjects/blanking.hpp"
+
+#include <fmt/format.h>
+
+#include "protocol/base/crypto.hpp"
+#include "storage/blobs.hpp"
+#include "storage/data_folder.hpp"
+#include "storage/streams.hpp"
+
+namespace helix::actors {
+namespace {
+
+using Pick = std::function<bool(const Event&)>;
+
+/// Blanks events, and gives the signed event that says so; none if there was nothing to blank.
+std::optional<ContentErased> blank(Transaction& transaction, const std::string& stream,
+                                   const storage::Head& head, const Erasure& erasure, const Pick& pick) {
+  ContentErased erased{erasure.id};
+  for (const std::uint64_t seq : storage::erase_content(transaction.batch(), stream, pick)) {
+    if (!erased.blanked.empty() && erased.blanked.back() + 1 == seq) {
+      erased.blanked.back() = seq;
+    } else {
+      erased.blanked.insert(erased.blanked.end(), {seq, seq});
+    }
+  }
+  if (erased.blanked.empty()) return std::nullopt;
+  erased.signature = transaction.services().data->sign(erasure_statement(stream, head, erased));
+  return erased;
+}
+
+/// Call it last: the ledger's own new events must already be free of the subject's text.
+void blank_ledger(Ledger& ledger, const Erasure& erasure, const Pick& pick) {
+  if (const auto erased = blank(ledger.transaction(), ledger.stream(), ledger.head(), erasure, pick)) {
+    ledger.append(draft_of(*erased));
+  }
+}
+
+void redact(const Tree& /*tree*/, Agent& agent) {
+  agent.name = agent.constitution.immutable_directives = agent.constitution.mutable_prompt = kRedacted;
+  agent.metadata = Json::empty_object();
+  agent.external_mcp_servers.clear();
+}
+
+void redact(const Tree& tree, MemoryRecord& record) {
+  record.tombstone = storage::memory_hashes(tree.rows(), record);
+  record.space = record.key = kRedacted;
+  record.value = redacted_value();
+}
+
+void redact(const Tree& /*tree*/, Message& message) { message.body = redacted_value(); }
+
+void redact(const Tree& /*tree*/, Artifact& artifact) {
+  artifact.name = kRedacted;
+  artifact.mime_type = "application/octet-stream";
+  artifact.size_bytes = 0;
+  artifact.sha256.clear();
+}
+
+void redact(const Tree& /*tree*/, PromptHistoryEntry& entry) { entry.diff = entry.reason = kRedacted; }
+
+void redact(const Tree& /*tree*/, PromptChange& change) {
+  change.content = change.diff = change.reason = kRedacted;
+  change.pending = false;
+}
+
+class TreeErasure {
+ public:
+  TreeErasure(Tree& tree, const Erasure& erasure, Manifest& manifest)
+      : tree_(tree), erasure_(erasure), manifest_(manifest) {}
+
+  void run(const std::set<std::string>& results) {
+    // Versions that were overwritten or deleted are in no index, so the stream itself is searched.
+    const std::string tag = to_json(erasure_.subject_id).text();
+    std::set<std::string> ids;
+    storage::read_events(tree_.rows(), tree_.stream(), 0, [&](const storage::SealedEvent& sealed) {
+      if (sealed.wire.find(tag) == std::string_view::npos) return true;
+      const Event event = sealed.event();
+      for (const JsonView subject : event.payload()["record"]["subject_ids"].items()) {
+        if (subject.view() != erasure_.subject_id) continue;
+        tagged_versions_.insert(event.seq());
+        ids.insert(event.payload()["id"].string());
+      }
+      return true;
+    });
+    for (const std::string& id : ids) {
+      if (id.starts_with("agt_")) settle<Agent>(id);
+      if (id.starts_with("mem_")) settle<MemoryRecord>(id);
+      if (id.starts_with("msg_")) settle<Message>(id);
+      if (id.starts_with("art_")) settle<Artifact>(id);
+      if (id.starts_with("phe_")) settle<PromptHistoryEntry>(id);
+      if (id.starts_with("pch_")) settle<PromptChange>(id);
+    }
+    for (const std::string& id : results) {
+      if (const auto artifact = storage::get<Artifact>(tree_.rows(), id)) erase(*artifact);
+    }
+    blank_ledger(tree_, erasure_, [this](const Event& event) {
+      const std::string id = event.payload()["id"].string();
+      return erased_.contains(id) || (tagged_versions_.contains(event.seq()) && !shared_.contains(id));
+    });
+  }
+
+ private:
+  template <class T>
+  void settle(const std::string& id) {
+    const auto record = storage::get<T>(tree_.rows(), id);
+    if (!record) erased_.insert(id);
+    if (!record || std::ranges::count(record->subject_ids, erasure_.subject_id) == 0) return;
+    if (record->subject_ids.size() == 1) return erase(*record);
+    shared_.insert(id);
+    tree_.update("record.untagged", *record, [this](T& kept) {
+      std::erase(kept.subject_ids, erasure_.subject_id);
+      if constexpr (requires { kept.subject_id; }) kept.subject_id = kept.subject_ids.front();
+    });
+    manifest_.add_shared(storage::Table<T>::kName, id);
+  }
+
+  template <class T>
+  void erase(const T& record) {
+    if (!erased_.insert(record.id).second) return;
+    erase_dependents(record);
+    manifest_.add_erased(erasure_.mode, storage::Table<T>::kName, record.id);
+    if (erasure_.mode == EraseMode::hard_delete) return tree_.remove("record.erased", record);
+    tree_.update("record.redacted", record, [this](T& kept) {
+      redact(tree_, kept);
+      kept.subject_ids.clear();
+      if constexpr (requires { kept.subject_id; }) kept.subject_id.reset();
+    });
+  }
+
+  void erase_dependents(const auto& /*record*/) {}
+
+  void erase_dependents(const Artifact& artifact) {
+    storage::remove_blob(tree_.rows(), artifact.id, artifact.size_bytes);
+  }
+
+  void erase_dependents(const Agent& agent) {
+    for (const auto& entry : storage::select<PromptHistoryEntry>(tree_.rows(), {"agent", agent.id}))
+      erase(entry);
+    for (const auto& change : storage::select<PromptChange>(tree_.rows(), {"agent", agent.id})) erase(change);
+    if (const auto credentials = storage::get<AgentCredentials>(tree_.rows(), agent.id))
+      tree_.remove("record.erased", *credentials);
+  }
+
+  /// An edit that a tagged run made may live on in the prompt of an agent that is not the subject's.
+  void erase_dependents(const PromptHistoryEntry& entry) {
+    if (!erased_.contains(entry.agent_id))
+      manifest_.add(Manifest::Fate::retained, "agent", entry.agent_id, "prompt_edited_by_an_erased_run");
+  }
+
+  Tree& tree_;
+  const Erasure& erasure_;
+  Manifest& manifest_;
+  std::set<std::uint64_t> tagged_versions_;
+  std::set<std::string> erased_;
+  std::set<std::string> shared_;
+};
+
+}  // namespace
+
+std::string erasure_statement(std::string_view stream, const storage::Head& head,
+                              const ContentErased& erased) {
+  return fmt::format("helix erasure\n{}\n{}\n{}\n{}\n{}", stream, head.seq, to_hex(head.hash),
+                     erased.erasure_id, fmt::join(erased.blanked, ","));
+}
+
+void erase_run(RunCore& run, const Erasure& erasure, Manifest& manifest) {
+  storage::Batch& rows = run.transaction().batch();
+  Run record = run.record();
+  const bool tagged = std::erase(record.subject_ids, erasure.subject_id) > 0;
+  const bool deleting = tagged && erasure.mode == EraseMode::hard_delete;
+  if (const auto erased =
+          blank(run.transaction(), record.id, run.log().head(), erasure, [](const Event&) { return true; })) {
+    run.emit(*erased);
+  }
+  for (const Hold& hold : storage::select<Hold>(rows, {"run", record.id})) {
+    Hold kept = hold;
+    kept.args = redacted_value();
+    kept.note = kept.reason = kRedacted;
+    kept.resume = {};
+    kept.comment.reset();
+    deleting ? storage::remove(rows, hold) : storage::put(rows, kept, &hold);
+  }
+  manifest.add_erased(deleting ? EraseMode::hard_delete : EraseMode::redact, "run", record.id);
+  if (deleting) return storage::remove(rows, run.record());
+  if (tagged) {
+    record.goal = kRedacted;
+    record.metadata = Json::empty_object();
+  }
+  record.result = redacted_value();
+  record.touched_subject_ids.clear();
+  run.rewrite(std::move(record));
+}
+
+void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results,
+                Manifest& manifest) {
+  TreeErasure(tree, erasure, manifest).run(results);
+}
+
+void erase_registration(Ledger& catalog, const Erasure& erasure) {
+  const auto subject = storage::get<Subject>(catalog.rows(), catalog.rows().blind(erasure.subject_id));
+  if (!subject) return;
+  catalog.update("subject.redacted", *subject, [](Subject& kept) { kept.metadata = Json::empty_object(); });
+  blank_ledger(catalog, erasure,
+               [&](const Event& event) { return event.payload()["id"].view() == subject->id; });
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "actors/node/worker_pool.hpp"
+#include "actors/services.hpp"
+#include "protocol/catalog.hpp"
+
+namespace helix::actors {
+
+/// Carries out erasures, one at a time, on a thread of its own. An erasure spans many streams and so many
+/// commits; it is logged before the first, and every step can be repeated, so a crash only delays it.
+class Eraser {
+ public:
+  explicit Eraser(Services& services) : services_(services) {}
+
+  /// Gives `done` the manifest once the erased bytes have left the disk.
+  void erase(Erasure erasure, Done<Json> done);
+
+  /// At a start: finishes those that were interrupted.
+  void recover();
+
+ private:
+  Services& services_;
+  WorkerPool thread_{1};
+};
+
+}  // namespace helix::actors

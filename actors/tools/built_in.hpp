@@ -1,0 +1,41 @@
+#pragma once
+
+/// The tools that ship with the runtime, a file for each family.
+
+#include "actors/tools/toolbox.hpp"
+
+namespace helix::actors {
+
+void add_lifecycle_tools(Toolbox& toolbox);
+void add_memory_tools(Toolbox& toolbox);
+void add_tree_tools(Toolbox& toolbox);
+void add_send_email(Toolbox& toolbox);
+
+/// A tree tool whose arguments are a record, and whose work is a function.
+template <class Args>
+class RecordTool final : public TreeTool {
+ public:
+  using Work = Json (*)(RunCore& run, Ledger& tree, Args& args);
+
+  RecordTool(ToolInfo info, Work work) : TreeTool(std::move(info)), work_(work) {}
+
+  void check(JsonView args) const override { from_json<Args>(args); }
+  Json run(RunCore& run, Ledger& tree, JsonView args) const override {
+    auto read = from_json<Args>(args);
+    return work_(run, tree, read);
+  }
+
+ private:
+  Work work_;
+};
+
+struct NoArguments {
+  void fields(auto&& /*f*/) {}
+};
+
+/// A JSON Schema for an object, from the text of its `properties`.
+inline Json object_schema(std::string_view properties, const std::vector<std::string>& required = {}) {
+  return json_object("type", "object", "properties", Json::parse(properties), "required", required);
+}
+
+}  // namespace helix::actors

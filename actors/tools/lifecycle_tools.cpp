@@ -1,0 +1,62 @@
+#include "actors/tools/lifecycle_tools.hpp"
+
+#include "actors/journal/ledger.hpp"
+#include "actors/run/run_core.hpp"
+#include "actors/tools/built_in.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr double kLongestSleepSeconds = 366 * 24 * 3600;
+
+struct Question {
+  std::string question;
+
+  void fields(auto&& f) { f("question", question, kRequired); }
+};
+
+template <class Args>
+void add_decision(Toolbox& toolbox, std::string_view name, std::string description, Json schema,
+                  Toolbox::Offer offer) {
+  ToolInfo info{std::string(name), std::move(description), std::move(schema), Effect::read};
+  const auto accept = [](RunCore&, Tree&, Args&) { return json_object("ok", true); };
+  toolbox.add(std::make_shared<RecordTool<Args>>(std::move(info), accept), offer);
+}
+
+}  // namespace
+
+void SleepArguments::validate() const {
+  if (!duration_seconds && !until) fail(Code::invalid_params, "give duration_seconds or until");
+  if (duration_seconds && (*duration_seconds < 0 || *duration_seconds > kLongestSleepSeconds)) {
+    fail(Code::invalid_params, "duration_seconds must be from 0 to {}", kLongestSleepSeconds);
+  }
+}
+
+Time SleepArguments::wake_time(Time now) const {
+  if (!duration_seconds) return std::max(*until, now);
+  return now + std::chrono::ceil<Millis>(std::chrono::duration<double>(*duration_seconds));
+}
+
+void add_lifecycle_tools(Toolbox& toolbox) {
+  using enum Toolbox::Offer;
+  add_decision<CompleteArguments>(
+      toolbox, kCompleteTool, "End the run, because the goal is reached or cannot be.",
+      object_schema(
+          R"({"final_message": {"type": "string", "description": "The answer, or what was done."}})",
+          {"final_message"}),
+      every_run);
+  add_decision<SleepArguments>(
+      toolbox, kSleepTool,
+      "End this cycle and sleep. A message, a subagent's end or a person wakes you sooner.",
+      object_schema(R"({"duration_seconds": {"type": "number"},
+                        "until": {"type": "string", "description": "An RFC 3339 time, in place of a duration."},
+                        "reason": {"type": "string"}})"),
+      every_agent);
+  add_decision<NoArguments>(toolbox, kContinueTool, "End this cycle and start the next at once.",
+                            object_schema("{}"), every_agent);
+  add_decision<Question>(toolbox, kAskTool,
+                         "Ask the person responsible for you a question, and wait for the answer.",
+                         object_schema(R"({"question": {"type": "string"}})", {"question"}), when_listed);
+}
+
+}  // namespace helix::actors

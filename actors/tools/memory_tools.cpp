@@ -1,0 +1,116 @@
+#include "actors/node/worker_pool.hpp"
+#include "actors/run/run_core.hpp"
+#include "actors/tools/built_in.hpp"
+#include "actors/tree/memory.hpp"
+#include "actors/tree/memory_index.hpp"
+#include "actors/tree/subject_ids.hpp"
+
+namespace helix::actors {
+namespace {
+
+/// A tree tool's arguments may name a tree, but only the run's own.
+template <class Args>
+struct InOwnTree : Args {
+  std::optional<std::string> tree_root_id;
+
+  void fields(auto&& f) {
+    Args::fields(f);
+    f("tree_root_id", tree_root_id);
+  }
+  void require_root(const Run& run) const {
+    if (tree_root_id.value_or(run.root_agent_id) != run.root_agent_id) {
+      fail(Code::tree_boundary_violation, "an agent can reach only the memory of its own tree");
+    }
+  }
+};
+
+std::vector<std::string> subjects_of(const auto& records) {
+  std::vector<std::string> subjects;
+  for (const MemoryRecord& record : records) subjects = united(std::move(subjects), record.subject_ids);
+  return subjects;
+}
+
+Json remember(RunCore& run, Tree& tree, InOwnTree<MemoryWrite>& args) {
+  args.require_root(run.record());
+  const MemoryRecord record =
+      write_memory(tree, std::move(args), run.record().agent_id, run.record().subject_ids);
+  run.touch(record.subject_ids);
+  run.emit(MemoryWritten{record.id, record.space, record.key});
+  // The model has just written the value, and would pay to read it again.
+  return json_object("id", record.id, "namespace", record.space, "key", record.key);
+}
+
+Json recall(RunCore& run, Tree& tree, InOwnTree<MemoryRead>& args) {
+  args.require_root(run.record());
+  const auto page = read_memory(tree.rows(), tree.stream(), args, tree.now());
+  run.touch(subjects_of(page.items));
+  return json_object("records", page.items, "next_cursor", page.next_cursor);
+}
+
+Json forget(RunCore& run, Tree& tree, InOwnTree<MemoryFilter>& args) {
+  args.require_root(run.record());
+  if (!args.id && !args.space) fail(Code::invalid_params, "give the id of a record, or a namespace");
+  return json_object("deleted", delete_memory(tree, args));
+}
+
+class SearchMemory final : public OutsideTool {
+ public:
+  SearchMemory()
+      : OutsideTool({"helix.learning_memory_search",
+                     "Find the records of a namespace that best match some words.",
+                     object_schema(R"({"namespace": {"type": "string"}, "query": {"type": "string"},
+                                       "k": {"type": "integer", "description": "How many, up to 50."}})",
+                                   {"namespace", "query"}),
+                     Effect::read}) {}
+
+  Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
+    const auto search = from_json<InOwnTree<MemorySearch>>(use.args);
+    search.require_root(use.run);
+    use.services.readers->post([index = use.services.memory_index, root = use.run.root_agent_id, search,
+                                done] {
+      done(attempt([&] {
+        const auto found = index->search(root, search);
+        return ToolResult{.text = json_object("records", found).text(), .subject_ids = subjects_of(found)};
+      }));
+    });
+    return {};
+  }
+};
+
+}  // namespace
+
+void add_memory_tools(Toolbox& toolbox) {
+  constexpr auto kOffer = Toolbox::Offer::every_agent;
+  toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryWrite>>>(
+                  ToolInfo{"helix.learning_memory_write",
+                           "Keep a fact for later runs and for the other agents of your tree. It replaces "
+                           "any with the same key.",
+                           object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
+                                 "value": {"description": "Any JSON value."},
+                                 "subject_id": {"type": "string", "description": "The person it is about."},
+                                 "ttl_seconds": {"type": "integer"}})",
+                                         {"namespace", "key", "value"}),
+                           Effect::write},
+                  remember),
+              kOffer);
+  toolbox.add(
+      std::make_shared<RecordTool<InOwnTree<MemoryRead>>>(
+          ToolInfo{"helix.learning_memory_read", "Read one record by its key, or a namespace, newest first.",
+                   object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
+                                 "limit": {"type": "integer"}, "cursor": {"type": "string"}})",
+                                 {"namespace"}),
+                   Effect::read},
+          recall),
+      kOffer);
+  toolbox.add(std::make_shared<SearchMemory>(), kOffer);
+  toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryFilter>>>(
+                  ToolInfo{"helix.learning_memory_delete",
+                           "Delete a record by its id or its key, or a whole namespace.",
+                           object_schema(R"({"id": {"type": "string"}, "namespace": {"type": "string"},
+                                 "key": {"type": "string"}})"),
+                           Effect::write},
+                  forget),
+              kOffer);
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,81 @@
+#include "actors/tree/agents.hpp"
+
+#include "actors/run/control.hpp"
+#include "actors/tree/subject_ids.hpp"
+#include "protocol/base/crypto.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 1000;
+constexpr std::size_t kMaxDefinitionBytes = 1 << 20;
+
+Agent new_agent(const Tree& tree, std::string id, Definition definition) {
+  return {std::move(definition), std::move(id), tree.stream(), Lifecycle::active, tree.now(), tree.now()};
+}
+
+}  // namespace
+
+void check_definition(const Definition& definition) {
+  if (trim(definition.name).empty() || definition.name.size() > kMaxNameBytes) {
+    fail(Code::invalid_params, "name must have 1 to {} bytes", kMaxNameBytes);
+  }
+  if (!definition.metadata.is_object()) fail(Code::invalid_params, "metadata must be an object");
+  if (const std::size_t size = to_json(definition).text().size(); size > kMaxDefinitionBytes) {
+    fail(Code::invalid_params, "the agent's definition has {} bytes; the limit is {}", size,
+         kMaxDefinitionBytes);
+  }
+  if (AgentOptions::of(definition).budget_usd.value_or(0) < 0)
+    fail(Code::invalid_params, "budget_usd cannot be negative");
+}
+
+Agent add_agent(Tree& tree, std::string id, Definition definition,
+                const std::vector<std::string>& subject_ids) {
+  check_definition(definition);
+  check_subject_ids(subject_ids);
+  Agent agent = new_agent(tree, std::move(id), std::move(definition));
+  agent.subject_ids = united({}, subject_ids);
+  tree.save("agent.created", agent);
+  return agent;
+}
+
+Agent change_agent(Tree& tree, const Agent& before, Agent after) {
+  check_definition(after);
+  after.updated_at = tree.now();
+  tree.save("agent.updated", after, &before);
+  if (after.has_live_runs()) signal_live_runs(tree, after.id, Signal::Kind::redefine);
+  return after;
+}
+
+void configure_agent(Tree& tree, const Definition& definition) {
+  const auto before = storage::get<Agent>(tree.rows(), tree.stream());
+  const std::string digest = to_hex(sha256(to_json(definition).text()));
+  if (before && before->source_sha256 == digest && !before->is_retired()) return;
+  Agent agent = before.value_or(new_agent(tree, tree.stream(), {}));
+  static_cast<Definition&>(agent) = definition;
+  agent.source_sha256 = digest;
+  if (!before) return tree.save("agent.created", agent);
+  if (agent.is_retired()) agent.lifecycle_state = Lifecycle::active;
+  change_agent(tree, *before, std::move(agent));
+}
+
+Agent retire_agent(Tree& tree, const Agent& agent, Lifecycle state) {
+  if (agent.lifecycle_state == state) return agent;
+  if (agent.lifecycle_state == Lifecycle::archived)
+    fail(Code::lifecycle_conflict, "{} is archived", agent.id);
+  const std::string reason = state == Lifecycle::archived ? "agent deleted" : std::string(kStoppedByUser);
+  // A subagent may outlive the run that made it, and is then found only through its own agent.
+  for (std::vector<std::string> ids{agent.id}; !ids.empty();) {
+    const std::string id = std::move(ids.back());
+    ids.pop_back();
+    signal_live_runs(tree, id, Signal::Kind::cancel, reason);
+    for (const Agent& child : storage::select<Agent>(tree.rows(), {"parent", id})) ids.push_back(child.id);
+  }
+  return tree.update(fmt::format("agent.{}", name_of(state)), agent, [&](Agent& retired) {
+    retired.lifecycle_state = state;
+    retired.updated_at = tree.now();
+  });
+}
+
+}  // namespace helix::actors

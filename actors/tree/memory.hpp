@@ -1,0 +1,74 @@
+#pragma once
+
+/// A tree's learning memory. An expired record is in no answer, and is swept away later.
+
+#include "actors/journal/ledger.hpp"
+#include "actors/journal/paging.hpp"
+
+namespace helix::actors {
+
+inline constexpr std::string_view kMemoryWritten = "memory.written";
+inline constexpr std::string_view kMemoryDeleted = "memory.deleted";
+
+struct MemoryWrite {
+  std::string space;
+  std::string key;
+  Json value;
+  std::optional<std::string> subject_id;
+  std::optional<int> ttl_seconds;
+
+  void fields(auto&& f) {
+    f("namespace", space, kRequired);
+    f("key", key, kRequired);
+    f("value", value, kRequired);
+    f("subject_id", subject_id);
+    f("ttl_seconds", ttl_seconds);
+  }
+  void validate() const;
+};
+
+struct MemoryRead : PageRequest {
+  std::string space;
+  std::optional<std::string> key;
+
+  void fields(auto&& f) {
+    f("namespace", space, kRequired);
+    f("key", key);
+    PageRequest::fields(f);
+  }
+};
+
+/// Which records to delete: the one with `id`, or else all that match the rest.
+struct MemoryFilter {
+  std::optional<std::string> id;
+  std::optional<std::string> space;
+  std::optional<std::string> key;
+  std::optional<std::string> subject_id;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("namespace", space);
+    f("key", key);
+    f("subject_id", subject_id);
+  }
+};
+
+/// Adds a record, or replaces the one with the same namespace and key, which keeps its id. Without a
+/// subject of its own it has the writer's.
+MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agent_id,
+                          const std::vector<std::string>& writer_subjects);
+
+Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root, const MemoryRead& read,
+                               Time now);
+
+/// Returns how many were deleted. Throws `tree_boundary_violation` for another tree's record.
+std::size_t delete_memory(Tree& tree, const MemoryFilter& filter);
+
+/// The query for one namespace of a tree, or for all of them.
+storage::Query memory_query(const storage::Reader& rows, const std::string& root,
+                            const std::optional<std::string>& space);
+
+/// Deletes some of the records that have expired.
+void sweep_memory(Services& services);
+
+}  // namespace helix::actors

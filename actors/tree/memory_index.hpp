@@ -1,0 +1,55 @@
+#pragma once
+
+#include <mutex>
+
+#include "actors/tree/bm25.hpp"
+#include "protocol/tree_records.hpp"
+#include "storage/journal.hpp"
+
+namespace helix::actors {
+
+struct MemorySearch {
+  std::string space;
+  std::string query;
+  int k = 10;
+
+  void fields(auto&& f) {
+    f("namespace", space, kRequired);
+    f("query", query, kRequired);
+    f("k", k);
+  }
+  void validate() const;
+};
+
+struct ScoredMemory : MemoryRecord {
+  double score = 0;
+
+  void fields(auto&& f) {
+    MemoryRecord::fields(f);
+    f("score", score);
+  }
+};
+
+/// Searches memory. A namespace's index is built in RAM at its first search and afterwards follows the
+/// tree's stream, so writes pay nothing for it, and no word of a record ever becomes a key on disk.
+class MemoryIndex {
+ public:
+  explicit MemoryIndex(const storage::Journal& journal) : journal_(journal) {}
+
+  /// Blocks, so it belongs on a reader thread.
+  std::vector<ScoredMemory> search(const std::string& root, const MemorySearch& search);
+
+  /// Drops every index, after an erasure.
+  void forget();
+
+ private:
+  struct Space;
+  std::shared_ptr<Space> space_of(const std::string& address);
+
+  const storage::Journal& journal_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Space>> spaces_;
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace helix::actors

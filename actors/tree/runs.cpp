@@ -1,0 +1,186 @@
+#include "actors/tree/runs.hpp"
+
+#include "actors/node/settings.hpp"
+#include "actors/run/control.hpp"
+#include "actors/tree/agents.hpp"
+#include "actors/tree/subject_ids.hpp"
+#include "protocol/base/ids.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::size_t kMaxGoalBytes = 1 << 20;
+
+Run begin_run(Tree& tree, const Agent& agent, RunStarted started) {
+  started.run_id = new_id("run");
+  started.agent_id = agent.id;
+  started.root_agent_id = agent.root_agent_id;
+  started.definition = agent;
+  RunLog log(started.run_id);
+  log.append(tree.transaction(), draft_of(started));
+  log.project(tree.transaction());
+  storage::put(tree.rows(), Account{started.run_id, started.budget_usd.value_or(0)}, nullptr);
+  tree.note_subjects(started.subject_ids);
+  run_changed(tree, std::nullopt, log.record());
+  tree.transaction().on_durable([runs = tree.services().runs, id = started.run_id] { runs->post(id, {}); });
+  return log.record();
+}
+
+/// The run and those above it, all of whose `max_subagents` a new child counts against.
+std::vector<std::string> lineage(const Run& run) { return united(run.ancestor_run_ids, {run.id}); }
+
+Lifecycle lifecycle_after(const Agent& agent, const Run& run) {
+  if (agent.is_retired()) return agent.lifecycle_state;
+  if (agent.running_runs > 0) return Lifecycle::active;
+  if (agent.sleeping_runs > 0) return Lifecycle::sleeping;
+  if (run.state == RunState::complete) return Lifecycle::complete;
+  if (run.state == RunState::error) return Lifecycle::error;
+  // Cancelling one run leaves its agent usable, but a subagent exists only for its run.
+  return agent.parent_agent_id ? Lifecycle::cancelled : Lifecycle::active;
+}
+
+void update_agent_state(Tree& tree, const std::optional<Run>& before, const Run& after) {
+  const auto stored = storage::get<Agent>(tree.rows(), after.agent_id);
+  if (!stored) return;
+  Agent agent = *stored;
+  const auto count = [&agent](const Run& run, int change) {
+    if (run.state == RunState::running) agent.running_runs += change;
+    if (run.state == RunState::sleeping) agent.sleeping_runs += change;
+  };
+  if (before) count(*before, -1);
+  count(after, +1);
+  agent.lifecycle_state = lifecycle_after(agent, after);
+
+  const auto wake_by = [&agent](const std::optional<Time>& wake) {
+    if (wake) agent.next_wake_at = std::min(*wake, agent.next_wake_at.value_or(*wake));
+  };
+  if (before && before->wake_at && before->wake_at == agent.next_wake_at) {
+    agent.next_wake_at.reset();
+    if (agent.sleeping_runs > 0) {
+      for (const Run& other : storage::select<Run>(tree.rows(), {"wake", agent.id, true}, 2)) {
+        if (other.id != after.id) wake_by(other.wake_at);
+      }
+    }
+  }
+  wake_by(after.wake_at);
+  storage::put(tree.rows(), agent, &*stored);
+}
+
+}  // namespace
+
+void RunRequest::validate() const {
+  if (trim(goal).empty() && agent_id != kMissionAgent) fail(Code::invalid_params, "goal must not be empty");
+  if (goal.size() > kMaxGoalBytes) {
+    fail(Code::invalid_params, "goal has {} bytes; the limit is {}", goal.size(), kMaxGoalBytes);
+  }
+  if (!inputs.is_object()) fail(Code::invalid_params, "inputs must be an object");
+  if (budget_usd && *budget_usd < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
+  check_subject_ids(subject_ids);
+}
+
+Run start_run(Tree& tree, const RunRequest& request, const std::string& started_by) {
+  storage::Batch& rows = tree.rows();
+  std::string once_key;
+  std::string digest;
+  if (request.idempotency_key) {
+    once_key =
+        "o/" +
+        rows.blind(
+            json_object("by", started_by, "agent", request.agent_id, "key", request.idempotency_key).text());
+    digest = rows.blind(to_json(request).text());
+    if (const auto earlier = rows.get(once_key)) {
+      if (!earlier->starts_with(digest)) {
+        fail(Code::lifecycle_conflict, "this idempotency_key was already used with other parameters");
+      }
+      return storage::require<Run>(rows, earlier->substr(digest.size()));
+    }
+  }
+  const auto agent = storage::require<Agent>(rows, request.agent_id);
+  if (agent.is_retired())
+    fail(Code::lifecycle_conflict, "{} is {}", agent.id, name_of(agent.lifecycle_state));
+
+  const double budget =
+      AgentOptions::of(agent).budget_usd.value_or(tree.services().settings->config()->limits.budget_usd);
+  RunStarted started{
+      .started_by = started_by,
+      .budget_usd = std::min(budget, request.budget_usd.value_or(budget)),
+      .goal = request.goal,
+      .inputs = request.inputs,
+      .subject_ids = united({}, request.subject_ids.empty() ? agent.subject_ids : request.subject_ids)};
+  // The run records its agent's prompts, so it holds data of the agent's subjects too.
+  std::ranges::copy_if(agent.subject_ids, std::back_inserter(started.touched_subject_ids),
+                       [&](const auto& id) {
+                         return std::ranges::find(started.subject_ids, id) == started.subject_ids.end();
+                       });
+  Run run = begin_run(tree, agent, std::move(started));
+  if (request.idempotency_key) rows.put(once_key, digest + run.id);
+  return run;
+}
+
+Ceilings headroom(const RunCore& parent, const Tree& tree) {
+  Ceilings left = parent.definition().ceilings;
+  left.max_cycles -= parent.record().cycle_count;
+  if (const auto deadline = parent.log().deadline()) {
+    left.max_wall_seconds =
+        static_cast<int>(std::chrono::ceil<std::chrono::seconds>(*deadline - tree.now()).count());
+  }
+  for (const std::string& run_id : lineage(parent.record())) {
+    const auto above =
+        storage::require<Agent>(tree.rows(), storage::require<Run>(tree.rows(), run_id).agent_id);
+    const int used = storage::require<Account>(tree.rows(), run_id).descendants;
+    left.max_subagents = std::min(left.max_subagents, above.ceilings.max_subagents - used);
+  }
+  return left;
+}
+
+Run spawn(RunCore& parent, Tree& tree, SpawnRequest request) {
+  const Run& above = parent.record();
+  if (above.ancestor_run_ids.size() >= kMaxSpawnDepth) {
+    fail(Code::ceiling_exceeded, "subagents nest at most {} deep", kMaxSpawnDepth);
+  }
+  const Ceilings left = headroom(parent, tree);
+  if (left.max_subagents < 1)
+    fail(Code::ceiling_exceeded, "max_subagents is reached, here or further up the tree");
+  if (const auto excess = request.definition.ceilings.first_above(left)) {
+    fail(Code::ceiling_exceeded, "the child's {}, which is what its parent has left", *excess);
+  }
+  for (const std::string& run_id : above.ancestor_run_ids) {
+    const RunState state = storage::require<Run>(tree.rows(), run_id).state;
+    if (state == RunState::cancelled || state == RunState::error)
+      fail(Code::lifecycle_conflict, "{} was stopped", run_id);
+  }
+
+  request.definition.parent_agent_id = above.agent_id;
+  const Agent child = add_agent(tree, new_id("agt"), std::move(request.definition), above.subject_ids);
+  for (const std::string& run_id : lineage(above)) {
+    Account account = storage::require<Account>(tree.rows(), run_id);
+    ++account.descendants;
+    storage::put(tree.rows(), account, &account);
+  }
+  Run run = begin_run(tree, child,
+                      {.ancestor_run_ids = lineage(above),
+                       .started_by = above.id,
+                       .goal = std::move(request.goal),
+                       .subject_ids = above.subject_ids,
+                       .touched_subject_ids = above.touched_subject_ids,
+                       .workspace = std::move(request.workspace)});
+  parent.emit(SubagentSpawned{child.id, run.id});
+  return run;
+}
+
+void run_changed(Tree& tree, const std::optional<Run>& before, const Run& after) {
+  update_agent_state(tree, before, after);
+  for (const std::string& run_id : after.ancestor_run_ids) {
+    const auto above = storage::get<Run>(tree.rows(), run_id);
+    if (!before || !above || !above->is_live()) continue;
+    if (before->waits_for_person() != after.waits_for_person())
+      send_signal(tree, run_id, Signal::Kind::descendant_waits);
+    if (!after.is_live() && run_id == after.ancestor_run_ids.back())
+      send_signal(tree, run_id, Signal::Kind::child_ended, after.id);
+  }
+  if (!after.is_live() && after.state != RunState::complete)
+    signal_descendants(tree, after.id, Signal::Kind::cancel, "parent_stopped");
+}
+
+}  // namespace helix::actors
