@@ -1,0 +1,99 @@
+#include "protocol/server/door.hpp"
+
+#include "protocol/base/text.hpp"
+
+namespace helix::server {
+namespace {
+
+std::pair<int, std::string_view> status_and_word(Code code) {
+  switch (code) {
+    case Code::authn_failed:
+      return {401, "unauthorized"};
+    case Code::session_expired:
+      return {401, symbol(code)};
+    case Code::authz_denied:
+    case Code::capability_not_supported:
+      return {403, symbol(code)};
+    case Code::not_found:
+    case Code::subject_not_found:
+      return {404, "not_found"};
+    case Code::lifecycle_conflict:
+      return {409, symbol(code)};
+    case Code::ceiling_exceeded:
+      return {429, "rate_limited"};
+    case Code::internal:
+      return {500, symbol(code)};
+    default:
+      return {400, symbol(code)};
+  }
+}
+
+}  // namespace
+
+std::string_view token_of(const Exchange& exchange) {
+  constexpr std::string_view kScheme = "bearer ";
+  const std::string_view header = exchange.header("Authorization");
+  return trim(to_lower(header.substr(0, kScheme.size())) == kScheme ? header.substr(kScheme.size())
+                                                                    : exchange.header("x-api-key"));
+}
+
+Principal Door::identify(const Exchange& exchange) const {
+  if (const auto version = exchange.header("Agent-Protocol-Version");
+      !version.empty() && version != kProtocolVersion) {
+    fail(Code::version_mismatch, "this server speaks {}, not {}", kProtocolVersion, clip(version, 80));
+  }
+  return backend_.authenticate(token_of(exchange));
+}
+
+std::optional<Session> Door::session(const Exchange& exchange, const Principal& caller) const {
+  const std::string_view id = exchange.header("X-AEP-Session-Id");
+  return id.empty() ? std::nullopt : std::optional(backend_.session(caller, id));
+}
+
+void Door::count(const Principal& caller, std::size_t calls) {
+  constexpr double kBurstSeconds = 2;
+  const int rate = backend_.requests_per_second();
+  const Time time = now();
+  Allowance& allowance = allowances_[caller.name];
+  const double seconds = std::max(std::chrono::duration<double>(time - allowance.at).count(), 0.0);
+  allowance = {std::min(allowance.calls + seconds * rate, kBurstSeconds * rate), time};
+  if (allowance.calls < static_cast<double>(calls)) {
+    fail(Code::ceiling_exceeded, "the key \"{}\" is over its limit of {} requests a second", caller.name,
+         rate);
+  }
+  allowance.calls -= static_cast<double>(calls);
+}
+
+Caller Door::admit(const Exchange& exchange) {
+  Principal principal = identify(exchange);
+  count(principal);
+  auto named = session(exchange, principal);
+  return {std::move(principal), std::move(named)};
+}
+
+void Door::call(const Method& method, const Caller& caller, JsonDoc params, Done<Json> reply) const {
+  if (!method.capability.empty()) caller.session.value_or(Session{}).require(method.capability);
+  if (!method.scope.empty()) caller.principal.require(method.scope);
+  backend_.call(method, {caller.principal, std::move(params), std::move(reply), caller.session});
+}
+
+void refuse(Exchange& exchange, const Error& error) {
+  auto [status, word] = status_and_word(error.code());
+  // A message may begin with a word of its own for callers to match, as in "name_taken: ...".
+  const std::string_view message = error.what();
+  const auto own = message.substr(0, message.find(": "));
+  if (own.find('_') != std::string_view::npos &&
+      own.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string_view::npos)
+    word = own;
+  Headers headers;
+  if (status == 401) headers.emplace_back("WWW-Authenticate", "Bearer");
+  if (status == 429) headers.emplace_back("Retry-After", "1");
+  exchange.respond_json(status, json_object("error", word, "message", message), std::move(headers));
+}
+
+Error body_too_large(const Exchange& exchange) {
+  return make_error(Code::invalid_request, "the request's body has at least {} bytes; the limit is {}",
+                    exchange.body_size(), kMaxBodyBytes);
+}
+
+}  // namespace helix::server

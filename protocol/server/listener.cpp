@@ -1,0 +1,55 @@
+#include <charconv>
+
+#include "protocol/base/text.hpp"
+#include "protocol/server/restinio_listener.hpp"
+
+namespace helix::server {
+namespace {
+
+Address read_address(const std::string& text) {
+  const auto colon = text.rfind(':');
+  Address address{text.substr(0, colon)};
+  const auto port = std::string_view(text).substr(colon + 1);
+  const auto [end, error] = std::from_chars(port.begin(), port.end(), address.port);
+  if (colon == std::string::npos || error != std::errc{} || end != port.end()) {
+    fail(Code::invalid_params, "\"{}\" is not HOST:PORT, such as 127.0.0.1:7420", text);
+  }
+  if (address.host.starts_with('[')) address.host = address.host.substr(1, address.host.size() - 2);
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  std::error_code unreadable;
+  asio::ip::make_address(address.host, unreadable);
+  if (unreadable)
+    fail(Code::invalid_params, "cannot listen on \"{}\": give an IP address, such as 127.0.0.1 or 0.0.0.0",
+         address.host);
+  return address;
+}
+
+}  // namespace
+
+std::unique_ptr<Listener> Listener::bind(const Endpoint& endpoint, Handler handler) {
+  const Address address = read_address(endpoint.listen);
+  if (!endpoint.tls_certificate.empty()) return bind_tls(address, endpoint, std::move(handler));
+  return std::make_unique<RestinioListener<restinio::default_single_thread_traits_t>>(address, false,
+                                                                                      std::move(handler));
+}
+
+std::string percent_decode(std::string_view text) {
+  auto decoded =
+      restinio::utils::try_unescape_percent_encoding<restinio::utils::relaxed_unescape_traits>(text);
+  if (!decoded) fail(Code::invalid_params, "\"{}\" is not properly percent-encoded", one_line(text, 80));
+  return std::move(*decoded);
+}
+
+std::string percent_encode(std::string_view text) { return restinio::utils::escape_percent_encoding(text); }
+
+Form parse_form(std::string_view text) {
+  Form form;
+  for (const std::string_view pair : split(text, '&')) {
+    const auto equals = pair.find('=');
+    if (equals != std::string_view::npos)
+      form[percent_decode(pair.substr(0, equals))] = percent_decode(pair.substr(equals + 1));
+  }
+  return form;
+}
+
+}  // namespace helix::server

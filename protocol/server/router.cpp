@@ -1,0 +1,103 @@
+#include "protocol/base/text.hpp"
+#include "protocol/server/routes.hpp"
+
+namespace helix::server {
+namespace {
+
+/// A REST route that is one method under another name. `*` in its path is the `provider_id`.
+struct RestRoute {
+  std::string_view verb;
+  std::string_view path;
+  std::string_view method;
+  int status = 200;
+};
+
+constexpr auto kRestRoutes = std::to_array<RestRoute>({
+    {"GET", "/api/me/llm-providers", "provider.list"},
+    {"POST", "/api/me/llm-providers", "provider.create", 201},
+    {"GET", "/api/me/llm-providers/*", "provider.get"},
+    {"PATCH", "/api/me/llm-providers/*", "provider.update"},
+    {"DELETE", "/api/me/llm-providers/*", "provider.delete", 204},
+    {"POST", "/api/me/llm-providers/*/test", "provider.test"},
+    {"GET", "/api/me/subjects", "subject.list"},
+    {"POST", "/api/me/subjects", "subject.register"},
+});
+
+/// What `*` stands for, or nothing, if the path fits the pattern.
+std::optional<std::string> match(std::string_view pattern, std::string_view path) {
+  const auto star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == path ? std::optional<std::string>("") : std::nullopt;
+  const auto after = pattern.substr(star + 1);
+  if (path.size() < pattern.size() || !path.starts_with(pattern.substr(0, star)) || !path.ends_with(after))
+    return std::nullopt;
+  const auto middle = path.substr(star, path.size() - star - after.size());
+  return middle.find('/') == std::string_view::npos ? std::optional(percent_decode(middle)) : std::nullopt;
+}
+
+void serve_rest(Door& door, const ExchangePtr& exchange, const RestRoute& route, const std::string& id) {
+  const Caller caller = door.admit(*exchange);
+  auto params = from_json<std::map<std::string, Json>>(
+      JsonDoc::parse(trim(exchange->body()).empty() ? "{}" : exchange->body()), "the body");
+  params["provider_id"] = to_json(id);
+  door.call(*door.backend().method(route.method), caller, JsonDoc(to_json(params)),
+            [exchange, &route](Result<Json> answer) {
+              if (!answer.ok()) return refuse(*exchange, answer.error());
+              if (JsonDoc(answer.value())["error"].exists())
+                return exchange->respond_json(409, answer.value());
+              route.status == 204 ? exchange->respond(204, {}, "")
+                                  : exchange->respond_json(route.status, answer.value());
+            });
+}
+
+void serve_health(Backend& backend, Exchange& exchange) {
+  const bool ok = !backend.failure();
+  exchange.respond_json(ok ? 200 : 503, json_object("ok", ok, "role", "leader"));
+}
+
+void route(Door& door, const ExchangePtr& exchange, const std::string& public_url) {
+  const std::string_view path = exchange->path();
+  bool path_is_known = false;
+  std::string id;
+  const auto is = [&](std::string_view verb, std::string_view pattern) {
+    auto matched = match(pattern, path);
+    if (!matched) return false;
+    path_is_known = true;
+    id = std::move(*matched);
+    return exchange->method() == verb;
+  };
+
+  if (is("POST", "/aep/v1/rpc")) return serve_rpc(door, exchange);
+  if (exchange->body_size() > kMaxBodyBytes) {
+    return exchange->respond_json(
+        413, json_object("error", "too_large", "message", body_too_large(*exchange).what()));
+  }
+  if (is("GET", "/aep/v1/runs/*/events")) return serve_events(door, exchange, id);
+  if (is("GET", "/aep/v1/artifacts/*/bytes")) return serve_artifact(door, exchange, id);
+  if (is("GET", "/healthz")) return serve_health(door.backend(), *exchange);
+  for (const RestRoute& rest : kRestRoutes) {
+    if (is(rest.verb, rest.path)) return serve_rest(door, exchange, rest, id);
+  }
+  if (is("GET", "/.well-known/oauth-authorization-server")) return serve_discovery(exchange, public_url);
+  if (is("GET", "/api/auth/oauth2/authorize") || is("POST", "/api/auth/oauth2/authorize"))
+    return serve_authorize(door, exchange);
+  if (is("POST", "/api/auth/oauth2/register")) return serve_oauth_call(door, exchange, "oauth.register");
+  if (is("POST", "/api/auth/oauth2/token")) return serve_oauth_call(door, exchange, "oauth.token");
+  if (is("POST", "/api/auth/oauth2/revoke")) return serve_oauth_call(door, exchange, "oauth.revoke");
+
+  if (!path_is_known)
+    fail(Code::not_found, "nothing is served at {}; AEP calls go to /aep/v1/rpc", clip(path, 200));
+  exchange->respond_json(405, json_object("error", "method_not_allowed", "message",
+                                          fmt::format("this path does not take {}", exchange->method())));
+}
+
+}  // namespace
+
+std::function<void(ExchangePtr)> make_router(Backend& backend, std::string public_url) {
+  return [door = std::make_shared<Door>(backend),
+          public_url = std::move(public_url)](const ExchangePtr& exchange) {
+    if (const auto routed = attempt([&] { route(*door, exchange, public_url); }); !routed.ok())
+      refuse(*exchange, routed.error());
+  };
+}
+
+}  // namespace helix::server

@@ -1,0 +1,113 @@
+/// The two routes with long bodies. Each asks for more only when the last piece has left, so a slow reader
+/// costs one piece of memory.
+
+#include "protocol/server/routes.hpp"
+
+namespace helix::server {
+namespace {
+
+constexpr Millis kPingInterval{10'000};
+
+/// Lives on the server's thread, kept by its ping timer until the stream ends.
+class EventPump : public std::enable_shared_from_this<EventPump> {
+ public:
+  EventPump(ExchangePtr exchange, std::shared_ptr<Subscription> subscription,
+            std::shared_ptr<BodyStream> body)
+      : exchange_(std::move(exchange)), subscription_(std::move(subscription)), body_(std::move(body)) {}
+
+  /// The first write sends the headers, so that a client sees the stream open even if nothing is new.
+  void start() {
+    schedule_ping();
+    send({});
+  }
+
+ private:
+  void pull() {
+    subscription_->next([weak = weak_from_this(), exchange = exchange_](Result<Subscription::Page> page) {
+      exchange->post([weak, page = std::move(page)]() mutable {
+        if (const auto self = weak.lock(); self && self->subscription_) self->take(std::move(page));
+      });
+    });
+  }
+
+  void take(Result<Subscription::Page> page) {
+    if (page.ok() && !page.value().last) return send(std::move(page.value().frames));
+    page.ok() ? body_->finish(std::move(page.value().frames)) : body_->abort();
+    end();
+  }
+
+  void send(std::string frames) {
+    body_->write(std::move(frames), [self = shared_from_this()](const Result<>& written) {
+      if (!written.ok()) return self->end();
+      if (self->subscription_) self->pull();
+    });
+  }
+
+  void schedule_ping() {
+    stop_ping_ = exchange_->after(kPingInterval, [self = shared_from_this()] {
+      if (!self->subscription_) return;
+      self->schedule_ping();
+      self->body_->write(": ping\n\n", [self](const Result<>& written) {
+        if (!written.ok()) self->end();
+      });
+    });
+  }
+
+  void end() {
+    subscription_.reset();
+    stop_ping_();
+  }
+
+  const ExchangePtr exchange_;
+  std::shared_ptr<Subscription> subscription_;
+  const std::shared_ptr<BodyStream> body_;
+  Cancel stop_ping_;
+};
+
+void pump_artifact(Backend& backend, const std::shared_ptr<BodyStream>& body, const std::string& id,
+                   std::size_t offset, std::size_t size) {
+  if (offset == size) return body->finish({});
+  backend.read_artifact(id, offset, [=, &backend](Result<std::string> piece) {
+    if (!piece.ok()) return body->abort();
+    const std::size_t next = offset + piece.value().size();
+    body->write(std::move(piece.value()), [=, &backend](const Result<>& written) {
+      if (written.ok()) pump_artifact(backend, body, id, next, size);
+    });
+  });
+}
+
+}  // namespace
+
+void serve_events(Door& door, const ExchangePtr& exchange, const std::string& run_id) {
+  const Caller caller = door.admit(*exchange);
+  if (caller.session) caller.session->require("streaming.sse");
+  caller.principal.require("stream.subscribe");
+  caller.principal.require("run.read");
+  Form query = parse_form(exchange->query());
+  // A browser that reconnects repeats its first URL, and says in the header how far it got.
+  const std::string_view resumed = exchange->header("Last-Event-ID");
+  auto subscription =
+      door.backend().subscribe(run_id, resumed.empty() ? query["since"] : resumed, query["types"] == "aep");
+  auto body = exchange->stream({{"Content-Type", "text/event-stream"},
+                                {"Cache-Control", "no-cache, no-transform"},
+                                {"X-Accel-Buffering", "no"},
+                                {"Agent-Protocol-Version", std::string(kProtocolVersion)}},
+                               std::nullopt);
+  std::make_shared<EventPump>(exchange, std::move(subscription), std::move(body))->start();
+}
+
+void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& artifact_id) {
+  door.admit(*exchange).principal.require("run.read");
+  const Artifact artifact = door.backend().artifact(artifact_id);
+  // A model wrote it, so a browser must save it rather than run it.
+  const auto body = exchange->stream(
+      {{"Content-Type", artifact.mime_type},
+       {"Content-Disposition", "attachment; filename*=UTF-8''" + percent_encode(artifact.name)},
+       {"Content-Security-Policy", "sandbox"},
+       {"X-Content-Type-Options", "nosniff"},
+       {"Agent-Protocol-Version", std::string(kProtocolVersion)}},
+      artifact.size_bytes);
+  pump_artifact(door.backend(), body, artifact.id, 0, artifact.size_bytes);
+}
+
+}  // namespace helix::server

@@ -1,0 +1,27 @@
+#include "protocol/server/restinio_listener.hpp"
+
+// It must follow the rest of RESTinio.
+#include <restinio/tls.hpp>
+
+namespace helix::server {
+
+std::unique_ptr<Listener> bind_tls(const Address& address, const Endpoint& endpoint,
+                                   Listener::Handler handler) {
+  asio::ssl::context context(asio::ssl::context::tls_server);
+  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
+  std::error_code error;
+  context.use_certificate_chain_file(endpoint.tls_certificate, error);
+  if (error)
+    fail(Code::invalid_params, "cannot use the certificate {}: {}", endpoint.tls_certificate,
+         error.message());
+  context.use_private_key_file(endpoint.tls_key, asio::ssl::context::pem, error);
+  if (error) fail(Code::invalid_params, "cannot use the key {}: {}", endpoint.tls_key, error.message());
+
+  using Tls = RestinioListener<
+      restinio::single_thread_tls_traits_t<restinio::asio_timer_manager_t, restinio::null_logger_t>>;
+  Tls::Settings settings;
+  settings.tls_context(std::move(context));
+  return std::make_unique<Tls>(address, true, std::move(handler), std::move(settings));
+}
+
+}  // namespace helix::server
