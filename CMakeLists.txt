@@ -20,9 +20,9 @@ target_link_libraries(helix_clients PRIVATE LibXml2::LibXml2)
 helix_layer(workspace USES helix_protocol PkgConfig::GIT2 pugixml::pugixml Threads::Threads)
 helix_embed_text(helix_workspace kScreenPlugin workspace/search/screen.py)
 helix_layer(protocol/messages USES helix_protocol ${CAF_CORE})
-helix_layer(protocol/server USES helix_protocol_messages restinio::restinio OpenSSL::SSL spdlog::spdlog)
+helix_layer(protocol/server USES helix_protocol_messages restinio::restinio OpenSSL::SSL)
 helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients
-                        helix_workspace spdlog::spdlog)
+                        helix_workspace spdlog::spdlog ${STEMMER})
 helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server CLI11::CLI11)
 
 # The simulation is vectorised in every build type. Without fused multiply-adds, a seed gives the same
@@ -30,10 +30,8 @@ helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server C
 target_compile_options(helix_sim PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 set_target_properties(helix_sim PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
-  add_executable(helix cli/main.cpp)
-  target_link_libraries(helix PRIVATE helix_cli)
-endif()
+add_executable(helix cli/main.cpp)
+target_link_libraries(helix PRIVATE helix_cli)
 
 enable_testing()
 foreach(layer protocol sim config storage clients workspace actors cli)

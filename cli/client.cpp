@@ -1,0 +1,222 @@
+#include "cli/client.hpp"
+
+#include <semaphore.h>
+
+#include <csignal>
+
+#include "actors/journal/secrets.hpp"
+#include "actors/node/settings.hpp"
+#include "protocol/access.hpp"
+#include "protocol/base/ids.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::cli {
+namespace {
+
+constexpr int kMaxReconnects = 30;
+constexpr Millis kReconnectDelay{500};
+constexpr int kInterruptedExit = 130;
+
+clients::HttpRequest request_to(const ServerFile& server, std::string_view path) {
+  clients::HttpRequest request{.url = server.url + std::string(path),
+                               .headers = clients::bearer(server.token)};
+  request.headers["Agent-Protocol-Version"] = kProtocolVersion;
+  request.max_body_bytes = 256 << 20;
+  request.ca_file = server.certificate;
+  return request;
+}
+
+clients::HttpResponse post_call(clients::HttpLoop& loop, clients::HttpRequest request,
+                                std::string_view method, const Json& params) {
+  request.method = "POST";
+  request.headers["Content-Type"] = "application/json";
+  request.body = json_object("jsonrpc", "2.0", "id", 1, "method", method, "params", params).text();
+  request.fresh_connection = true;
+  return loop.fetch(std::move(request));
+}
+
+JsonDoc result_of(const clients::HttpResponse& response) {
+  const JsonDoc answer = response.json();
+  if (answer["error"].is_object())
+    throw Error(static_cast<Code>(answer["error"]["code"].integer()), answer["error"]["message"].string());
+  if (!answer["result"].exists()) fail(Code::internal, "cannot call the server: {}", response.problem());
+  return JsonDoc(answer["result"].json());
+}
+
+const std::string& checked_id(const std::string& id) {
+  if (!is_plain_id(id)) fail(Code::invalid_params, "\"{}\" is not an id", id);
+  return id;
+}
+
+/// While it lasts, the first SIGINT calls `work` on a thread of its own, and the second ends the process.
+class OnInterrupt {
+ public:
+  explicit OnInterrupt(std::function<void()> work) {
+    sem_init(&interrupted, 0, 0);
+    std::signal(SIGINT, [](int) {
+      std::signal(SIGINT, [](int) { _exit(kInterruptedExit); });
+      sem_post(&interrupted);
+    });
+    thread_ = std::jthread([work = std::move(work)](const std::stop_token& stop) {
+      TEMP_FAILURE_RETRY(sem_wait(&interrupted));
+      if (!stop.stop_requested()) work();
+    });
+  }
+
+  ~OnInterrupt() {
+    std::signal(SIGINT, SIG_DFL);
+    thread_.request_stop();
+    sem_post(&interrupted);
+  }
+
+ private:
+  static inline sem_t interrupted;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+bool stop_server(const fs::path& data, const ServerFile& server, bool only_if_idle) {
+  clients::HttpLoop loop;
+  const auto response = post_call(loop, request_to(server, "/aep/v1/rpc"), "node.stop",
+                                  json_object("only_if_idle", only_if_idle));
+  // One that does not answer is already on its way out.
+  if (!response.fault && !result_of(response)["stopping"].boolean()) return false;
+  wait_for_exit(data);
+  return true;
+}
+
+Client::Client(const Invocation& invocation, Need need) : invocation_(invocation) {
+  connect(need);
+  // This also has the server take in an edit made a moment ago.
+  if (need == Need::fresh_server && !invocation.has("--url") && std::getenv("HELIX_TOKEN") == nullptr)
+    call("node.status");
+}
+
+void Client::connect(Need need) {
+  const char* token = std::getenv("HELIX_TOKEN");
+  const std::lock_guard lock(mutex_);
+  if (const auto url = invocation_.optional("--url")) {
+    if (token == nullptr) fail(Code::invalid_params, "--url needs a key in HELIX_TOKEN");
+    server_ = {url->substr(0, url->find_last_not_of('/') + 1), std::string(trim(token))};
+    return;
+  }
+  const fs::path data = invocation_.data_folder();
+  fs::path config = invocation_.config_file();
+  std::string identity;
+  if (need == Need::fresh_server) {
+    actors::Secrets secrets;
+    identity = server_identity(actors::Settings(config, actors::current_environment(), secrets).identity());
+  } else if (!invocation_.has("--config") && fs::exists(data / "config.path")) {
+    // Runs that wait must wake to the configuration that they were started under.
+    config = read_file(data / "config.path");
+  }
+
+  const Descriptor starting = lock_starting(data);
+  auto server = running_server(data);
+  if (server && need == Need::fresh_server && server->identity != identity) {
+    if (server->on_demand && stop_server(data, *server, true)) {
+      server.reset();
+    } else {
+      complain(
+          "the running server has another configuration, keys or version, and is used as it is; `helix stop` "
+          "ends it");
+    }
+  }
+  server_ = server ? std::move(*server) : start_server(data, config);
+  if (token != nullptr) server_.token = trim(token);
+}
+
+clients::HttpRequest Client::request_for(std::string_view path) const {
+  const std::lock_guard lock(mutex_);
+  return request_to(server_, path);
+}
+
+JsonDoc Client::call(std::string_view method, const Json& params) {
+  auto response = post_call(loop_, request_for("/aep/v1/rpc"), method, params);
+  if (response.fault && !response.fault->sent && !invocation_.has("--url")) {
+    // The server was just leaving, for want of work.
+    std::this_thread::sleep_for(kReconnectDelay);
+    connect(Need::any_server);
+    response = post_call(loop_, request_for("/aep/v1/rpc"), method, params);
+  }
+  return result_of(response);
+}
+
+std::vector<Json> Client::list(std::string_view method, const Json& params, std::size_t most) {
+  std::vector<Json> items;
+  std::optional<std::string> cursor;
+  do {
+    const JsonDoc page =
+        call(method, merged(params, json_object("cursor", cursor, "limit",
+                                                std::min<std::size_t>(most - items.size(), 200))));
+    for (const JsonView item : page["items"].items()) items.push_back(item.json());
+    cursor = from_json<std::optional<std::string>>(page["cursor"]);
+  } while (cursor && items.size() < most);
+  return items;
+}
+
+std::string Client::artifact_bytes(std::string_view artifact_id) {
+  auto response = loop_.fetch(
+      request_for(fmt::format("/aep/v1/artifacts/{}/bytes", checked_id(std::string(artifact_id)))));
+  if (!response.ok()) fail(Code::internal, "cannot fetch {}: {}", artifact_id, response.problem());
+  return std::move(response.body);
+}
+
+void Client::follow(const std::string& run_id, const std::function<bool(const SeenEvent&)>& visit) {
+  std::string since;
+  bool done = false;
+  for (int failures = 0;; ++failures) {
+    std::optional<Error> thrown;
+    const auto response =
+        loop_.fetch(request_for(fmt::format("/aep/v1/runs/{}/events?since={}", checked_id(run_id), since)),
+                    [&](const clients::SseEvent& frame) {
+                      const auto more = attempt([&] {
+                        const JsonDoc event = JsonDoc::trusted(frame.data);
+                        since = event["event_id"].string();
+                        done = done || frame.type == "run.ended";
+                        return visit({frame.type, event["payload"], frame.data});
+                      });
+                      failures = 0;
+                      if (!more.ok()) thrown = more.error();
+                      const bool going = more.ok() && more.value();
+                      done = done || !going;
+                      return going;
+                    });
+    if (thrown) throw Error(*thrown);
+    if (done) return;
+    if (!response.fault && !response.ok()) {
+      fail(response.status == 404 ? Code::not_found : Code::internal, "{}",
+           response.json()["message"].view(response.problem()));
+    }
+    if (failures >= kMaxReconnects) fail(Code::internal, "lost the server: {}", response.problem());
+    std::this_thread::sleep_for(kReconnectDelay);
+    // A server that was stopped on purpose has taken its file away, and is left stopped.
+    const bool local = !invocation_.has("--url");
+    if (local && !fs::exists(invocation_.data_folder() / "server.json") &&
+        !running_server(invocation_.data_folder())) {
+      fail(Code::internal,
+           "the server was stopped; {0} goes on when it next starts (`helix events {0} --follow`)", run_id);
+    }
+    if (local && !server_.on_demand && !running_server(invocation_.data_folder())) continue;
+    connect(Need::any_server);
+    if (loop_.fetch(request_for("/healthz")).status == 503)
+      fail(Code::internal, "the server cannot write to its journal: see its log");
+  }
+}
+
+JsonDoc Client::watch(const std::string& run_id, const std::function<void(const SeenEvent&)>& visit) {
+  const Json named = json_object("run_id", run_id);
+  const OnInterrupt cancelling([&] {
+    complain("cancelling; Ctrl-C again leaves without waiting");
+    if (const auto asked = attempt([&] { call("run.cancel", named); }); !asked.ok())
+      complain(asked.error().what());
+  });
+  follow(run_id, [&](const SeenEvent& event) {
+    visit(event);
+    return true;
+  });
+  return call("run.get", named);
+}
+
+}  // namespace helix::cli

@@ -1,0 +1,14 @@
+#include "cli/commands.hpp"
+
+namespace helix::cli {
+
+Commands all_commands() {
+  Commands commands;
+  add_run_commands(commands);
+  add_hold_commands(commands);
+  add_key_commands(commands);
+  add_server_commands(commands);
+  return commands;
+}
+
+}  // namespace helix::cli

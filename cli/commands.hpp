@@ -1,0 +1,14 @@
+#pragma once
+
+/// The families of commands, a file each.
+
+#include "cli/command.hpp"
+
+namespace helix::cli {
+
+void add_run_commands(Commands& commands);
+void add_hold_commands(Commands& commands);
+void add_key_commands(Commands& commands);
+void add_server_commands(Commands& commands);
+
+}  // namespace helix::cli

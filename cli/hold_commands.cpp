@@ -1,0 +1,83 @@
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "protocol/base/text.hpp"
+#include "protocol/hold.hpp"
+
+namespace helix::cli {
+namespace {
+
+constexpr std::size_t kMaxHoldsShown = 1000;
+
+/// Every argument in full, as a reviewer must see all that they approve. Text is indented, so that it cannot
+/// pass for another argument.
+std::string describe_hold(const Hold& hold) {
+  std::string text =
+      fmt::format("{}  {}  {} for {}\n  run: {}\n  why: {}\n", hold.id, hold.tool_name, name_of(hold.state),
+                  one_line(hold.reviewer), hold.run_id, one_line(hold.reason, 1000));
+  const auto add = [&text](std::string_view name, std::string_view value) {
+    text += fmt::format("  {}:", one_line(name));
+    const auto lines = split(value, '\n');
+    for (const std::string_view line : lines)
+      text += fmt::format("{}{}", lines.size() > 1 ? "\n    | " : " ", line);
+    text += '\n';
+  };
+  if (!trim(hold.note).empty()) add("note", hold.note);
+  const JsonDoc args(hold.args);
+  for (const auto& [name, value] : args.members())
+    add("args." + std::string(name), value.string(value.json().text()));
+  return text;
+}
+
+int list_holds(const Invocation& invocation) {
+  const auto state = invocation.has("--all") ? std::nullopt : std::optional(HoldState::pending);
+  const auto holds =
+      Client(invocation)
+          .list("hold.list", json_object("state", state, "reviewer", invocation.optional("--reviewer")),
+                kMaxHoldsShown);
+  std::string text;
+  for (const Json& hold : holds) text += (text.empty() ? "" : "\n") + describe_hold(from_json<Hold>(hold));
+  invocation.print(to_json(holds), holds.empty() ? "Nothing is waiting for review." : text);
+  return 0;
+}
+
+int decide(const Invocation& invocation, Decision decision) {
+  Verdict verdict{invocation.text("HOLD"), decision, {}, invocation.optional("--comment")};
+  if (const auto args = invocation.optional("--args")) {
+    const auto parsed = attempt([&] { return Json::parse(*args); });
+    if (!parsed.ok()) fail(Code::invalid_params, "--args: {}", parsed.error().what());
+    verdict.args = parsed.value();
+  }
+  const JsonDoc hold = Client(invocation).call("hold.decide", to_json(verdict));
+  invocation.print(hold.json(), fmt::format("{} is {}, and {} goes on", hold["id"].view(),
+                                            hold["state"].view(), hold["run_id"].view()));
+  return 0;
+}
+
+}  // namespace
+
+void add_hold_commands(Commands& commands) {
+  using enum Parameter::Kind;
+  const Parameter hold{"HOLD", "A hold's id", required};
+  const Parameter comment{"--comment", "Words for the agent to read; the answer, if it asked a question"};
+  commands.push_back({"holds",
+                      "List the calls that wait for review",
+                      {{"--reviewer", "Only this reviewer's"}, {"--all", "Those already decided too", flag}},
+                      list_holds});
+  commands.push_back(
+      {"approve",
+       "Release a held call",
+       {hold, {"--args", "A JSON object to replace its arguments"}, comment},
+       [](const Invocation& each) { return decide(each, Decision::approve); },
+       R"(helix approve HOLD --args '{"to": "a@example.com", "subject": "Hi", "body": "Hello"}')"});
+  commands.push_back({"reject",
+                      "Refuse a held call",
+                      {hold, comment},
+                      [](const Invocation& each) { return decide(each, Decision::reject); },
+                      "helix reject HOLD --comment \"Leave out the figures\""});
+  commands.push_back({"mark-done",
+                      "Confirm that a call with an unknown outcome took effect",
+                      {hold, comment},
+                      [](const Invocation& each) { return decide(each, Decision::mark_done); }});
+}
+
+}  // namespace helix::cli

@@ -1,0 +1,109 @@
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "actors/node/node.hpp"
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "protocol/server/listener.hpp"
+#include "protocol/server/routes.hpp"
+
+namespace helix::cli {
+namespace {
+
+constexpr auto kIdleExitDelay = std::chrono::seconds(15);
+
+/// Has SIGINT and SIGTERM wait to be asked for. It must come before any thread starts.
+sigset_t prepare_process() {
+  sigset_t stops;
+  sigemptyset(&stops);
+  sigaddset(&stops, SIGINT);
+  sigaddset(&stops, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  // A write to a closed pipe, or past a file size limit, is then an error like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // Each subscriber and each model call in flight is a socket.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("helix"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  return stops;
+}
+
+int serve(const Invocation& invocation) {
+  const sigset_t stops = prepare_process();
+  const fs::path data = invocation.data_folder();
+  const fs::path config_file = invocation.config_file();
+  const bool on_demand = invocation.has("--on-demand");
+  std::optional<Descriptor> starting;
+  if (!on_demand) {
+    starting = lock_starting(data);
+    if (const auto other = running_server(data); other && other->on_demand) stop_server(data, *other, true);
+  }
+
+  actors::Node& node = actors::Node::open(data, config_file, actors::current_environment());
+  const config::ServerConfig settings = node.settings().config()->server;
+  const std::string listen =
+      invocation.optional("--listen")
+          .value_or(settings.listen.value_or(on_demand ? "127.0.0.1:0" : "127.0.0.1:7420"));
+  auto listener = server::Listener::bind({listen, settings.tls_certificate, settings.tls_key},
+                                         server::make_router(node, settings.public_url));
+  node.start(settings.public_url.empty() ? listener->url() : settings.public_url);
+  listener->serve();
+
+  if (fs::exists(config_file)) write_file(data / "config.path", config_file.string());
+  const ServerFile file{listener->url(),
+                        node.owner_token(),
+                        getpid(),
+                        node.public_key(),
+                        settings.tls_certificate,
+                        on_demand,
+                        server_identity(node.settings().identity())};
+  write_file_durably(data / "server.json", to_json(file).text() + '\n');
+  starting.reset();
+  invocation.print(json_object("url", file.url, "pid", file.pid),
+                   fmt::format("Helix is listening on {}\nThe owner's token is in {}", file.url,
+                               (data / "server.json").string()));
+
+  const timespec second{1, 0};
+  do {
+    node.tick();
+  } while (sigtimedwait(&stops, nullptr, &second) < 0 && !(on_demand && node.idle_for() > kIdleExitDelay));
+
+  fs::remove(data / "server.json");
+  node.stop();
+  listener.reset();
+  // The actors and their threads are not unwound: all that matters is in the journal, as after a crash.
+  std::_Exit(0);
+}
+
+int stop(const Invocation& invocation) {
+  if (invocation.has("--url")) {
+    invocation.print(Client(invocation).call("node.stop").json(), "The server is stopping.");
+    return 0;
+  }
+  const auto server = running_server(invocation.data_folder());
+  if (server) stop_server(invocation.data_folder(), *server, false);
+  invocation.print(json_object("stopped", server.has_value()),
+                   server ? "The server has stopped." : "No server is running.");
+  return 0;
+}
+
+}  // namespace
+
+void add_server_commands(Commands& commands) {
+  commands.push_back({"serve",
+                      "Serve AEP until stopped",
+                      {{"--listen", "HOST:PORT (default: 127.0.0.1:7420); port 0 picks one"},
+                       {"--on-demand", "Exit once there is no work, timer or client", Parameter::Kind::flag}},
+                      serve,
+                      "helix serve --listen 127.0.0.1:0"});
+  commands.push_back({"stop", "Stop the server; its runs go on when it next starts", {}, stop});
+}
+
+}  // namespace helix::cli
