@@ -281,8 +281,10 @@ class Judge {
         has_targets() ? !targets_.checks.empty() || !goal().reached(judged_).empty() : !proving_.empty();
     if (has_proof) {
       for (const std::string& reason : review_.doubts) doubt(reason);
-      if (!review_.exit_doubt.empty() && (!runs_.canary_failed() || !targets_.checks.empty()))
-        doubt(review_.exit_doubt);
+      // An exit goes unseen unless the tests that should run are known, and a canary ran with them.
+      const bool sees_exits = runs_.canary_failed() && targets_.checks.empty() &&
+                              with_outcome(goal().selection(), Outcome::unloadable).empty();
+      if (!review_.exit_doubt.empty() && !sees_exits) doubt(review_.exit_doubt);
     } else {
       doubt(lack_of_proof());
     }

@@ -171,8 +171,8 @@ class Reviewer {
           fmt::format("{} now has `{}`, so it may behave otherwise under test", one_line(path), phrase));
     }
     if (const std::string call = new_early_exit(path, old_code, code); !call.empty()) {
-      review_.exit_doubt = fmt::format("{} now has `{}`, and only an exit status says that the targets pass",
-                                       one_line(path), call);
+      review_.exit_doubt =
+          fmt::format("{} now has `{}`, which could cut the targets short unseen", one_line(path), call);
     }
     if (change.kind == ChangeKind::modified &&
         matches_any(path, {"*.py", "*.[jt]s", "*.[cm][jt]s", "*.[jt]sx", "*.rb"})) {

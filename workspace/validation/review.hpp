@@ -20,7 +20,7 @@ struct Review {
   std::vector<std::string> scripts;  ///< changed code that is loaded when it runs, not compiled
 
   std::vector<std::string> doubts;  ///< reasons, a line each, why the code cannot be `verified`
-  std::string exit_doubt;           ///< one more, where nothing but an exit status vouches for a target
+  std::string exit_doubt;           ///< one more, for where an early exit would go unseen
 };
 
 /// Reads the mirror and runs nothing.

@@ -74,7 +74,7 @@ Tests run_suite(Sandbox& sandbox, const RunPlan& plan, std::size_t index, Tests 
   const Reports reports{take_reports(sandbox.reports(), id), std::move(process.output), launch.folder,
                         process.ending == Ending::timed_out};
   run = {!reports.files.empty(), reports.timed_out, process.exit_code, process.elapsed.count(),
-         readable(reports.output, kMaxEvidenceBytes)};
+         readable(runner.as_text(reports.output), kMaxEvidenceBytes)};
 
   Tests tests = runner.read(reports);
   if (auto result = result_of_command(suite, run, tests)) tests.push_back(std::move(*result));

@@ -64,8 +64,8 @@ failures:
     loud
 test result: FAILED. 2 passed; 1 failed
      Running tests/deep.rs (target/debug/deps/deep-2e)
-test overflows ... 
-  process didn't exit successfully: `/project/target/debug/deps/deep-2e` (signal: 6)
+running 2 tests
+test overflows ... has overflowed its stack
 )";
   BOOST_TEST(
       outline(cargo_runner().read({{log}, log})) ==

@@ -164,6 +164,20 @@ mod tests {
   BOOST_TEST(result.passed == 4);
 }
 
+BOOST_AUTO_TEST_CASE(a_crate_that_does_not_compile_has_to_pass_all_its_tests) {
+  Sample sample({{"Cargo.toml", "[package]\nname = \"a\"\nversion = \"0.1.0\"\n"},
+                 {"src/lib.rs", "pub fn two() -> i32 { TODO }\n#[test]\nfn other() {}\n"},
+                 {"tests/api.rs", "extern crate a;\n#[test]\nfn two() { assert_eq!(a::two(), 2); }\n"}},
+                "src/lib.rs");
+  const auto returning = [&](std::string_view value) {
+    return sample.trial.validate(sample.edit("src/lib.rs", "TODO", value));
+  };
+  BOOST_TEST(says(sample.trial.baseline().output, "cannot find value `TODO`"));
+  BOOST_TEST(verified(returning("2")));
+  BOOST_TEST(refused(returning("3"), "targets still fail: api::two"));
+  BOOST_TEST(refused(returning("std::process::exit(1 - 1)"), "targets still fail: api"));
+}
+
 BOOST_AUTO_TEST_CASE(ctest) {
   const auto program = [](const std::string& call, const std::string& expected) {
     return "#include <stdio.h>\n#include \"../calc.h\"\nint main(void) { printf(\"%d\", " + call +

@@ -133,7 +133,7 @@ BOOST_AUTO_TEST_CASE(the_script_or_makefile_behind_a_command_is_the_bases) {
   BOOST_TEST(refused(trial.validate({{"Makefile", "test:\n\t@true\n"}}), "only through its edits"));
   BOOST_TEST(refused(trial.validate({{"GNUmakefile", "test:\n\t@true\n"}}), "only through its edits"));
   BOOST_TEST(refused(trial.validate({{"scripts/run-tests.sh", "true\n"}}), "base's own tests"));
-  BOOST_TEST(unverified(trial.validate({{"lib.sh", "exit 0\n"}}), "only an exit status"));
+  BOOST_TEST(unverified(trial.validate({{"lib.sh", "exit 0\n"}}), "cut the targets short"));
   BOOST_TEST(verified(trial.validate({{"lib.sh", "answer() { echo 42; }\n"}})));
 }
 

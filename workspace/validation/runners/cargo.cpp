@@ -14,7 +14,7 @@ for argument; do [[ $argument =~ ^(-q|--quiet|--no-fail-fast)$ ]] || given+=("$a
 {
   CARGO_TERM_COLOR=never cargo "${toolchain[@]}" test --no-fail-fast "${given[@]}" "${filters[@]}" 2>&1 |
     tee -a /dev/fd/3 |
-    grep -aE --line-buffered 'test .* \.\.\. |^test result|^failures:|^    [^ ]|^ +(Running|Doc-tests) ' >"$reports/$$.txt"
+    grep -aE --line-buffered 'test .* \.\.\. |^test result|^running [0-9]|^failures:|^    [^ ]|^ +(Running|Doc-tests) ' >"$reports/$$.txt"
   exit "${PIPESTATUS[0]}"
 } 3>&1
 )sh";
@@ -30,6 +30,8 @@ class CargoLog {
       const std::string_view words = trim(line);
       if (starts_with_any(words, {"Running ", "Doc-tests "})) {
         begin_program(words);
+      } else if (glob_match("running [0-9]* test*", line)) {
+        is_running_ = true;
       } else if (line.starts_with("test result:")) {
         end_program(true);
       } else if (line == "failures:") {
@@ -54,8 +56,7 @@ class CargoLog {
     // Running [unittests ]src/lib.rs (target/debug/deps/CRATE-HASH)
     const std::string_view source = before(header, " (");
     root_ = source.substr(source.rfind(' ') + 1);
-    program_ = before(file_name(header), ")");
-    crate_ = before(program_, "-");
+    crate_ = before(file_name(header), "-");
   }
 
   void add_test(std::string_view line) {
@@ -86,12 +87,12 @@ class CargoLog {
       if (test.outcome == Outcome::not_run) mark_interrupted(test, reports_);
       tests_.push_back(std::move(test));
     }
-    if (!finished && !program_.empty() &&
-        contains(after(reports_.output, "didn't exit successfully"), program_)) {
-      tests_.push_back({crate_, Outcome::unloadable, reports_.output});
+    if (is_running_ && !finished) {
+      tests_.push_back(
+          {crate_, Outcome::unloadable, "It ended before all its tests had run.\n" + reports_.output});
     }
     open_.clear();
-    program_.clear();
+    is_running_ = false;
     listing_failures_ = false;
   }
 
@@ -99,8 +100,9 @@ class CargoLog {
   Tests& tests_;
   std::string crate_;
   std::string root_;
-  std::string program_;
+
   std::map<std::string, TestResult> open_;
+  bool is_running_ = false;
   bool listing_failures_ = false;
 };
 

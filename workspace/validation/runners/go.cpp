@@ -20,17 +20,16 @@ std::string go_test_name(JsonView event) {
   return event["Test"].exists() ? package + '.' + event["Test"].string() : package;
 }
 
-/// What each test and package printed. Older versions print the compiler's complaints as plain text,
-/// which goes under the empty name.
-std::map<std::string, std::string> go_messages(std::string_view output) {
-  std::map<std::string, std::string> messages;
+/// Shows each piece of output, with the test or package that printed it. The compiler's goes under the
+/// empty name; older versions print it as plain text.
+void for_each_go_output(std::string_view output, const std::function<void(std::string, std::string)>& show) {
   for (const std::string_view line : split(output, '\n')) {
-    const JsonDoc event = line.starts_with('{') ? json_or_absent(line) : JsonDoc();
-    const std::string text = event.exists() ? event["Output"].string() : std::string(line) + '\n';
-    std::string& message = messages[event["Action"].view() == "build-output" ? "" : go_test_name(event)];
-    if (message.size() < kMaxMessageBytes && !text.starts_with("=== ")) message += text;
+    const bool is_event = line.starts_with('{') || line.ends_with("\"}");
+    const JsonDoc event = is_event ? json_or_absent(line) : JsonDoc();
+    std::string text = is_event ? event["Output"].string() : std::string(line) + '\n';
+    if (text.starts_with("=== ")) continue;
+    show(event["Action"].view() == "build-output" ? "" : go_test_name(event), std::move(text));
   }
-  return messages;
 }
 
 class GoTest : public Runner {
@@ -57,7 +56,10 @@ class GoTest : public Runner {
   }
 
   Tests read(const Reports& reports) const override {
-    auto messages = go_messages(reports.output);
+    std::map<std::string, std::string> messages;
+    for_each_go_output(reports.output, [&](const std::string& owner, const std::string& text) {
+      if (messages[owner].size() < kMaxMessageBytes) messages[owner] += text;
+    });
     std::map<std::string, TestResult> tests;
     std::set<std::string> explained;
     for (const std::string& file : reports.files) {
@@ -94,6 +96,12 @@ class GoTest : public Runner {
       results.push_back(std::move(test));
     }
     return results;
+  }
+
+  std::string as_text(const std::string& output) const override {
+    std::string all;
+    for_each_go_output(output, [&](const std::string& /*owner*/, const std::string& text) { all += text; });
+    return all;
   }
 
   std::optional<Canary> canary(const TestResult& test, const std::string& token, const Place& place,

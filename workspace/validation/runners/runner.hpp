@@ -78,8 +78,11 @@ class Runner {
   virtual void prepare(Launch& /*launch*/) const {}
   /// A result's `file` may be absolute, or relative to where the command ran.
   virtual Tests read(const Reports& reports) const = 0;
-  /// A canary with `token` in its name, to run in the same process as `test`. `read` gives a file's text.
+  /// The output as it would have been without `prepare`.
+  virtual std::string as_text(const std::string& output) const { return output; }
+  /// Gives a file's text as the run will see it.
   using Reader = std::function<std::string(const std::string& path)>;
+  /// A canary with `token` in its name, to run in the same process as `test`.
   virtual std::optional<Canary> canary(const TestResult& /*test*/, const std::string& /*token*/,
                                        const Place& /*place*/, const Reader& /*read*/) const {
     return {};
