@@ -7,6 +7,7 @@ Commands all_commands() {
   add_run_commands(commands);
   add_hold_commands(commands);
   add_key_commands(commands);
+  add_sim_commands(commands);
   add_server_commands(commands);
   return commands;
 }

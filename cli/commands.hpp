@@ -9,6 +9,7 @@ namespace helix::cli {
 void add_run_commands(Commands& commands);
 void add_hold_commands(Commands& commands);
 void add_key_commands(Commands& commands);
+void add_sim_commands(Commands& commands);
 void add_server_commands(Commands& commands);
 
 }  // namespace helix::cli

@@ -21,7 +21,6 @@ constexpr std::array<std::string_view, kColumns> kColumnNames{"task", "repo", "s
                                                               "cost_usd"};
 /// How far down the header may be, below a title or notes.
 constexpr std::size_t kMaxHeaderLine = 20;
-constexpr double kMaxCostUsd = 1e9;
 
 /// The rows of CSV text, one at a time.
 class CsvRows {
@@ -176,7 +175,7 @@ class RecordingReader {
     // Spreadsheets separate by semicolons where the comma is the decimal mark.
     if (rows_.separator() == ';') std::ranges::replace(text, ',', '.');
     const double usd = number_in(text).value_or(-1);
-    if (std::isnan(usd) || usd < 0 || usd > kMaxCostUsd) refuse_cell(kCost, "an amount such as 0.25");
+    if (std::isnan(usd) || usd < 0 || usd > kMaxRecordedUsd) refuse_cell(kCost, "an amount such as 0.25");
     return usd;
   }
 

@@ -7,6 +7,9 @@
 
 namespace helix::cli {
 
+/// A larger amount is taken for a mistake.
+inline constexpr double kMaxRecordedUsd = 1e9;
+
 /// Whether one strategy may have several rows for one task.
 enum class Repeats { allowed, refused };
 
