@@ -67,7 +67,7 @@ def agent_params(*, prompt="", directives="", policy="auto", tools=(), ceilings=
 class Api:
     """One key's view of a server."""
 
-    def __init__(self, url, token, verify=True):
+    def __init__(self, url, token, verify=False):
         self.url, self.token = url, token
         headers = {"Authorization": f"Bearer {token}"}
         self.http = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False, verify=verify)
@@ -188,7 +188,7 @@ class Helix:
         with contextlib.suppress(FileNotFoundError):
             return json.loads((self.data / "server.json").read_text())
 
-    def start(self, wrapper=(), verify=True):
+    def start(self, wrapper=(), verify=False):
         with self.log.open("a") as log:
             command = [*wrapper, *self.command("serve", "--listen", "127.0.0.1:0")]
             self.process = subprocess.Popen(
