@@ -80,6 +80,9 @@ struct Services {
   std::atomic<bool> stopping = false;
   /// Irreversible calls that have started and whose result is not yet on disk. A stop waits for them.
   std::atomic<int> external_calls = 0;
+  /// Notices and polls that are planned for pending holds, and the notices that are on their way.
+  std::atomic<int> hold_timers = 0;
+  std::atomic<int> notices_in_flight = 0;
 };
 
 }  // namespace helix::actors

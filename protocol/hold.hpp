@@ -72,6 +72,24 @@ struct HoldDecided {
   }
 };
 
+/// How telling a hold's reviewer ended.
+struct HoldNotified {
+  static constexpr std::string_view kType = "hold.notified";
+  std::string hold_id;
+  std::string reviewer;
+  bool delivered = false;
+  int attempts = 0;
+  std::optional<std::string> problem;
+
+  void fields(auto&& f) {
+    f("hold_id", hold_id, kEnvelope);
+    f("reviewer", reviewer, kEnvelope);
+    f("delivered", delivered, kEnvelope);
+    f("attempts", attempts, kEnvelope);
+    f("problem", problem);
+  }
+};
+
 struct Hold : HoldQueued {
   std::string id;
   std::string run_id;
@@ -82,6 +100,7 @@ struct Hold : HoldQueued {
   std::optional<std::string> decided_by;
   std::optional<Time> decided_at;
   std::optional<std::string> comment;
+  bool notified = false;
 
   void fields(auto&& f) {
     f("id", id);
@@ -93,6 +112,7 @@ struct Hold : HoldQueued {
     f("decision", decision);
     f("decided_by", decided_by);
     f("decided_at", decided_at);
+    f("notified", notified);
     f("comment", comment);
   }
 };

@@ -11,9 +11,12 @@
 #include "actors/node/models.hpp"
 #include "actors/node/shells.hpp"
 #include "actors/node/upkeep.hpp"
+#include "actors/review/pending.hpp"
 #include "actors/run/control.hpp"
 #include "actors/subjects/eraser.hpp"
 #include "actors/tools/built_in.hpp"
+#include "actors/tools/mcp/mcp_source.hpp"
+#include "actors/tools/outside_tools.hpp"
 #include "actors/tree/memory.hpp"
 #include "actors/tree/memory_index.hpp"
 #include "clients/http/loop.hpp"
@@ -51,6 +54,8 @@ class RunningNode final : public Node {
     add_memory_tools(toolbox_);
     add_tree_tools(toolbox_);
     add_send_email(toolbox_);
+    for (const auto& tool : {make_fetch_url(), make_web_search(), make_run_code()}) toolbox_.add(tool);
+    toolbox_.add_source(make_mcp_source(services_));
   }
 
   const Settings& settings() const override { return settings_; }
@@ -59,7 +64,8 @@ class RunningNode final : public Node {
 
   void start(std::string public_url) override {
     services_.public_url = std::move(public_url);
-    // First, so that no signal is both found here and delivered by the commit that leaves it.
+    // First, so that no hold or signal is both found here and handed on by the commit that makes it.
+    attend_pending_holds(services_);
     recover_runs(services_);
     std::promise<void> synced;
     sync_agents(services_, [&synced](const Result<>&) { synced.set_value(); });

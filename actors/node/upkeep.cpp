@@ -119,6 +119,7 @@ bool has_work(const Services& services, bool counting_timers) {
                !storage::select<Signal>(rows, {}, 1).empty() ||
                !storage::select<Erasure>(rows, {"unfinished", ""}, 1).empty();
   if (found || !counting_timers) return found;
+  if (services.hold_timers > 0 || services.notices_in_flight > 0) return true;
   constexpr Time kFarFuture{Millis(999'999'999'999'999)};
   storage::scan_times<Run>(rows, "due", Time{}, kFarFuture,
                            [&](Time, std::string_view) { return !(found = true); });

@@ -1,6 +1,7 @@
 #include "actors/run/run_core.hpp"
 
 #include "actors/journal/secrets.hpp"
+#include "actors/review/pending.hpp"
 #include "actors/tree/budget.hpp"
 #include "actors/tree/runs.hpp"
 #include "protocol/base/ids.hpp"
@@ -64,6 +65,9 @@ std::string RunCore::queue_hold(HoldQueued hold) {
   hold.hold_id = new_id("hld");
   emit(hold);
   storage::put(transaction_->batch(), log_.pending_holds().at(hold.hold_id), nullptr);
+  transaction_->on_durable([&services = services_, queued = log_.pending_holds().at(hold.hold_id)] {
+    attend_hold(services, queued);
+  });
   return hold.hold_id;
 }
 

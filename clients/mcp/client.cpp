@@ -20,12 +20,11 @@ struct McpClient::Job {
   int rounds = 0;
 };
 
-void McpClient::list_tools(Done<std::vector<McpTool>> done) {
+void McpClient::refresh_tools(Done<> done) {
   list_page(Json::empty_object(), {}, kMaxToolPages, std::move(done));
 }
 
-void McpClient::list_page(Json params, std::vector<McpTool> tools, int pages_left,
-                          Done<std::vector<McpTool>> done) {
+void McpClient::list_page(Json params, std::vector<McpTool> tools, int pages_left, Done<> done) {
   submit({"tools/list", std::move(params)}, [self = shared_from_this(), tools = std::move(tools), pages_left,
                                              done = std::move(done)](RpcOutcome outcome) mutable {
     if (!outcome.has_result()) return done(Error(Code::internal, outcome.complaint()));
@@ -35,7 +34,10 @@ void McpClient::list_page(Json params, std::vector<McpTool> tools, int pages_lef
     if (pages_left == 0 || tools.size() > kMaxToolsOfServer)
       return done(Error(Code::internal, "its list of tools has no end"));
     const JsonView cursor = outcome.answer["result"]["nextCursor"];
-    if (cursor.is_null()) return done(std::move(tools));
+    if (cursor.is_null()) {
+      self->tools_ = std::move(tools);
+      return done(Unit{});
+    }
     self->list_page(json_object("cursor", cursor), std::move(tools), pages_left - 1, std::move(done));
   });
 }

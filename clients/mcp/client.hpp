@@ -24,14 +24,16 @@ class McpClient : public std::enable_shared_from_this<McpClient> {
   McpClient(HttpLoop& loop, McpEndpoint endpoint) : loop_(loop), endpoint_(std::move(endpoint)) {}
 
   /// Asks the server afresh, for every page.
-  void list_tools(Done<std::vector<McpTool>> done);
+  void refresh_tools(Done<> done);
+  /// What the last refresh that succeeded found. Only for the loop's thread.
+  const std::vector<McpTool>& last_listed() const { return tools_; }
   /// The outcome is never `stale`.
   Cancel call(const McpCall& call, std::function<void(RpcOutcome)> done);
 
  private:
   struct Job;
 
-  void list_page(Json params, std::vector<McpTool> tools, int pages_left, Done<std::vector<McpTool>> done);
+  void list_page(Json params, std::vector<McpTool> tools, int pages_left, Done<> done);
   Cancel submit(McpAsk ask, std::function<void(RpcOutcome)> done);
   void dispatch(const std::shared_ptr<Job>& job);
   void connect();
@@ -39,6 +41,7 @@ class McpClient : public std::enable_shared_from_this<McpClient> {
 
   HttpLoop& loop_;
   McpEndpoint endpoint_;
+  std::vector<McpTool> tools_;
   std::shared_ptr<McpSession> session_;
   std::vector<std::shared_ptr<Job>> awaiting_session_;
 };

@@ -140,7 +140,7 @@ class ChatReader final : public ReplyReader {
     const std::string_view name = piece["function"]["name"].view();
     const std::int64_t index = piece["index"].integer(-1);
     auto slot = call_at_.find(index);
-    if (slot == call_at_.end() || (!name.empty() && is_another(draft.calls[slot->second], id))) {
+    if (slot == call_at_.end() || (!name.empty() && is_another(draft.calls[slot->second], piece))) {
       slot = call_at_.insert_or_assign(index, draft.calls.size()).first;
       call_at_[-1] = draft.calls.size();
       draft.calls.emplace_back();
@@ -157,8 +157,13 @@ class ChatReader final : public ReplyReader {
   }
 
   /// Whether a piece that names a tool starts a new call, for servers that give calls no index, or all one.
-  static bool is_another(const DraftCall& open, std::string_view id) {
-    if (!id.empty() && !open.id.empty()) return id != open.id;
+  static bool is_another(const DraftCall& open, JsonView piece) {
+    const std::string_view id = piece["id"].view();
+    if (!id.empty() && !open.id.empty()) {
+      if (id != open.id) return true;
+      // Some repeat the id and the name on every piece, an empty last one included.
+      if (piece["function"]["arguments"].view().empty()) return false;
+    }
     return attempt([&] { return JsonDoc::parse(open.arguments); }).ok();
   }
 

@@ -90,8 +90,8 @@ BOOST_AUTO_TEST_CASE(every_page_of_tools_is_read_even_after_an_empty_cursor) {
                                        ? R"({"tools":[{"name":"b","annotations":{"readOnlyHint":true}},{}]})"
                                        : R"({"tools":[{"name":"a"}],"nextCursor":""})"));
   });
-  const auto tools =
-      awaited<Result<std::vector<McpTool>>>([&](auto done) { rig.client->list_tools(done); }).value();
+  awaited<Result<>>([&](auto done) { rig.client->refresh_tools(done); }).value();
+  const auto& tools = rig.client->last_listed();
   BOOST_REQUIRE(tools.size() == 2);
   BOOST_TEST((!tools[0].read_only && tools[1].read_only));
 }

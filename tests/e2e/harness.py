@@ -50,6 +50,12 @@ def payloads(events, kind):
     return [event["payload"] for event in events if event["type"] == kind]
 
 
+def answers(api, run_id):
+    """What each call gave the model, as (ok, text), once the run has ended."""
+    returned = payloads(api.events(run_id), "tool.returned")
+    return [(each["ok"], each["result"] or each["result_summary"]["preview"]) for each in returned]
+
+
 def agent_params(*, prompt="", directives="", policy="auto", tools=(), ceilings=(), budgets=(), **more):
     return {
         "name": "tester",

@@ -12,7 +12,7 @@ def invalid(message):
 
 
 class MockGitHub(MockServer):
-    """`after_create` is what follows the making of a pull request: "answer", "hang_up", "stall" or "error"."""
+    """`after_create` is what follows a new pull request: "answer", "hang_up", "stall" or "error"."""
 
     def __init__(self, repo="acme/shop", *, token="test-token", default_branch="main", after_create="answer"):
         self.repo, self.token, self.default_branch = repo, token, default_branch

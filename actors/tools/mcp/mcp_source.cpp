@@ -1,0 +1,211 @@
+#include "actors/tools/mcp/mcp_source.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "actors/journal/secrets.hpp"
+#include "actors/node/settings.hpp"
+#include "actors/tools/mcp/mcp_tool.hpp"
+#include "actors/tools/mcp/server_process.hpp"
+#include "clients/mcp/civic.hpp"
+#include "protocol/base/text.hpp"
+#include "storage/data_folder.hpp"
+#include "storage/journal.hpp"
+#include "storage/schema.hpp"
+
+namespace helix::actors {
+namespace {
+
+using ServerConfigs = std::map<std::string, config::McpServerConfig>;
+
+constexpr std::size_t kMaxKeptClients = 1024;
+
+/// What a server's command gets without asking: enough to find programs and the network, and no API key.
+constexpr auto kBasicVariables =
+    names("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_*", "*_proxy",
+          "*_PROXY", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS");
+
+ServerConfigs configured_servers(const Settings& settings) {
+  ServerConfigs servers = settings.config()->mcp;
+  if (const std::string url = workspace::env_value(settings.environment(), "CIVIC_URL"); !url.empty()) {
+    servers.emplace(kCivic, config::McpServerConfig{.url = url, .bearer_env = "CIVIC_TOKEN"});
+  }
+  return servers;
+}
+
+/// Whether some pattern of the toolset could match a tool of this server.
+bool is_wanted(const Definition& agent, std::string_view server) {
+  return std::ranges::any_of(agent.toolset, [&](std::string_view pattern) {
+    return glob_match(pattern.substr(0, pattern.find('.', pattern.find('.') + 1)),
+                      fmt::format("mcp.{}", server));
+  });
+}
+
+clients::HttpRequest http_of(const config::McpServerConfig& server, const Settings& settings) {
+  return {.url = server.url,
+          .headers = clients::bearer(settings.credential(server.bearer_env)),
+          .ca_file = server.ca_file};
+}
+
+workspace::Program program_of(const config::McpServerConfig& server, const Settings& settings) {
+  workspace::Program program{server.command, {}, settings.config()->folder};
+  for (const auto& variable : settings.environment()) {
+    const auto matches = [&](std::string_view pattern) { return glob_match(pattern, variable.first); };
+    if (std::ranges::any_of(kBasicVariables, matches) || std::ranges::any_of(server.env, matches))
+      program.env.insert(variable);
+  }
+  return program;
+}
+
+/// Gathers what several servers list. Each is taken on the loop's thread.
+struct Gathering {
+  ToolSource::Listing listing;
+  std::size_t awaited = 0;
+  Done<ToolSource::Listing> done;
+
+  void take(const McpServer& server, const Result<>& listed) {
+    if (!listed.ok()) note_unavailable(server.name, listed.error());
+    // A server that is only restarting keeps its tools, since a call connects afresh.
+    for (const auto& each : server.client->last_listed()) {
+      if (auto tool = make_mcp_tool(server, each))
+        (server.attached ? listing.granted : listing.tools).push_back(std::move(tool));
+    }
+    if (--awaited == 0) done(std::move(listing));
+  }
+
+  void note_unavailable(const std::string& server, const Error& error) {
+    listing.unavailable[fmt::format("mcp.{}.*", server)] =
+        fmt::format("the MCP server {}: {}", server, error.what());
+  }
+};
+
+class McpSource final : public ToolSource {
+ public:
+  explicit McpSource(Services& services) : services_(services) {}
+
+  bool serves(const RunStarted& run) const override {
+    return !run.definition->external_mcp_servers.empty() ||
+           std::ranges::any_of(run.definition->toolset, [](std::string_view pattern) {
+             return pattern.starts_with("mcp") || pattern.starts_with('*');
+           });
+  }
+
+  Cancel list(const RunStarted& run, Done<Listing> done) override {
+    const auto gathering = std::make_shared<Gathering>();
+    const ServerConfigs configs = configured_servers(*services_.settings);
+    std::map<std::string, McpServer> servers;
+    const auto add = [&](const std::string& name, const std::function<McpServer()>& make) {
+      const auto server = attempt(make);
+      server.ok() ? void(servers.emplace(name, server.value()))
+                  : gathering->note_unavailable(name, server.error());
+    };
+    for (const auto& entry : configs) {
+      if (is_wanted(*run.definition, entry.first))
+        add(entry.first, [&] { return configured(entry.first, entry.second); });
+    }
+    for (const AttachedServer& server : run.definition->external_mcp_servers) {
+      if (server.enabled)
+        add(server_slug(server.name), [&] { return attached(run.agent_id, server, configs); });
+    }
+    if (servers.empty()) {
+      done(std::move(gathering->listing));
+      return {};
+    }
+    gathering->awaited = servers.size();
+    gathering->done = std::move(done);
+    for (const auto& entry : servers) {
+      entry.second.client->refresh_tools(
+          [gathering, server = entry.second](auto listed) { gathering->take(server, listed); });
+    }
+    return {};
+  }
+
+ private:
+  struct Kept {
+    std::string description;
+    std::shared_ptr<clients::McpClient> client;
+  };
+
+  McpServer configured(const std::string& name, const config::McpServerConfig& server) {
+    const Settings& settings = *services_.settings;
+    if (!server.bearer_env.empty() && settings.credential(server.bearer_env).empty()) {
+      fail(Code::lifecycle_conflict, "{} is not set", server.bearer_env);
+    }
+    clients::McpEndpoint endpoint{http_of(server, settings)};
+    if (!server.command.empty())
+      endpoint.start_server = std::bind_front(start_server_process, program_of(server, settings));
+    if (name == kCivic) endpoint.capabilities = clients::civic_capabilities();
+    return {name, client_for("config " + name, to_json(server), endpoint), server.trusted,
+            std::chrono::seconds(server.timeout_seconds),
+            name == kCivic ? std::optional(endpoint.http) : std::nullopt};
+  }
+
+  McpServer attached(const std::string& agent_id, const AttachedServer& server,
+                     const ServerConfigs& configs) {
+    const std::string name = server_slug(server.name);
+    // It would gain the rules that were written for the other.
+    if (configs.contains(name) ? configs.at(name).url != server.url : name == kCivic) {
+      fail(Code::invalid_params, "its name is taken; attach it under another");
+    }
+    const bool is_listed =
+        std::ranges::any_of(configs, [&](const auto& entry) { return entry.second.url == server.url; });
+    const clients::HttpRequest http{.url = server.url,
+                                    .headers = credentials_of(agent_id, server.name),
+                                    .public_only = !is_listed,
+                                    .exempt_urls = services_.settings->config()->web.allow_private};
+    const Json description = json_object("url", http.url, "headers", http.headers, "listed", is_listed,
+                                         "exempt", http.exempt_urls);
+    return {name,         client_for(agent_id + " " + name, description, {http}),
+            false,        std::chrono::seconds(config::McpServerConfig().timeout_seconds),
+            std::nullopt, true};
+  }
+
+  clients::Headers credentials_of(const std::string& agent_id, const std::string& server) const {
+    const auto stored = storage::get<AgentCredentials>(services_.journal->latest(), agent_id);
+    if (!stored) return {};
+    const JsonDoc all = JsonDoc::parse(services_.data->unseal(stored->sealed));
+    const auto auth = from_json<std::optional<ServerAuth>>(all[server]).value_or(ServerAuth{});
+    clients::Headers headers = clients::bearer(auth.bearer.value_or(""));
+    services_.secrets->add(auth.bearer.value_or(""));
+    for (const auto& [header, value] : auth.headers) {
+      if (!auth.bearer || to_lower(header) != "authorization") headers.emplace(header, value);
+      // Masking an ordinary value, such as a media type, would garble every run's text.
+      const auto is_like = [name = to_lower(header)](const char* pattern) {
+        return glob_match(pattern, name);
+      };
+      if (std::ranges::any_of(std::array{"*auth*", "*key*", "*token*", "*secret*", "cookie"}, is_like))
+        services_.secrets->add(value);
+    }
+    return headers;
+  }
+
+  /// Runs share a client, and so a process or a session, for as long as its description stays the same.
+  std::shared_ptr<clients::McpClient> client_for(const std::string& key, const Json& description,
+                                                 const clients::McpEndpoint& endpoint) {
+    const std::lock_guard lock(mutex_);
+    if (kept_.size() >= kMaxKeptClients)
+      std::erase_if(kept_, [](const auto& entry) { return !entry.first.starts_with("config "); });
+    Kept& kept = kept_[key];
+    if (kept.description != description.text())
+      kept = {description.text(), std::make_shared<clients::McpClient>(*services_.loop, endpoint)};
+    return kept.client;
+  }
+
+  Services& services_;
+  std::mutex mutex_;
+  std::map<std::string, Kept> kept_;
+};
+
+}  // namespace
+
+std::unique_ptr<ToolSource> make_mcp_source(Services& services) {
+  return std::make_unique<McpSource>(services);
+}
+
+std::optional<clients::HttpRequest> civic_gateway(const Settings& settings) {
+  const ServerConfigs servers = configured_servers(settings);
+  const auto civic = servers.find(std::string(kCivic));
+  return civic == servers.end() ? std::nullopt : std::optional(http_of(civic->second, settings));
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "actors/tools/tool.hpp"
+#include "clients/mcp/client.hpp"
+
+namespace helix::actors {
+
+struct McpServer {
+  std::string name;
+  std::shared_ptr<clients::McpClient> client;
+  bool trusted = false;
+  Millis timeout{};
+  std::optional<clients::HttpRequest> civic;  ///< the gateway's URL and token, if it is Civic
+  bool attached = false;
+};
+
+/// The server's tool as `mcp.<server>.<tool>`; empty for one that agents must not see.
+std::shared_ptr<const Tool> make_mcp_tool(const McpServer& server, clients::McpTool tool);
+
+}  // namespace helix::actors
