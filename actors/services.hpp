@@ -21,6 +21,7 @@ class HttpLoop;
 
 namespace helix::actors {
 
+class Crew;
 class Eraser;
 class MemoryIndex;
 class Models;
@@ -72,6 +73,7 @@ struct Services {
   Runs* runs = nullptr;
   Owners* owners = nullptr;
   Reviews* reviews = nullptr;
+  Crew* crew = nullptr;
 
   /// Where reviewers reach the server; set before any run starts.
   std::string public_url;

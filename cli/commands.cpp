@@ -4,6 +4,7 @@ namespace helix::cli {
 
 Commands all_commands() {
   Commands commands;
+  add_mission_commands(commands);
   add_run_commands(commands);
   add_hold_commands(commands);
   add_key_commands(commands);

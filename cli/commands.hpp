@@ -6,6 +6,7 @@
 
 namespace helix::cli {
 
+void add_mission_commands(Commands& commands);
 void add_run_commands(Commands& commands);
 void add_hold_commands(Commands& commands);
 void add_key_commands(Commands& commands);

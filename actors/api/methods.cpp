@@ -1,6 +1,7 @@
 #include "actors/api/methods.hpp"
 
 #include "actors/api/handlers.hpp"
+#include "actors/mission/methods.hpp"
 
 namespace helix::actors {
 namespace {
@@ -29,6 +30,8 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"run.continue", "run.create"}, api::resume},
     {{"run.pause", "run.create"}, api::pause},
     {{"run.say", "run.create"}, api::say},
+    {{"mission.diff", "run.read"}, mission_diff},
+    {{"mission.apply", "run.create"}, mission_apply},
     {{"hold.list", "run.read"}, api::list_holds},
     {{"hold.get", "run.read"}, api::get_hold},
     {{"hold.decide", "hold.decide"}, api::decide_hold},

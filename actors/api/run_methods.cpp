@@ -1,5 +1,6 @@
 #include "actors/api/handlers.hpp"
 #include "actors/journal/paging.hpp"
+#include "actors/mission/admission.hpp"
 #include "actors/run/control.hpp"
 #include "actors/tree/artifacts.hpp"
 #include "actors/tree/runs.hpp"
@@ -22,6 +23,7 @@ void control(const Call& call, std::function<void(RunCore&, const std::string& b
 
 void create_run(const Call& call) {
   auto request = from_json<RunRequest>(call.params);
+  if (request.agent_id == kMissionAgent) admit_mission(call.services, call.rows, call.caller.name, request);
   const std::string root = storage::require<Agent>(call.rows, request.agent_id).root_agent_id;
   call.transact(root, [request = std::move(request), by = call.caller.name](Tree& tree) {
     return to_json(start_run(tree, request, by));

@@ -8,6 +8,8 @@
 #include "actors/api/methods.hpp"
 #include "actors/journal/feed.hpp"
 #include "actors/journal/secrets.hpp"
+#include "actors/mission/crew.hpp"
+#include "actors/mission/worktree_tools.hpp"
 #include "actors/node/models.hpp"
 #include "actors/node/shells.hpp"
 #include "actors/node/upkeep.hpp"
@@ -50,6 +52,8 @@ class RunningNode final : public Node {
     services_.runs = runs_.get();
     services_.owners = owners_.get();
     services_.reviews = reviews_.get();
+    services_.crew = crew_.get();
+    toolbox_.add_source(make_worktree_tools());
     add_lifecycle_tools(toolbox_);
     add_memory_tools(toolbox_);
     add_tree_tools(toolbox_);
@@ -100,6 +104,7 @@ class RunningNode final : public Node {
 
   void stop() override {
     services_.stopping = true;
+    crew_->stop();
     const Time deadline = now() + kLongestStop;
     while (services_.external_calls > 0 && now() < deadline) std::this_thread::sleep_for(Millis(10));
     journal_.close();
@@ -165,6 +170,7 @@ class RunningNode final : public Node {
   std::unique_ptr<Runs> runs_ = spawn_run_directory(*system_, services_);
   std::unique_ptr<Owners> owners_ = spawn_owners(*system_);
   std::unique_ptr<Reviews> reviews_ = spawn_review_queue(*system_, services_);
+  std::unique_ptr<Crew> crew_ = spawn_crew(*system_, services_);
 
   std::atomic<Time> active_at_ = now();
   Time swept_at_ = now();

@@ -15,6 +15,7 @@ std::shared_ptr<caf::actor_system> start_actor_system();
 
 /// Its timers run from the first call of `expect`.
 std::unique_ptr<Runs> spawn_run_directory(caf::actor_system& system, Services& services);
+std::unique_ptr<Crew> spawn_crew(caf::actor_system& system, Services& services);
 std::unique_ptr<Owners> spawn_owners(caf::actor_system& system);
 std::unique_ptr<Reviews> spawn_review_queue(caf::actor_system& system, Services& services);
 

@@ -3,6 +3,7 @@
 #include "actors/api/call.hpp"
 #include "actors/run/run_core.hpp"
 #include "actors/tools/toolbox.hpp"
+#include "protocol/mission.hpp"
 #include "storage/journal.hpp"
 
 namespace helix::actors {
@@ -27,6 +28,8 @@ void check_verdict(const Services& services, const Hold& hold, const Verdict& ve
     fail(Code::invalid_params, "args must be an object, and goes only with approve");
   }
   if (const auto tool = services.toolbox->built_in(hold.tool_name)) tool->check(JsonDoc(verdict.args));
+  if (hold.tool_name == kPlanTool) from_json<Plan>(verdict.args);
+  if (hold.tool_name == kPublishTool) from_json<Publication>(verdict.args);
 }
 
 }  // namespace

@@ -24,6 +24,9 @@ class Machine {
   /// with that error.
   virtual void step() = 0;
 
+  /// Called in place of `step` while tasks are in flight, until it does nothing more.
+  virtual void react() {}
+
   /// The run is being ended from outside, or by an error: emit whatever leaves its record whole. Its tasks
   /// have been cancelled. Returns members to add to the run's result.
   virtual Json close(std::string_view reason) = 0;

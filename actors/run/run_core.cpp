@@ -221,7 +221,7 @@ void RunCore::advance(Tree* tree) {
       guarded([&] { input(*this); });
     } else if (can_step()) {
       guarded([this] { step(); });
-    } else {
+    } else if (!react()) {
       return;
     }
   }
@@ -237,6 +237,13 @@ void RunCore::step() {
   machine_->step();
   idle_steps_ = before == std::pair(log_.head().seq, task_count_) ? idle_steps_ + 1 : 0;
   if (idle_steps_ > kMaxIdleSteps) fail(Code::internal, "the run makes no progress");
+}
+
+bool RunCore::react() {
+  if (record().state != RunState::running || in_flight_.empty() || services_.stopping) return false;
+  const auto before = std::pair(log_.head().seq, task_count_);
+  guarded([this] { machine_->react(); });
+  return before != std::pair(log_.head().seq, task_count_) || !tree_work_.empty();
 }
 
 bool RunCore::needs_tree() const {

@@ -109,6 +109,7 @@ class RunCore {
   void advance(Tree* tree);
   bool can_step() const;
   void step();
+  bool react();
   bool needs_tree() const;
   void commit(Done<> done);
   void interrupt(RunState state, std::string_view reason, const std::optional<Error>& error,

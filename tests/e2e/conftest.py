@@ -1,5 +1,6 @@
 import pytest
 from harness import Helix
+from missions import Lab
 from mocks.mail import MailSink
 
 
@@ -22,3 +23,9 @@ def mail(helix):
     with MailSink() as sink:
         helix.configure(sink.toml())
         yield sink
+
+
+@pytest.fixture
+def lab(helix):
+    """A repository with two failing tests, for missions."""
+    return Lab(helix)

@@ -1,0 +1,102 @@
+#include "actors/mission/admission.hpp"
+
+#include "actors/node/settings.hpp"
+#include "protocol/base/text.hpp"
+#include "workspace/sandbox/sandbox.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::array kDefaultApproaches{Approach::fast, Approach::test_first, Approach::safe};
+
+/// A misspelt option must not quietly weaken what a verdict means.
+void refuse_unknown_inputs(const Json& given, const MissionInputs& inputs) {
+  const JsonDoc known(to_json(inputs));
+  const JsonDoc asked(given);
+  for (const auto& [name, value] : asked.members()) {
+    if (!known[name].exists())
+      fail(Code::invalid_params, "a mission has no input named '{}'", one_line(name));
+  }
+}
+
+void check_guest(const config::Config& config, const MissionInputs& inputs) {
+  if (inputs.no_sandbox) fail(Code::authz_denied, "only the owner may run a mission without the sandbox");
+  if (!listed_grants(config, inputs.repo, inputs.repo)) {
+    fail(Code::authz_denied, "only the owner may name a repository that is not listed in [repos]");
+  }
+}
+
+void check_earlier(const MissionResult& earlier, const workspace::Checkout& checkout) {
+  if (!earlier.commit) fail(Code::invalid_params, "{} has no result to continue from", earlier.run_id);
+  if (earlier.repo != checkout.root()) {
+    fail(Code::invalid_params, "{} was a mission in another repository", earlier.run_id);
+  }
+}
+
+}  // namespace
+
+void admit_mission(Services& services, const storage::Reader& rows, std::string_view caller,
+                   RunRequest& request) {
+  const auto config = services.settings->config();
+  auto inputs = from_json<MissionInputs>(request.inputs, "inputs");
+  refuse_unknown_inputs(request.inputs, inputs);
+  const bool is_owner = caller == kOwner;
+  if (!is_owner) check_guest(*config, inputs);
+  // Toolchain variables decide which folders the sandbox shows.
+  inputs.env = is_owner ? workspace::toolchain_env(inputs.env) : workspace::Env();
+
+  const workspace::Checkout checkout(inputs.repo, services.settings->environment());
+  if (inputs.base) checkout.resolve(*inputs.base);
+  if (inputs.from) check_earlier(ended_mission(storage::require<Run>(rows, *inputs.from)), checkout);
+
+  if (trim(request.goal).empty()) {
+    request.goal =
+        inputs.issue ? fmt::format("Resolve issue #{}", *inputs.issue) : std::string(kFailingTestsGoal);
+  }
+  const double usual = config->mission.budget_usd;
+  const double asked = inputs.budget_usd.value_or(request.budget_usd.value_or(usual));
+  request.budget_usd = is_owner ? asked : std::min(asked, usual);
+  request.inputs = to_json(inputs);
+}
+
+std::optional<Grants> listed_grants(const config::Config& config, const fs::path& root,
+                                    const fs::path& folder) {
+  for (const fs::path& wanted : {folder, root}) {
+    for (const auto& [path, grants] : config.repos) {
+      std::error_code absent;
+      if (fs::equivalent(expand_path(path, config.folder), wanted, absent)) return grants;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<NamedStrategy> strategies_of(const config::Config& config) {
+  std::vector<NamedStrategy> strategies;
+  for (const std::string& name : config.strategy_order) {
+    NamedStrategy& strategy = strategies.emplace_back(NamedStrategy{config.strategies.at(name), name});
+    if (strategy.is_model() && !strategy.provider && !config.default_provider.empty()) {
+      strategy.provider = config.default_provider;
+    }
+  }
+  if (!strategies.empty()) return strategies;
+  if (config.default_provider.empty()) {
+    for (const SearchKind kind : {SearchKind::revert, SearchKind::mutate}) {
+      strategies.push_back({{.search = kind}, std::string(name_of(kind))});
+    }
+    return strategies;
+  }
+  for (const Approach approach : kDefaultApproaches) {
+    strategies.push_back({{.provider = config.default_provider, .approach = approach},
+                          fmt::format("{}-{}", config.default_provider, name_of(approach))});
+  }
+  return strategies;
+}
+
+MissionResult ended_mission(const Run& run) {
+  if (run.agent_id != kMissionAgent) fail(Code::invalid_params, "{} is not a mission", run.id);
+  if (run.is_live()) fail(Code::invalid_params, "{} has not ended yet", run.id);
+  if (!run.result.is_object()) fail(Code::invalid_params, "the result of {} was erased", run.id);
+  return from_json<MissionResult>(run.result);
+}
+
+}  // namespace helix::actors

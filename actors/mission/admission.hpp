@@ -1,0 +1,26 @@
+#pragma once
+
+/// What is settled about a mission before it runs: who may start it, and with what.
+
+#include "actors/tree/runs.hpp"
+#include "config/config.hpp"
+#include "protocol/events/mission.hpp"
+
+namespace helix::actors {
+
+/// Checks the `run.create` of a mission, and fills in its goal and budget. Throws `invalid_params` for bad
+/// inputs, and `authz_denied` for what only the owner may ask. It runs `git`.
+void admit_mission(Services& services, const storage::Reader& rows, std::string_view caller,
+                   RunRequest& request);
+
+/// The `[repos]` table of a checkout's root, or of the folder in it that was named; none if there is neither.
+std::optional<Grants> listed_grants(const config::Config& config, const fs::path& root,
+                                    const fs::path& folder);
+
+/// The configured strategies; else a few approaches of the default provider; else the two searches.
+std::vector<NamedStrategy> strategies_of(const config::Config& config);
+
+/// The result of a mission that has ended. Throws `invalid_params` for any other run.
+MissionResult ended_mission(const Run& run);
+
+}  // namespace helix::actors

@@ -1,0 +1,61 @@
+#include "actors/mission/report.hpp"
+#include "actors/mission/stages.hpp"
+#include "actors/mission/verdict.hpp"
+#include "actors/tree/artifacts.hpp"
+#include "actors/tree/budget.hpp"
+
+namespace helix::actors {
+namespace {
+
+void record_verdict(Mission& mission, const workspace::Validation& validation) {
+  mission.run().emit(MissionJudged{std::string(name_of(validation.verdict)), to_json(validation)});
+}
+
+void judge_whole(Mission& mission) {
+  const MissionState& state = mission.state();
+  if (const auto verdict = verdict_from_phases(state)) return record_verdict(mission, *verdict);
+  const JudgeJob job{whole_targets(state, state.survey->origin), state.head};
+  mission.order(kOwnLane, job, [&mission](Result<workspace::Validation> outcome) {
+    auto validation =
+        outcome.ok() ? outcome.value() : workspace::Validation{.reason = outcome.error().what()};
+    if (!validation.accepted()) {
+      validation.verdict = workspace::Verdict::partial;
+      validation.reason = "the phases were accepted, but not the whole: " + validation.reason;
+    }
+    record_verdict(mission, validation);
+  });
+}
+
+void deliver(Mission& mission) {
+  const DeliverJob job{mission.state().head, branch_name(mission.state())};
+  mission.order(kOwnLane, job, [&mission, job](Result<std::vector<workspace::FileChange>> changes) {
+    mission.run().emit(MissionDelivered{job.branch, job.commit, to_json(changes.value())});
+  });
+}
+
+void write_report(Mission& mission) {
+  mission.run().with_tree([&mission](Tree& tree) {
+    const double cost_usd = account_of(tree.rows(), mission.run().record()).spent_usd;
+    const MissionState& state = mission.state();
+    save_artifact(mission.run(), tree, "report.md", "text/markdown",
+                  report_of(state, *state.judgement, cost_usd, Audience::user));
+  });
+}
+
+}  // namespace
+
+bool step_closing(Mission& mission) {
+  const MissionState& state = mission.state();
+  if (!state.judgement) {
+    judge_whole(mission);
+  } else if (state.has_checkpoint() && !state.delivered) {
+    deliver(mission);
+  } else if (!state.report_artifact_id) {
+    write_report(mission);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace helix::actors

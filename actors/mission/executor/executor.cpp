@@ -1,0 +1,123 @@
+#include "actors/mission/executor/executor.hpp"
+
+#include "actors/mission/executor/excerpts.hpp"
+#include "actors/mission/strategies/command_line.hpp"
+#include "protocol/base/crypto.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::actors {
+
+template <class... Jobs>
+Json Executor::dispatch(const Order& order) {
+  Json reply;
+  const bool known =
+      ((order.name == Jobs::kName && (reply = to_json(run(from_json<Jobs>(order.job))), true)) || ...);
+  if (!known) fail(Code::method_not_found, "an executor has no job named {}", order.name);
+  return reply;
+}
+
+Json Executor::perform(const Order& order, std::stop_token stop) {
+  site_ = order.site;
+  stop_ = std::move(stop);
+  workspace::check_stop(stop_);
+  return dispatch<SurveyJob, PreflightJob, BaselineJob, ExcerptJob, SearchBidJob, CollectJob, SearchJob,
+                  CommandJob, ToolJob, ValidateJob, JudgeJob, DeliverJob, ReplayJob, PushJob, DiffJob,
+                  ApplyJob>(order);
+}
+
+MissionSurveyed Executor::run(const SurveyJob& job) {
+  MissionSurveyed survey = job.earlier.value_or(MissionSurveyed{});
+  if (!job.earlier) {
+    const workspace::Start start = import_start(checkout(), mirror(), site_.inputs.base, stop_);
+    survey = {.base = start.base, .base_branch = start.branch, .origin = start.commit, .start = start.commit};
+  }
+  survey.root = checkout().root();
+  survey.subfolder = checkout().subfolder();
+  survey.remote_url = checkout().remote_url();
+  mirror().keep(site_.run_id + "/start", survey.start);
+  return survey;
+}
+
+std::vector<Unavailable> Executor::run(const PreflightJob& job) {
+  const workspace::SandboxFactory& sandboxes = workshop_->sandboxes(site_, stop_);
+  std::vector<Unavailable> unavailable;
+  for (const NamedStrategy& strategy : job.strategies) {
+    if (!strategy.is_command()) continue;
+    const std::string program = program_of(strategy);
+    const auto found = attempt([&] {
+      workspace::Worktree worktree(mirror(), site_.origin, stop_);
+      auto sandbox = sandboxes.open(worktree, workspace::SandboxMode::fresh, grants_of(strategy));
+      if (sandbox.run({"command -v -- " + workspace::shell_quote(program), checkout().subfolder()}, stop_)
+              .ok())
+        return;
+      fail(Code::invalid_params,
+           "the sandbox has no program '{}'; put it on the PATH, or grant its folder in mounts",
+           one_line(program));
+    });
+    workspace::check_stop(stop_);
+    if (!found.ok()) unavailable.push_back({strategy.name, found.error().what()});
+  }
+  return unavailable;
+}
+
+Measured Executor::run(const BaselineJob& job) {
+  Measured measured{job.commit == site_.origin ? workshop_->origin_baseline(site_, stop_)
+                                               : validator().baseline(job.commit, stop_)};
+  if (measured.baseline.state != workspace::BaselineState::cannot_run) {
+    measured.targets = validator().targets(job.commit, {job.must_pass, job.checks, job.planned}, stop_);
+  }
+  return measured;
+}
+
+Excerpts Executor::run(const ExcerptJob& job) {
+  return excerpts_of(mirror(), job.commit, checkout().subfolder(), job.hints);
+}
+
+sim::Bid Executor::run(const SearchBidJob& job) {
+  const auto bid = bid_search(job.kind, mirror(), validator().search_problem(job.commit, job.targets, stop_));
+  return {bid.summary, bid.files, bid.confidence};
+}
+
+workspace::Validation Executor::run(const ValidateJob& job) {
+  return validator().validate(job.base, job.candidate, job.targets, stop_);
+}
+
+workspace::Validation Executor::run(const JudgeJob& job) {
+  const Measured base = run(job.base);
+  if (base.baseline.state == workspace::BaselineState::cannot_run) return {.reason = base.baseline.reason};
+  return validator().validate(job.base.commit, job.candidate, base.targets, stop_);
+}
+
+std::vector<workspace::FileChange> Executor::run(const DeliverJob& job) {
+  deliver_branch(checkout(), mirror(), job.commit, job.branch, stop_);
+  return mirror().changes(site_.origin, job.commit);
+}
+
+std::string Executor::run(const ReplayJob& job) {
+  const workspace::Merged merged = mirror().replay(site_.origin, job.commit, job.onto, job.message);
+  if (!merged.conflicts.empty()) {
+    fail(Code::lifecycle_conflict, "the change rests on uncommitted work in {}",
+         one_line(merged.conflicts.front()));
+  }
+  mirror().keep(site_.run_id + "/published", merged.commit);
+  return merged.commit;
+}
+
+bool Executor::run(const PushJob& job) {
+  push_branch(checkout(), mirror(), job.commit, job.branch, stop_);
+  return true;
+}
+
+std::string Executor::end_of(const Change& change) {
+  const auto commit = mirror().kept(change.ref);
+  if (!commit) fail(Code::not_found, "the mirror keeps no work under {}", change.ref);
+  return *commit;
+}
+
+std::string Executor::run(const DiffJob& job) { return to_base64(mirror().diff(job.from, end_of(job))); }
+
+workspace::Applied Executor::run(const ApplyJob& job) {
+  return apply_change(checkout(), mirror(), job.from, end_of(job), stop_);
+}
+
+}  // namespace helix::actors

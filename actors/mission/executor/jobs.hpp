@@ -1,0 +1,304 @@
+#pragma once
+
+/// What an executor can be asked to do. Jobs and replies are plain records, and each job is safe to repeat.
+
+#include "protocol/events/mission.hpp"
+#include "sim/records.hpp"
+#include "workspace/git/transfer.hpp"
+#include "workspace/validation/records.hpp"
+
+namespace helix::actors {
+
+/// All that an executor needs to know of a mission. It comes with every job, so a restart loses nothing.
+struct Site {
+  std::string run_id;
+  MissionInputs inputs;
+  Grants grants;
+  std::string origin;  ///< where `.helix.toml` is read, and `setup` runs
+
+  void fields(auto&& f) {
+    f("run_id", run_id);
+    f("inputs", inputs);
+    f("grants", grants);
+    f("origin", origin);
+  }
+};
+
+/// One attempt's place of work.
+struct Assignment {
+  std::string base;
+  std::string ref;  ///< the name under which its work is kept
+  Grants grants;    ///< the strategy's own
+
+  void fields(auto&& f) {
+    f("base", base);
+    f("ref", ref);
+    f("grants", grants);
+  }
+};
+
+/// Copies the start to the mirror, unless `earlier` says where an earlier run left off.
+struct SurveyJob {
+  static constexpr std::string_view kName = "survey";
+  using Reply = MissionSurveyed;
+  std::optional<MissionSurveyed> earlier;
+
+  void fields(auto&& f) { f("earlier", earlier); }
+};
+
+/// Finds the commands that the sandbox cannot start. Throws if there is no sandbox.
+struct PreflightJob {
+  static constexpr std::string_view kName = "preflight";
+  using Reply = std::vector<Unavailable>;
+  std::vector<NamedStrategy> strategies;
+
+  void fields(auto&& f) { f("strategies", strategies); }
+};
+
+struct Measured {
+  workspace::Baseline baseline;
+  workspace::Targets targets;
+
+  void fields(auto&& f) {
+    f("baseline", baseline);
+    f("targets", targets);
+  }
+};
+
+/// Runs the tests of a commit, and works out the targets. See `workspace::TargetRequest`.
+struct BaselineJob {
+  static constexpr std::string_view kName = "baseline";
+  using Reply = Measured;
+  std::string commit;
+  std::vector<std::string> must_pass;
+  std::vector<std::string> checks;
+  std::optional<std::vector<std::string>> planned;
+
+  void fields(auto&& f) {
+    f("commit", commit);
+    f("must_pass", must_pass);
+    f("checks", checks);
+    f("planned", planned);
+  }
+};
+
+struct Excerpts {
+  std::string guide;   ///< the repository's instructions for agents
+  std::string source;  ///< its files' names, and the passages likeliest to matter
+
+  void fields(auto&& f) {
+    f("guide", guide);
+    f("source", source);
+  }
+};
+
+struct ExcerptJob {
+  static constexpr std::string_view kName = "excerpt";
+  using Reply = Excerpts;
+  std::string commit;
+  std::string hints;  ///< the goal, and what the tests printed
+
+  void fields(auto&& f) {
+    f("commit", commit);
+    f("hints", hints);
+  }
+};
+
+struct SearchBidJob {
+  static constexpr std::string_view kName = "search_bid";
+  using Reply = sim::Bid;
+  SearchKind kind = SearchKind::revert;
+  std::string commit;
+  workspace::Targets targets;
+
+  void fields(auto&& f) {
+    f("kind", kind);
+    f("commit", commit);
+    f("targets", targets);
+  }
+};
+
+/// Makes one commit of what has been done in an assignment.
+struct CollectJob {
+  static constexpr std::string_view kName = "collect";
+  using Reply = AttemptExecuted;
+  Assignment assignment;
+  std::string message;
+
+  void fields(auto&& f) {
+    f("assignment", assignment);
+    f("message", message);
+  }
+};
+
+struct SearchJob : CollectJob {
+  static constexpr std::string_view kName = "search";
+  using Reply = AttemptExecuted;
+  SearchKind kind = SearchKind::revert;
+  workspace::Targets targets;
+  std::vector<std::string> refused;
+  std::int64_t limit_ms = 0;
+
+  void fields(auto&& f) {
+    CollectJob::fields(f);
+    f("kind", kind);
+    f("targets", targets);
+    f("refused", refused);
+    f("limit_ms", limit_ms);
+  }
+};
+
+struct CommandJob : CollectJob {
+  static constexpr std::string_view kName = "command";
+  using Reply = AttemptExecuted;
+  StrategySpec strategy;
+  std::string prompt;
+  double budget_usd = 0;
+  std::int64_t limit_ms = 0;
+
+  void fields(auto&& f) {
+    CollectJob::fields(f);
+    f("strategy", strategy);
+    f("prompt", prompt);
+    f("budget_usd", budget_usd);
+    f("limit_ms", limit_ms);
+  }
+};
+
+struct ToolReply {
+  std::string text;
+  bool is_error = false;
+
+  void fields(auto&& f) {
+    f("text", text);
+    f("is_error", is_error);
+  }
+};
+
+/// A model's call. What it changes is kept at once; a call that is repeated is first undone.
+struct ToolJob {
+  static constexpr std::string_view kName = "tool";
+  using Reply = ToolReply;
+  Assignment assignment;
+  std::string call_id;
+  std::string tool;
+  Json args;
+  bool writes = false;
+
+  void fields(auto&& f) {
+    f("assignment", assignment);
+    f("call_id", call_id);
+    f("tool", tool);
+    f("args", args);
+    f("writes", writes);
+  }
+};
+
+struct ValidateJob {
+  static constexpr std::string_view kName = "validate";
+  using Reply = workspace::Validation;
+  std::string base;
+  std::string candidate;
+  workspace::Targets targets;
+
+  void fields(auto&& f) {
+    f("base", base);
+    f("candidate", candidate);
+    f("targets", targets);
+  }
+};
+
+/// Validates a whole change, against targets that are asked for on its base.
+struct JudgeJob {
+  static constexpr std::string_view kName = "judge";
+  using Reply = workspace::Validation;
+  BaselineJob base;
+  std::string candidate;
+
+  void fields(auto&& f) {
+    f("base", base);
+    f("candidate", candidate);
+  }
+};
+
+/// Creates the result branch in the user's repository.
+struct DeliverJob {
+  static constexpr std::string_view kName = "deliver";
+  using Reply = std::vector<workspace::FileChange>;
+  std::string commit;
+  std::string branch;
+
+  void fields(auto&& f) {
+    f("commit", commit);
+    f("branch", branch);
+  }
+};
+
+/// Puts the change from the site's origin to `commit` on another commit. Throws if they conflict.
+struct ReplayJob {
+  static constexpr std::string_view kName = "replay";
+  using Reply = std::string;
+  std::string commit;
+  std::string onto;
+  std::string message;
+
+  void fields(auto&& f) {
+    f("commit", commit);
+    f("onto", onto);
+    f("message", message);
+  }
+};
+
+struct PushJob {
+  static constexpr std::string_view kName = "push";
+  using Reply = bool;
+  std::string commit;
+  std::string branch;
+
+  void fields(auto&& f) {
+    f("commit", commit);
+    f("branch", branch);
+  }
+};
+
+/// A change that the mirror keeps.
+struct Change {
+  std::string from;
+  std::string ref;
+
+  void fields(auto&& f) {
+    f("from", from);
+    f("ref", ref);
+  }
+};
+
+/// The patch comes in base64, as it need not be UTF-8.
+struct DiffJob : Change {
+  static constexpr std::string_view kName = "diff";
+  using Reply = std::string;
+};
+
+struct ApplyJob : Change {
+  static constexpr std::string_view kName = "apply";
+  using Reply = workspace::Applied;
+};
+
+/// A job as it travels.
+struct Order {
+  Site site;
+  std::string name;
+  Json job;
+
+  void fields(auto&& f) {
+    f("site", site);
+    f("name", name);
+    f("job", job);
+  }
+};
+
+/// The names under which the mirror keeps a mission's commits.
+inline std::string attempt_ref(const std::string& run_id, int attempt) {
+  return fmt::format("{}/attempt-{}", run_id, attempt);
+}
+
+}  // namespace helix::actors

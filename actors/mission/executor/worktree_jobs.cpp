@@ -1,0 +1,124 @@
+/// The executor's jobs that change a worktree. Whatever they change goes under the attempt's ref before they
+/// reply, so the worktree is never the only copy.
+
+#include "actors/mission/executor/executor.hpp"
+#include "actors/mission/strategies/command_line.hpp"
+#include "protocol/base/text.hpp"
+#include "workspace/tools/tools.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::size_t kMaxNamedFiles = 50;
+constexpr std::size_t kMaxCommandSummaryBytes = 2000;
+/// How many calls can be done and not yet journaled: those of one reply.
+constexpr std::size_t kMaxUndoneCalls = 256;
+constexpr std::string_view kCostFile = "cost";
+/// The exit statuses by which a shell says that it could not start a program.
+constexpr std::array kNotStarted{126, 127};
+
+std::string outcome_text(const workspace::ProcessResult& result) {
+  const std::string ending = result.ending == workspace::Ending::timed_out ? "ran out of time"
+                             : result.ending == workspace::Ending::stopped
+                                 ? "was stopped"
+                                 : fmt::format("exited with {}", result.exit_code);
+  const std::string output = clip_middle(printable(trim(result.output)), kMaxCommandSummaryBytes);
+  return fmt::format("the command {}{}{}", ending, output.empty() ? "" : ":\n", output);
+}
+
+}  // namespace
+
+void Executor::open_worktree(const Assignment& assignment, const std::string& commit) {
+  close_worktree();
+  validator();  // runs `setup`, which sandboxes build on
+  worktree_.emplace(mirror(), commit, stop_);
+  sandbox_ =
+      workshop_->sandboxes(site_, stop_).open(*worktree_, workspace::SandboxMode::attempt, assignment.grants);
+}
+
+void Executor::close_worktree() {
+  sandbox_.reset();
+  worktree_.reset();
+}
+
+void Executor::keep_work(const Assignment& assignment, const std::string& label) {
+  // A stop must not prevent this: it is what saves a cancelled attempt's work.
+  mirror().keep(assignment.ref, worktree_->snapshot(label));
+}
+
+AttemptExecuted Executor::run(const CollectJob& job) {
+  close_worktree();
+  const auto& [base, ref, grants] = job.assignment;
+  const std::string work = mirror().kept(ref).value_or(base);
+  AttemptExecuted executed{.tree = mirror().tree_of(work)};
+  if (executed.tree == mirror().tree_of(base)) return executed;
+  executed.commit = mirror().commit(work, base, job.message);
+  mirror().keep(ref, executed.commit);
+  for (const workspace::FileChange& change : mirror().changes(base, executed.commit)) {
+    if (executed.files.size() < kMaxNamedFiles) executed.files.push_back(change.path);
+  }
+  return executed;
+}
+
+AttemptExecuted Executor::run(const SearchJob& job) {
+  const std::string& base = job.assignment.base;
+  open_worktree(job.assignment, base);
+  workspace::SearchOptions options = validator().search_options(*sandbox_, base, job.targets, stop_);
+  options.refused = {job.refused.begin(), job.refused.end()};
+  options.budget = std::min(options.budget, Millis(job.limit_ms));
+  const workspace::SearchOutcome outcome = run_search(
+      job.kind, mirror(), *sandbox_, validator().search_problem(base, job.targets, stop_), options, stop_);
+  // The tests that a search runs may leave files of their own, which are no part of its edit.
+  const std::string touched = worktree_->snapshot("Search");
+  const auto was_edited = [&](const std::string& path) { return outcome.files.contains(path); };
+  mirror().keep(job.assignment.ref, mirror().graft(base, touched, was_edited));
+
+  AttemptExecuted executed =
+      run(CollectJob{job.assignment, fmt::format("{}\n\nFound by the {} search: {}", job.message,
+                                                 name_of(job.kind), outcome.summary)});
+  executed.summary = fmt::format("{} ({} tried)", outcome.summary, outcome.trials);
+  if (outcome.found) executed.candidate = outcome.candidate;
+  return executed;
+}
+
+AttemptExecuted Executor::run(const CommandJob& job) {
+  open_worktree(job.assignment, job.assignment.base);
+  const workspace::Command command{.script = script_of(job.strategy),
+                                   .folder = checkout().subfolder(),
+                                   .env = {{"HELIX_PROMPT", job.prompt},
+                                           {"HELIX_BUDGET_USD", fmt::format("{:.4f}", job.budget_usd)},
+                                           {"HELIX_COST_FILE", sandbox_->reports_path() / kCostFile}},
+                                   .limits = {.timeout = Millis(job.limit_ms)}};
+  const workspace::ProcessResult result = sandbox_->run(command, stop_);
+  keep_work(job.assignment, "Command");
+  const auto report = attempt([&] { return sandbox_->reports().read(std::string(kCostFile)).value_or(""); });
+
+  AttemptExecuted executed = run(CollectJob(job));
+  executed.summary = outcome_text(result);
+  const bool never_ran = executed.commit.empty() && std::ranges::count(kNotStarted, result.exit_code) > 0;
+  if (never_ran) executed.fault = one_line(executed.summary);
+  const auto reported = report.ok() ? reported_cost(job.strategy, report.value()) : std::nullopt;
+  executed.cost_usd = reported.value_or(never_ran ? 0 : expected_cost(job.strategy).value_or(0));
+  return executed;
+}
+
+ToolReply Executor::run(const ToolJob& job) {
+  const Assignment& assignment = job.assignment;
+  if (!sandbox_) {
+    const std::string kept = mirror().kept(assignment.ref).value_or(assignment.base);
+    for (const workspace::CommitInfo& commit : mirror().history(kept, kMaxUndoneCalls)) {
+      if (commit.id == assignment.base) break;
+      before_call_[commit.subject] = commit.parent;
+    }
+    open_worktree(assignment, kept);
+  }
+  if (const auto repeated = before_call_.find(job.call_id); repeated != before_call_.end()) {
+    open_worktree(assignment, repeated->second);
+    before_call_.clear();
+  }
+  const workspace::ToolOutput output = call_tool(*sandbox_, job.tool, job.args, stop_);
+  if (job.writes) keep_work(assignment, job.call_id);
+  return {output.text, output.is_error};
+}
+
+}  // namespace helix::actors

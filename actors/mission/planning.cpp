@@ -1,0 +1,93 @@
+#include "actors/mission/prompts.hpp"
+#include "actors/mission/review.hpp"
+#include "actors/mission/stages.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::actors {
+namespace {
+
+/// The first plan, and one more after a phase has failed.
+constexpr int kMaxDrafts = 2;
+
+bool has_planner(const MissionState& state) {
+  return state.preflight->planner && (state.goal != kFailingTestsGoal || state.issue);
+}
+
+/// With one phase, bidding again has already done what a new plan could.
+bool needs_new_plan(const MissionState& state) {
+  return state.failed_since_draft && state.phases.size() > 1 && state.drafts < kMaxDrafts &&
+         has_planner(state);
+}
+
+PlanDrafted draft_from(const MissionState& state, const Answer& answer) {
+  PlanDrafted draft{
+      .model = answer.model, .problem = answer.problem, .cost_usd = answer.cost_usd.value_or(0)};
+  if (!answer.arguments.is_null()) {
+    auto plan = attempt([&] { return from_json<Plan>(answer.arguments); });
+    plan.ok() ? void(draft.phases = plan.value().phases) : void(draft.problem = plan.error().what());
+  }
+  if (draft.phases.empty() && state.phases.empty()) draft.phases = {{.goal = state.goal}};
+  int position = 0;
+  for (Phase& phase : draft.phases) phase.number = ++position;
+  return draft;
+}
+
+void draft_plan(Mission& mission) {
+  const MissionState& state = mission.state();
+  if (!has_planner(state)) return mission.run().emit(draft_from(state, {}));
+  const Excerpts* excerpts = mission.excerpts();
+  if (excerpts == nullptr) return;
+  mission.ask(plan_question(state, *excerpts), [&mission](const Answer& answer) {
+    if (answer.misconfigured)
+      fail(Code::invalid_params, "the planner's provider refuses: {}", answer.problem);
+    mission.run().emit(draft_from(mission.state(), answer));
+  });
+}
+
+/// Numbers the phases after those that the mission has, and leaves out any that it has already accepted.
+MissionPlanned in_force(const MissionState& state, const Plan& plan) {
+  MissionPlanned planned;
+  std::vector<int> numbers;
+  for (Phase phase : plan.phases) {
+    const auto done = std::ranges::find_if(state.phases, [&](const PhaseState& earlier) {
+      return earlier.status == PhaseStatus::accepted && earlier.goal == phase.goal;
+    });
+    for (int& position : phase.depends_on) position = numbers.at(static_cast<std::size_t>(position) - 1);
+    phase.number = static_cast<int>(state.phases.size() + planned.phases.size()) + 1;
+    numbers.push_back(done == state.phases.end() ? phase.number : done->number);
+    if (done == state.phases.end()) planned.phases.push_back(std::move(phase));
+  }
+  return planned;
+}
+
+void adopt_draft(Mission& mission) {
+  const MissionState& state = mission.state();
+  RunCore& run = mission.run();
+  if (!state.inputs.plan) return run.emit(in_force(state, *state.draft));
+  if (!state.decision) {
+    hold_for_review(mission, {.call_id = fmt::format("plan_{}", state.drafts),
+                              .tool_name = std::string(kPlanTool),
+                              .args = to_json(*state.draft),
+                              .reason = "the plan is to be approved first"});
+  } else if (state.decision->decision == Decision::approve) {
+    run.emit(in_force(state, from_json<Plan>(state.decision->args)));
+  } else {
+    run.emit(MissionStopped{refusal_of("the plan", *state.decision)});
+  }
+}
+
+}  // namespace
+
+bool step_planning(Mission& mission) {
+  const MissionState& state = mission.state();
+  if (state.draft) {
+    adopt_draft(mission);
+  } else if (state.drafts == 0 || (needs_new_plan(state) && !mission.is_late())) {
+    draft_plan(mission);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace helix::actors

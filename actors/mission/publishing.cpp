@@ -1,0 +1,139 @@
+/// One draft pull request, asked for at most once for each approval.
+
+#include "actors/mission/forge/forge.hpp"
+#include "actors/mission/report.hpp"
+#include "actors/mission/review.hpp"
+#include "actors/mission/stages.hpp"
+#include "actors/mission/verdict.hpp"
+#include "actors/tree/budget.hpp"
+
+namespace helix::actors {
+namespace {
+
+void do_not_publish(Mission& mission, std::string why) {
+  mission.run().emit(PublishEnded{.problem = std::move(why)});
+}
+
+void validate_replayed(Mission& mission, const std::string& commit) {
+  const MissionState& state = mission.state();
+  const auto then = [&mission, commit](Result<workspace::Validation> outcome) {
+    const auto validation =
+        outcome.ok() ? outcome.value() : workspace::Validation{.reason = outcome.error().what()};
+    if (validation.accepted()) return mission.run().emit(PublishPrepared{commit, to_json(validation)});
+    do_not_publish(mission, "without your uncommitted work, the change is refused: " + validation.reason);
+  };
+  mission.order(kOwnLane, JudgeJob{whole_targets(state, state.survey->base), commit}, then);
+}
+
+void prepare_publication(Mission& mission) {
+  const MissionState& state = mission.state();
+  if (state.survey->origin == state.survey->base)
+    return mission.run().emit(PublishPrepared{state.head, to_json(*state.judgement)});
+  mission.order(kOwnLane, ReplayJob{state.head, state.survey->base, title_of(state)},
+                [&mission](Result<std::string> commit) {
+                  commit.ok() ? validate_replayed(mission, commit.value())
+                              : do_not_publish(mission, commit.error().what());
+                });
+}
+
+Publication publication_of(const Mission& mission) {
+  const MissionState& state = mission.state();
+  const double cost_usd = account_of(mission.run().transaction().batch(), mission.run().record()).spent_usd;
+  const auto validation = from_json<workspace::Validation>(state.prepared->validation);
+  Publication publication{
+      state.survey->remote_url, state.delivered->branch,
+      state.prepared->commit,   state.survey->base_branch,
+      title_of(state),          report_of(state, validation, cost_usd, Audience::pull_request)};
+  if (state.decision) {
+    const auto approved = from_json<Publication>(state.decision->args);
+    publication.title = approved.title;
+    publication.body = approved.body;
+    publication.base = approved.base;
+  }
+  return publication;
+}
+
+void hold_publication(Mission& mission, const Publication& publication, HoldQueued hold = {}) {
+  hold.call_id = "publish";
+  hold.tool_name = kPublishTool;
+  hold.args = to_json(publication);
+  hold_for_review(mission, std::move(hold));
+}
+
+void open_pull_request(Mission& mission, const Publication& publication) {
+  mission.run().emit(PublishStarted{publication});
+  const clients::NewPullRequest pull{publication.title, publication.body, publication.branch,
+                                     publication.base};
+  with_forge<DraftOutcome>(
+      mission,
+      [pull, resume = mission.state().publish_resume](Forge& forge) {
+        return forge.open_draft(pull, resume);
+      },
+      [&mission, publication](Result<DraftOutcome> given) {
+        using enum clients::PullOutcome::Status;
+        if (!given.ok()) return do_not_publish(mission, given.error().what());
+        const DraftOutcome& outcome = given.value();
+        if (outcome.status == opened) return mission.run().emit(PublishEnded{outcome.pull.url});
+        if (!outcome.resume.is_null()) {
+          return hold_publication(
+              mission, publication,
+              {.reason = "authorization_required", .note = outcome.problem, .resume = outcome.resume});
+        }
+        if (outcome.status == not_opened)
+          do_not_publish(mission, "the branch is pushed, but " + outcome.problem);
+      });
+}
+
+/// Pushing is safe to repeat, so it comes before the start is journaled.
+void publish(Mission& mission, const Publication& publication) {
+  mission.order(kOwnLane, PushJob{publication.commit, publication.branch},
+                [&mission, publication](const Result<bool>& pushed) {
+                  pushed.ok() ? open_pull_request(mission, publication)
+                              : do_not_publish(mission, pushed.error().what());
+                });
+}
+
+/// Finding the pull request settles an unknown outcome. Not finding it does not: the call may yet arrive.
+void look_for_pull_request(Mission& mission) {
+  using Found = std::optional<clients::PullRequest>;
+  const Publication publication = *mission.state().publishing;
+  with_forge<Found>(
+      mission, [head = publication.branch](Forge& forge) { return forge.find_pull_request(head); },
+      [&mission, publication](Result<Found> found) {
+        if (found.ok() && found.value()) return mission.run().emit(PublishEnded{found.value()->url});
+        hold_publication(mission, publication, {.reason = std::string(kOutcomeUnknown)});
+      });
+}
+
+void seek_approval(Mission& mission) {
+  const Publication publication = publication_of(mission);
+  const Ruling ruling = ruling_on(mission, kPublishTool, to_json(publication));
+  if (ruling.action == Action::deny) return do_not_publish(mission, "the policy denies it: " + ruling.reason);
+  ruling.action == Action::allow ? publish(mission, publication) : hold_publication(mission, publication);
+}
+
+}  // namespace
+
+bool step_publishing(Mission& mission) {
+  const MissionState& state = mission.state();
+  if (!state.inputs.publish || state.published) return false;
+  if (const auto verdict = state.judgement->verdict;
+      verdict == workspace::Verdict::partial || verdict == workspace::Verdict::failed) {
+    do_not_publish(mission, fmt::format("the verdict is {}", name_of(verdict)));
+  } else if (!state.prepared) {
+    prepare_publication(mission);
+  } else if (state.publishing) {
+    look_for_pull_request(mission);
+  } else if (!state.decision) {
+    seek_approval(mission);
+  } else if (state.decision->decision == Decision::approve) {
+    publish(mission, publication_of(mission));
+  } else if (state.decision->decision == Decision::mark_done) {
+    mission.run().emit(PublishEnded{});
+  } else {
+    do_not_publish(mission, refusal_of("publishing", *state.decision));
+  }
+  return true;
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "cli/event_lines.hpp"
+#include "cli/mission/narrator.hpp"
+#include "protocol/base/crypto.hpp"
+#include "protocol/base/text.hpp"
+#include "protocol/events/mission.hpp"
+#include "protocol/run.hpp"
+#include "workspace/sandbox/sandbox.hpp"
+
+namespace helix::cli {
+namespace {
+
+constexpr int kUnverifiedExit = 3;
+
+std::optional<std::int64_t> whole_number(const Invocation& invocation, const std::string& name) {
+  return from_json<std::optional<std::int64_t>>(to_json(invocation.number(name)), name);
+}
+
+MissionInputs inputs_of(const Invocation& invocation) {
+  return {.repo = expand_path(invocation.optional("--repo").value_or("."), fs::current_path()),
+          .issue = whole_number(invocation, "--issue"),
+          .test = invocation.text("--test"),
+          .must_pass = invocation.list("--must-pass"),
+          .checks = invocation.list("--check"),
+          .protect = invocation.list("--protect"),
+          .base = invocation.optional("--base"),
+          .from = invocation.optional("--from"),
+          .budget_usd = invocation.number("--budget-usd"),
+          .deadline = invocation.optional("--deadline"),
+          .plan = invocation.has("--plan"),
+          .publish = invocation.has("--publish"),
+          .no_sandbox = invocation.has("--no-sandbox"),
+          .env = workspace::toolchain_env(workspace::current_env())};
+}
+
+/// Shows what a model's attempt does, until its sub-run ends.
+void show_sub_run(const Invocation& invocation, const std::string& run_id) {
+  // If the server goes, the mission's own stream says so.
+  attempt([&] {
+    Client(invocation).follow(run_id, [&](const SeenEvent& event) {
+      if (event.type == "tool.called" || event.type == "model.failed" || event.type == "hold.queued") {
+        invocation.progress(narrate_aside(event_line(event)));
+      }
+      return true;
+    });
+  });
+}
+
+Run watch_mission(const Invocation& invocation, Client& client, const std::string& run_id) {
+  std::map<std::string, std::jthread> sub_runs;
+  return from_json<Run>(client.watch(run_id, [&](const SeenEvent& event) {
+    const std::string child = event.payload["child_run_id"].string();
+    if (event.type == AttemptDelegated::kType)
+      sub_runs[child] = std::jthread(show_sub_run, invocation, child);
+    if (event.type == "subagent.ended") sub_runs.erase(child);
+    invocation.progress(narrate_mission_event(event.type, event.payload));
+    if (event.type.starts_with("hold.") || event.type.starts_with("run."))
+      invocation.progress(event_line(event));
+  }));
+}
+
+int exit_code_of(const MissionResult& result) {
+  if (result.not_published) return 1;
+  if (result.verdict == "verified") return 0;
+  return result.verdict == "unverified" ? kUnverifiedExit : 1;
+}
+
+int start_mission(const Invocation& invocation) {
+  const MissionInputs inputs = inputs_of(invocation);
+  inputs.validate();
+  Client client(invocation, Client::Need::fresh_server);
+  const auto created = attempt([&] {
+    return client.call("run.create", json_object("agent_id", kMissionAgent, "goal", invocation.text("GOAL"),
+                                                 "inputs", inputs));
+  });
+  if (!created.ok() && created.error().code() != Code::internal)
+    fail(Code::invalid_params, "{}", created.error().what());
+  const std::string run_id = created.value()["id"].string();
+  if (invocation.has("--detach")) {
+    invocation.print(merged(created.value().json(), json_object("run_id", run_id)), run_id);
+    return 0;
+  }
+  invocation.progress(narrate_mission_start(run_id));
+  const Run run = watch_mission(invocation, client, run_id);
+  const JsonDoc ending(run.result);
+  const auto result = from_json<MissionResult>(ending);
+  if (run.state != RunState::error) {
+    invocation.print(run.result, narrate_mission_result(result));
+    return exit_code_of(result);
+  }
+  invocation.print(run.result, result.attempts.empty() ? "" : narrate_mission_result(result));
+  complain(ending["reason"].view());
+  const auto code = static_cast<Code>(ending["error"]["code"].integer());
+  return code == Code::invalid_params || code == Code::capability_not_supported ? kUsageError : 1;
+}
+
+JsonDoc call_about_change(const Invocation& invocation, std::string_view method) {
+  return Client(invocation)
+      .call(method,
+            json_object("run_id", invocation.text("RUN"), "attempt", whole_number(invocation, "--attempt")));
+}
+
+int show_diff(const Invocation& invocation) {
+  const JsonDoc answer = call_about_change(invocation, "mission.diff");
+  const std::string patch = from_base64(answer["patch_base64"].view()).value_or("");
+  if (invocation.json() || ::isatty(STDOUT_FILENO) != 0) {
+    invocation.print(merged(answer.json(), json_object("patch", patch)), patch);
+  } else {
+    // `git apply` needs the exact bytes.
+    std::fwrite(patch.data(), 1, patch.size(), stdout);
+  }
+  return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? 0 : 1;
+}
+
+int apply_to_checkout(const Invocation& invocation) {
+  const JsonDoc answer = call_about_change(invocation, "mission.apply");
+  const auto conflicts = from_json<std::vector<std::string>>(answer["conflicts"]);
+  std::string text;
+  for (const JsonView path : answer["changed"].items())
+    text += fmt::format("changed {}\n", one_line(path.view()));
+  invocation.print(answer.json(),
+                   text.empty() && conflicts.empty() ? "The checkout already has this change." : text);
+  if (!conflicts.empty())
+    complain(fmt::format("nothing was written, as the change conflicts with yours in {}",
+                         fmt::join(conflicts, ", ")));
+  return conflicts.empty() ? 0 : 1;
+}
+
+int show_report(const Invocation& invocation) {
+  Client client(invocation);
+  const JsonDoc run = client.call("run.get", json_object("run_id", invocation.text("RUN")));
+  const std::string_view artifact = run["result"]["report_artifact_id"].view();
+  if (artifact.empty())
+    fail(Code::invalid_params, "{} is not a mission that has ended with a report", run["id"].view());
+  const std::string report = client.artifact_bytes(artifact);
+  invocation.print(json_object("report", report), report);
+  return 0;
+}
+
+}  // namespace
+
+void add_mission_commands(Commands& commands) {
+  using enum Parameter::Kind;
+  const Parameter run{"RUN", "A mission's run id", required};
+  const Parameter one_attempt{"--attempt", "One attempt's work, by its number, in place of the result"};
+  commands.push_back({"mission",
+                      "Change a repository, and prove the change with its tests",
+                      {{"GOAL", "What to do (default: make the failing tests pass)"},
+                       {"--repo", "A checkout, or a project's folder in one (default: here)"},
+                       {"--issue", "The number of a GitHub issue to resolve"},
+                       {"--test", "The test command (default: discovered)"},
+                       {"--must-pass", "A test that has to go from failing to passing; repeatable", list},
+                       {"--check", "A command that has to go from failing to succeeding; repeatable", list},
+                       {"--protect", "A pattern of paths that no change may touch; repeatable", list},
+                       {"--base", "The revision to start from (default: HEAD with your uncommitted work)"},
+                       {"--from", "An earlier mission whose result to continue"},
+                       {"--budget-usd", "Spend at most this (default: 5)"},
+                       {"--deadline", "Stop working after this long, such as 30m"},
+                       {"--plan", "Hold the plan for approval", flag},
+                       {"--publish", "After approval, push and open a draft pull request", flag},
+                       {"--detach", "Print the run's id and leave", flag},
+                       {"--no-sandbox", "Run commands with your own rights", flag}},
+                      start_mission,
+                      "helix mission \"Round totals half up\" --must-pass tests/test_money.py"});
+  commands.push_back({"report", "Show a mission's evidence, attempts and costs", {run}, show_report});
+  commands.push_back({"diff", "Show a mission's change", {run, one_attempt}, show_diff});
+  commands.push_back(
+      {"apply", "Merge a mission's change into the checkout's files", {run, one_attempt}, apply_to_checkout});
+}
+
+}  // namespace helix::cli

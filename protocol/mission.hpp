@@ -1,0 +1,161 @@
+#pragma once
+
+/// What a mission is asked, how its work is divided, and what it answers.
+
+#include "protocol/base/fields.hpp"
+
+namespace helix {
+
+/// The goal of a mission that was given none. It needs no plan.
+inline constexpr std::string_view kFailingTestsGoal = "Make the failing tests pass";
+
+/// The tool names of a mission's holds.
+inline constexpr std::string_view kPlanTool = "helix.plan";
+inline constexpr std::string_view kPublishTool = "helix.publish";
+
+/// The `inputs` of a run of `agt_mission`: the options of `helix mission`.
+struct MissionInputs {
+  std::string repo;  ///< an absolute path, at or below a checkout's root
+  std::optional<std::int64_t> issue;
+  std::string test;
+  std::vector<std::string> must_pass;
+  std::vector<std::string> checks;
+  std::vector<std::string> protect;
+  std::optional<std::string> base;
+  std::optional<std::string> from;
+  std::optional<double> budget_usd;
+  std::optional<std::string> deadline;
+  bool plan = false;
+  bool publish = false;
+  bool no_sandbox = false;
+  /// The caller's toolchain variables. When there are none, the server's own apply.
+  std::map<std::string, std::string> env;
+
+  void fields(auto&& f) {
+    f("repo", repo, kRequired);
+    f("issue", issue);
+    f("test", test);
+    f("must_pass", must_pass);
+    f("check", checks);
+    f("protect", protect);
+    f("base", base);
+    f("from", from);
+    f("budget_usd", budget_usd);
+    f("deadline", deadline);
+    f("plan", plan);
+    f("publish", publish);
+    f("no_sandbox", no_sandbox);
+    f("env", env);
+  }
+  void validate() const;
+};
+
+/// One step of a plan, which is validated and kept by itself.
+struct Phase {
+  int number = 0;  ///< from 1; a new plan carries on from the last one's numbers
+  std::string goal;
+  /// Absent when nobody chose: the targets are then the tests that fail before it.
+  std::optional<std::vector<std::string>> must_pass;
+  std::vector<int> depends_on;  ///< earlier phases, without which it is not tried
+
+  void fields(auto&& f) {
+    f("number", number);
+    f("goal", goal, kRequired);
+    f("must_pass", must_pass);
+    f("depends_on", depends_on);
+  }
+};
+
+inline constexpr std::size_t kMaxPhases = 8;
+
+/// The arguments of `submit_plan`, and of a plan's hold. Dependencies are positions in it, from 1.
+struct Plan {
+  std::vector<Phase> phases;
+
+  void fields(auto&& f) { f("phases", phases, kRequired); }
+  void validate() const;
+};
+
+/// The arguments of a hold on publishing. A reviewer may change the title, the body and the base.
+struct Publication {
+  std::string remote;
+  std::string branch;
+  std::string commit;
+  std::string base;  ///< empty for the repository's default branch
+  std::string title;
+  std::string body;
+
+  void fields(auto&& f) {
+    f("remote", remote);
+    f("branch", branch);
+    f("commit", commit);
+    f("base", base, kRequired);
+    f("title", title, kRequired);
+    f("body", body, kRequired);
+  }
+};
+
+struct AttemptSummary {
+  int attempt = 0;
+  int phase = 0;
+  std::string strategy;
+  bool accepted = false;
+  std::string reason;
+  double cost_usd = 0;
+  std::string base;
+  std::string ref;  ///< what keeps its work in the mirror
+
+  void fields(auto&& f) {
+    f("attempt", attempt);
+    f("phase", phase);
+    f("strategy", strategy);
+    f("accepted", accepted);
+    f("reason", reason);
+    f("cost_usd", cost_usd);
+    f("base", base);
+    f("ref", ref);
+  }
+};
+
+/// The `result` of a mission's run, however it ended.
+struct MissionResult {
+  std::string run_id;
+  std::string verdict = "failed";
+  std::optional<std::string> proof;
+  std::string summary;  ///< why, in one line
+  std::string repo;     ///< the checkout's root
+  std::optional<std::string> branch;
+  std::string base;                   ///< a commit of the user's
+  std::string base_branch;            ///< empty if the base is on none
+  std::string origin;                 ///< `base`, or the commit on it that holds the uncommitted work
+  std::optional<std::string> commit;  ///< the last checkpoint; the change is from `origin` to this
+  std::vector<std::string> fixed_tests;
+  double cost_usd = 0;
+  double bidding_cost_usd = 0;
+  std::vector<AttemptSummary> attempts;
+  std::optional<std::string> report_artifact_id;
+  std::optional<std::string> pull_request_url;
+  std::optional<std::string> not_published;  ///< why, when publishing was asked for
+
+  void fields(auto&& f) {
+    f("run_id", run_id);
+    f("verdict", verdict);
+    f("proof", proof);
+    f("summary", summary);
+    f("repo", repo);
+    f("branch", branch);
+    f("base", base);
+    f("base_branch", base_branch);
+    f("origin", origin);
+    f("commit", commit);
+    f("fixed_tests", fixed_tests);
+    f("cost_usd", cost_usd);
+    f("bidding_cost_usd", bidding_cost_usd);
+    f("attempts", attempts);
+    f("report_artifact_id", report_artifact_id);
+    f("pull_request_url", pull_request_url);
+    f("not_published", not_published);
+  }
+};
+
+}  // namespace helix
