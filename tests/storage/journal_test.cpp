@@ -1,0 +1,194 @@
+#include "storage/journal.hpp"
+
+#include <boost/test/unit_test.hpp>
+#include <future>
+#include <random>
+
+#include "storage/schema.hpp"
+#include "storage/streams.hpp"
+#include "tests/support.hpp"
+
+using namespace helix;
+using namespace helix::storage;
+
+namespace {
+
+struct OpenJournal {
+  TempDir folder;
+  std::optional<Journal> journal{std::in_place, folder.path(), "secret"};
+
+  void reopen() {
+    journal.reset();
+    journal.emplace(folder.path(), "secret");
+  }
+
+  Result<> commit(Batch batch) {
+    std::promise<Result<>> outcome;
+    journal->commit(std::move(batch), [&](Result<> each) { outcome.set_value(std::move(each)); });
+    return outcome.get_future().get();
+  }
+
+  void add(Batch& batch, const std::string& stream, Head& head, const std::string& text) {
+    batch.append(stream, head, {"note", json_object("n", head.seq + 1), json_object("text", text)}, now());
+  }
+
+  void write(const std::string& stream, const std::vector<std::string>& texts) {
+    Batch batch(journal->latest());
+    Head head = journal->head(stream);
+    for (const std::string& text : texts) add(batch, stream, head, text);
+    commit(std::move(batch)).value();
+  }
+
+  std::string texts(const std::string& stream, std::uint64_t after = 0) {
+    std::string joined;
+    read_events(journal->durable(), stream, after, [&](const SealedEvent& sealed) {
+      joined += sealed.event().payload()["text"].string("-");
+      return true;
+    });
+    return joined;
+  }
+
+  fs::path log_file() const {
+    for (const auto& entry : fs::directory_iterator(folder.path())) {
+      if (entry.path().extension() == ".log" && entry.file_size() > 0) return entry.path();
+    }
+    return {};
+  }
+};
+
+std::string listing(const Reader& rows, const Range& range) {
+  std::string text;
+  rows.scan(range, [&](std::string_view key, std::string_view value) {
+    text += fmt::format("{}={} ", key, value);
+    return true;
+  });
+  return text;
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(journal_tests, OpenJournal)
+
+BOOST_AUTO_TEST_CASE(events_are_read_from_any_position_after_reopening) {
+  write("run_a", {"a", "b", "c"});
+  write("run_ab", {"x"});
+  reopen();
+  write("run_a", {"d"});
+  for (std::size_t after = 0; after <= 4; ++after)
+    BOOST_TEST(texts("run_a", after) == std::string("abcd").substr(after));
+  BOOST_TEST(check_chain(journal->durable(), "run_a").hash == journal->head("run_a").hash);
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_on_a_stream_that_has_moved_is_refused_whole) {
+  Head stale = journal->head("one");
+  Head other = journal->head("two");
+  write("one", {"a"});
+  Batch batch(journal->latest());
+  add(batch, "two", other, "x");
+  add(batch, "one", stale, "y");
+  batch.put("row", "value");
+  BOOST_TEST(commit(std::move(batch)).error().what() == std::string("one is at event 1, not 0"));
+  BOOST_TEST(texts("one") + texts("two") == "a");
+  BOOST_TEST(!journal->latest().get("row"));
+}
+
+BOOST_AUTO_TEST_CASE(owners_read_their_writes_before_the_sync_and_the_disk_ends_up_the_same) {
+  std::mt19937 random(3);
+  std::map<std::string, std::string> model;
+  const auto key = [&] { return fmt::format("k{:02}", random() % 30); };
+  for (int round = 0; round < 1500; ++round) {
+    Batch batch(journal->latest());
+    for (auto writes = random() % 4; writes > 0; --writes) {
+      const std::string name = key();
+      if (random() % 3 == 0) {
+        batch.remove(name);
+        model.erase(name);
+      } else {
+        batch.put(name, model[name] = std::to_string(round));
+      }
+    }
+    const Range range{key(), key(), random() % 2 == 0};
+    std::string expected;
+    for (const auto& [name, value] : model) {
+      if (name < range.lower || name >= range.upper) continue;
+      expected.insert(range.reverse ? 0 : expected.size(), fmt::format("{}={} ", name, value));
+    }
+    BOOST_TEST_REQUIRE(listing(batch, range) == expected);
+    journal->commit(std::move(batch), [](const Result<>&) {});
+  }
+  const std::string latest = listing(journal->latest(), Range::prefix("k"));
+  reopen();
+  BOOST_TEST(listing(journal->durable(), Range::prefix("k")) == latest);
+}
+
+BOOST_AUTO_TEST_CASE(erasing_content_keeps_the_chain_and_altering_it_breaks_the_chain) {
+  write("run_a", {"a", "private", "c"});
+  const Head before = check_chain(journal->durable(), "run_a");
+  Batch erasing(journal->latest());
+  erase_content(erasing, "run_a", [](const Event& event) { return event.seq() == 2; });
+  commit(std::move(erasing)).value();
+  BOOST_TEST(texts("run_a") == "a-c");
+  BOOST_TEST(check_chain(journal->durable(), "run_a").hash == before.hash);
+
+  const std::string chunk = *journal->durable().get(chunk_key("run_a", 3));
+  for (const std::string_view part : {R"("n":2)", R"("text":"c)"}) {
+    std::string altered = chunk;
+    ++altered[chunk.find(part) + part.size() - 1];
+    Batch tampered(journal->latest());
+    tampered.put(chunk_key("run_a", 3), altered);
+    BOOST_TEST(error_of([&] { check_chain(tampered, "run_a"); }) ==
+               "the hash chain of run_a breaks at or before event 3");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_record_cut_short_at_the_end_is_dropped_and_the_stream_goes_on) {
+  write("run_a", {"a"});
+  write("run_a", {"b"});
+  journal.reset();
+  fs::resize_file(log_file(), fs::file_size(log_file()) - 20);
+  reopen();
+  write("run_a", {"c"});
+  reopen();
+  BOOST_TEST(texts("run_a") == "ac");
+  BOOST_TEST(check_chain(journal->durable(), "run_a").seq == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(damage_further_in_is_reported) {
+  write("run_a", {"first"});
+  write("run_a", {"second"});
+  journal.reset();
+  std::string bytes = read_file(log_file());
+  bytes[bytes.find("first")] = 'F';
+  write_file(log_file(), bytes);
+  BOOST_TEST(error_of([&] { reopen(); }).starts_with("cannot open the journal: Corruption"));
+}
+
+BOOST_AUTO_TEST_CASE(another_secret_or_a_later_format_is_refused) {
+  journal.reset();
+  BOOST_TEST(
+      error_of([&] { Journal(folder.path(), "other"); }).ends_with("another node.key: restore that file"));
+  Store(folder.path(), "secret").write({{"meta/format", "2"}});
+  BOOST_TEST(
+      error_of([&] { reopen(); }).ends_with("has format 2, and this version reads format 1: upgrade Helix"));
+}
+
+BOOST_AUTO_TEST_CASE(indexes_follow_their_records) {
+  std::mt19937 random(4);
+  Batch batch(journal->latest());
+  std::map<std::string, Run> model;
+  for (int round = 0; round < 500; ++round) {
+    const Run run{.id = fmt::format("r{:02}", random() % 20), .state = static_cast<RunState>(random() % 5)};
+    if (random() % 4 == 0 && model.contains(run.id)) {
+      remove(batch, model.extract(run.id).mapped());
+    } else {
+      put(batch, model[run.id] = run);
+    }
+    std::vector<Run> expected;
+    for (const auto& [id, each] : model) {
+      if (each.state == run.state) expected.push_back(each);
+    }
+    BOOST_TEST_REQUIRE((select<Run>(batch, {"state", std::string(name_of(run.state)), true}) == expected));
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
