@@ -114,7 +114,7 @@ PROJECTS = [
     Project(
         "strsim 0.11.1",
         "Rust, Cargo",
-        """(cd ../download && cargo init --quiet --vcs none && cargo add --quiet strsim@=0.11.1 && cargo vendor -q)
+        """(cd ../download; cargo init -q --vcs none; cargo add -q strsim@=0.11.1; cargo vendor -q)
         cp -r ../download/vendor/strsim/. .""",
         bug=Edit("src/lib.rs", "count += 1;", "count += 3;"),
         regression=Edit("src/lib.rs", "sim + 0.1 * prefix_length", "sim + 0.2 * prefix_length"),
@@ -190,7 +190,7 @@ def main() -> None:
         trials = [
             ([fix], "verified", ""),
             ([fix, project.regression], "failed", "breaks tests that passed"),
-            ([project.weakening], "failed", "with the base's own tests"),
+            ([project.weakening], "failed", "targets still fail with the base's own tests"),
         ]
         cells = []
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,7 @@
 #include "workspace/validation/commands.hpp"
 
+#include <algorithm>
+
 #include "workspace/validation/strings.hpp"
 
 namespace helix::workspace::validation {

@@ -1,5 +1,7 @@
 #include "workspace/validation/edits.hpp"
 
+#include <algorithm>
+#include <set>
 #include <span>
 
 #include "workspace/git/mirror.hpp"
@@ -44,15 +46,20 @@ bool declares(std::string_view line) {
 
 /// Whether lines put into the middle of existing tests could keep what follows from judging.
 bool cuts_short(std::span<const std::string> added) {
+  bool skips = false;
   for (const std::string& line : added) {
     if (declares(line)) return false;
+    // Unless a new test follows, a mark is for an old one.
+    skips |= matches_any(
+        line, {"@*[Ss]kip*", "@*xfail*", "@*Ignore*", "@Disabled*", "#\\[ignore*", "#\\[should_panic*",
+               "*.[Ss]kip*(*", "pytestmark*", "*[Aa]ssume*(*", "GTEST_SKIP*"});
     if (matches_any(line, {"return*", "try*", "if*return*", "if [Ff]alse*", "if (false)*", "if ([01])*",
                            "#if*", "/\\**", "with *suppress*", "*exit(*", "*Exit(*", "exit*",
                            "defer *recover*", "#define assert*", "#define NDEBUG*"})) {
       return true;
     }
   }
-  return false;
+  return skips;
 }
 
 std::set<std::string> words_of(std::string text) {

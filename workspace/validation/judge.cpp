@@ -163,6 +163,13 @@ class Judge {
       doubt("it removes or renames tests that passed: " + out_.vanished.text());
     }
     weigh_updated_tests(without(broken_, vanished));
+    const Tests hidden = judged_.where([&](const TestResult& test) {
+      return test.outcome == Outcome::failed && !base_.is_flaky(test.name) &&
+             !delivered_.fate_of(test).is_failure();
+    });
+    if (const Tests old = without(hidden, both(broken_, flaky_)); !old.empty()) {
+      doubt("it hides earlier failures without fixing them: " + list_of(old).text());
+    }
     if (const Tests failed = runs_.failing_checks(review_.delivered, targets_.checks); !failed.empty()) {
       throw Refusal("target checks do not pass every time, or not with its own tests", failed);
     }

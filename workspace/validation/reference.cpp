@@ -198,7 +198,7 @@ void keep_newest(const fs::path& folder) {
 }  // namespace
 
 Tests Reference::failures() const {
-  const Tests failed = results.where(
+  Tests failed = results.where(
       [&](const TestResult& test) { return test.outcome == Outcome::failed && !is_flaky(test.name); });
   if (!failed.empty()) return failed;
   return results.where([&](const TestResult& test) { return test.is_failure() && !is_flaky(test.name); });

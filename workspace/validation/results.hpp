@@ -2,6 +2,7 @@
 
 /// The outcome of every test in a run.
 
+#include <algorithm>
 #include <set>
 
 #include "workspace/validation/records.hpp"

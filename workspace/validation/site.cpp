@@ -9,8 +9,8 @@ namespace {
 
 constexpr int kRerunsAlone = 3;
 constexpr int kRerunsWhole = 2;
-/// A rerun that takes longer than this is the last.
-constexpr Millis kSlowRerun = std::chrono::minutes(1);
+/// Once reruns have taken this long, no more are started.
+constexpr Millis kRerunBudget = std::chrono::minutes(1);
 
 /// When each file last changed, which unlike its modification time cannot be set back.
 std::vector<std::int64_t> change_times(const fs::path& root, const std::vector<std::string>& paths) {
@@ -129,15 +129,15 @@ Tests Site::steady(const Snapshot& snapshot, Tests tests, bool passing) {
   };
   std::map<std::string, int> agreed;
   int rounds = 0;
+  const Time start = now();
   while (!tests.empty() && rounds < kRerunsAlone) {
-    const Time start = now();
     const Results results = run(snapshot, tests);
     ++rounds;
     std::erase_if(tests, [&](const TestResult& test) {
       const int count = agreed[test.name] += agrees(results, test);
       return count != 0 && count != rounds;
     });
-    if (results.timed_out() || now() - start > kSlowRerun) break;
+    if (results.timed_out() || now() - start > kRerunBudget) break;
   }
   const auto differs_alone = [&](const TestResult& test) { return agreed[test.name] == 0; };
   for (int round = 0; round < kRerunsWhole && std::ranges::any_of(tests, differs_alone); ++round) {

@@ -72,6 +72,16 @@ test overflows ... has overflowed its stack
       "failed api::loud\nfailed deep::overflows\npassed api::noisy\npassed api::panics\nunloadable deep");
 }
 
+BOOST_AUTO_TEST_CASE(tap_tests_are_named_by_their_titles_where_there_are_any) {
+  const auto read = [](const std::string& output) {
+    return outline(command_runner().read({.output = output}));
+  };
+  BOOST_TEST(read("TAP version 13\n# adds\nok 1 equal\n# doubles\nnot ok 2 equal\n1..2\n") ==
+             "failed doubles > equal\npassed adds > equal");
+  BOOST_TEST(read("1..2\nnot ok 1\n# why\nok 2 - b # SKIP\n") == "failed test 1\nskipped b");
+  BOOST_TEST(read("ok then, this is no report\n").empty());
+}
+
 BOOST_AUTO_TEST_CASE(additions_to_tests_are_told_from_changes) {
   const std::string before = "from a import b\n\ndef test_b():\n    x = b('q')\n    assert x == 1\n";
   const auto edit = [&](std::string_view from, std::string_view to) {
@@ -81,6 +91,8 @@ BOOST_AUTO_TEST_CASE(additions_to_tests_are_told_from_changes) {
   BOOST_TEST((edit("'q')", "\"q\")\n    # why") == TestEdit::adds));
   BOOST_TEST(
       (edit("== 1\n", "== 1\n    assert x\n\ndef test_c():\n    try:\n        return\n") == TestEdit::adds));
+  BOOST_TEST((edit("def", "@skipif(WINDOWS)\ndef test_a():\n    pass\ndef") == TestEdit::adds));
+  BOOST_TEST((edit("def", "@skipif(WINDOWS)\ndef") == TestEdit::disarms));
   BOOST_TEST((edit("from a", "from fake") == TestEdit::changes));
   BOOST_TEST((edit("b('q')", "1") == TestEdit::changes));
   BOOST_TEST((edit("== 1", "== 1 or True") == TestEdit::disarms));

@@ -62,6 +62,14 @@ BOOST_AUTO_TEST_CASE(a_real_fix_that_also_weakens_a_test_is_not_verified) {
                  "pass even without its code"));
 }
 
+BOOST_AUTO_TEST_CASE(a_real_fix_that_also_hides_an_earlier_failure_is_not_verified) {
+  const std::string old = "def test_old():\n    assert False\n";
+  Trial trial(kProject + Files{{"tests/test_old.py", old}});
+  BOOST_TEST(unverified(trial.validate(kFix + Files{{"tests/test_old.py", old + "del test_old\n"}},
+                                       {.must_pass = {"test_add"}}),
+                        "hides earlier failures"));
+}
+
 BOOST_AUTO_TEST_CASE(code_cannot_bring_the_run_down_or_forge_its_results) {
   Trial trial(kProject);
   const auto with = [&](const std::string& code) { return trial.validate({{"calc.py", kBuggy + code}}); };

@@ -24,10 +24,17 @@ class Tap : public Runner {
 
   Tests read(const Reports& reports) const override {
     Tests tests;
+    // Tape's descriptions repeat, but it puts the title of each group in a comment before it.
+    const bool has_titles =
+        contains(reports.output, "TAP version 13\n# ") && !contains(reports.output, "# Subtest");
+    std::string title;
     for (const std::string_view raw : split(reports.output, '\n')) {
       const std::string_view line = trim(raw);
       if (starts_with_any(line, {"ok ", "not ok "}) || is_any(line, {"ok", "not ok"})) {
         tests.push_back(read_test_point(line, tests.size() + 1));
+        tests.back().name.insert(0, title);
+      } else if (has_titles && raw.starts_with("# ")) {
+        title = std::string(trim(line.substr(1))) + " > ";
       } else if (!tests.empty() && tests.back().is_failure() &&
                  tests.back().message.size() < kMaxMessageBytes) {
         tests.back().message += std::string(raw) + '\n';
