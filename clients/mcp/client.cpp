@@ -90,8 +90,10 @@ void McpClient::connect() {
 
 void McpClient::take(const std::shared_ptr<Job>& job, const McpSession* asked, RpcOutcome outcome) {
   using enum RpcOutcome::Status;
+  // A call may be slow, but a server that cannot list its tools has hung. Calls in flight keep their session.
+  const bool has_hung = outcome.status == unknown && job->ask.method == "tools/list";
+  if ((outcome.status == stale || has_hung) && session_.get() == asked) session_.reset();
   if (outcome.status == stale) {
-    if (session_.get() == asked) session_.reset();
     if (!std::exchange(job->reconnected, true)) return dispatch(job);
     outcome = {not_sent, outcome.problem};
   }
