@@ -1,0 +1,24 @@
+// The steps that every peer runs, and the HTTP front that the two libraries get.
+import http from "node:http";
+import { setImmediate } from "node:timers/promises";
+
+export const TICKS = 20;
+export const [port, ...settings] = process.argv.slice(2);
+
+export const model = () => setImmediate("r".repeat(300));
+export const tool = () => setImmediate("v".repeat(200));
+
+// The step after an approval. It prints the monotonic clock, which bench/compare.py reads too.
+export async function approved() {
+  console.log(`stepped ${process.hrtime.bigint()}`);
+  return tool();
+}
+
+// Serves POST /NAME/ID with the JSON of `routes[NAME](ID)`.
+export function serve(routes) {
+  const server = http.createServer({ keepAliveTimeout: 0 }, async (request, response) => {
+    const [, name, id] = request.url.split("/");
+    response.end(JSON.stringify((await routes[name](id)) ?? null));
+  });
+  server.listen(Number(port), "127.0.0.1");
+}

@@ -1,0 +1,40 @@
+"""Speed never comes from leaving a sync out. strace counts them, and slows them down."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import payloads, tool
+
+TICKS = 10
+SCRIPT = [tool("learning_memory_write", namespace="notes", key=str(n), value=n) for n in range(TICKS)]
+
+
+def traced(helix, *options):
+    """Starts the server, and returns an agent and a function that counts the syncs so far."""
+    provider, trace = helix.script(*SCRIPT, "Done."), helix.folder / "syncs"
+    api = helix.start(["strace", "-D", "-f", "--seccomp-bpf", "-o", trace, "-e", "fdatasync", *options])
+    return api.agent(provider), lambda: trace.read_text().count("fdatasync(")
+
+
+def test_a_tick_costs_two_syncs(helix):
+    agent, syncs = traced(helix)
+    before = syncs()
+    events = helix.api.events(helix.api.run(agent))
+    assert len(payloads(events, "memory.written")) == TICKS
+    # The other three are the run's creation, its first model call and its end.
+    assert syncs() - before == 2 * TICKS + 3
+
+
+def test_runs_share_slow_syncs_but_each_waits_for_all_of_its_own(helix):
+    runs, delay = 12, 0.05
+    agent, syncs = traced(helix, "-e", f"inject=fdatasync:delay_exit={int(delay * 1e6)}")
+    before = syncs()
+
+    def seconds_to_end(_):
+        began = time.monotonic()
+        assert len(payloads(helix.api.events(helix.api.run(agent)), "memory.written")) == TICKS
+        return time.monotonic() - began
+
+    with ThreadPoolExecutor(runs) as pool:
+        assert min(pool.map(seconds_to_end, range(runs))) >= (2 * TICKS + 3) * delay
+    assert syncs() - before < runs * 2 * TICKS
