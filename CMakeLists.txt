@@ -31,7 +31,8 @@ target_compile_options(helix_sim PRIVATE -O3 -ffp-contract=off -fno-math-errno -
 set_target_properties(helix_sim PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 add_executable(helix cli/main.cpp)
-target_link_libraries(helix PRIVATE helix_cli)
+# Most of what a tick allocates is freed by another thread, which is slow in glibc's allocator.
+target_link_libraries(helix PRIVATE helix_cli PkgConfig::JEMALLOC)
 
 enable_testing()
 foreach(layer protocol sim config storage clients workspace actors cli)

@@ -15,5 +15,6 @@ find_package(pugixml REQUIRED)
 find_package(Boost 1.74 REQUIRED COMPONENTS unit_test_framework)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GIT2 REQUIRED IMPORTED_TARGET libgit2)
+pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
 find_library(CAF_CORE caf_core REQUIRED) # CAF ships no CMake or pkg-config file
 find_library(STEMMER stemmer REQUIRED)

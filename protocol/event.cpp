@@ -1,6 +1,6 @@
 #include "protocol/event.hpp"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +9,7 @@ namespace helix {
 namespace {
 
 constexpr std::size_t kSeqDigits = 10;
+constexpr std::size_t kUsualEnvelopeBytes = 384;
 
 /// Takes the next member of an event's head, whose values hold no escapes.
 std::string_view take_member(std::string_view& rest) {
@@ -41,14 +42,22 @@ std::string event_head(std::string_view stream, std::uint64_t seq, std::string_v
   // A turn's events share one time.
   thread_local std::pair<Time, std::string> last{Time{}, format_time(Time{})};
   if (last.first != time) last = {time, format_time(time)};
-  return fmt::format(
-      FMT_COMPILE(R"({{"event_id":"{}","run_id":"{}","type":"{}","emitted_at":"{}","payload":{{)"),
-      event_id(stream, seq), stream, type, last.second);
+  std::string head;
+  head.reserve(kUsualEnvelopeBytes);
+  head.append(R"({"event_id":")").append(event_id(stream, seq)).append(R"(","run_id":")").append(stream);
+  head.append(R"(","type":")").append(type).append(R"(","emitted_at":")").append(last.second);
+  head.append(R"(","payload":{)");
+  return head;
 }
 
 std::string event_id(std::string_view stream, std::uint64_t seq) {
   if (stream.starts_with("run_")) stream.remove_prefix(4);
-  return fmt::format(FMT_COMPILE("evt_{}_{:010}"), stream, seq);
+  const fmt::format_int digits(seq);
+  std::string id;
+  id.reserve(stream.size() + 2 * kSeqDigits);
+  id.append("evt_").append(stream).append("_").append(kSeqDigits - std::min(kSeqDigits, digits.size()), '0');
+  id.append(digits.data(), digits.size());
+  return id;
 }
 
 std::optional<std::uint64_t> event_seq(std::string_view stream, std::string_view id) {

@@ -82,8 +82,8 @@ ChunkWriter::ChunkWriter(std::string stream, Head head)
 }
 
 Event ChunkWriter::add(const Draft& draft, Time time) {
-  const std::string envelope =
-      event_head(stream_, ++head_.seq, draft.type, time).append(members_of(draft.envelope));
+  std::string envelope = event_head(stream_, ++head_.seq, draft.type, time);
+  envelope += members_of(draft.envelope);
   const SealedEvent sealed =
       put_event(bytes_, envelope, members_of(draft.content), random_bytes(kSaltBytes), false);
   head_.hash = sealed.hash(head_.hash);

@@ -85,10 +85,11 @@ struct Journal::Writer final : Reader {
       std::swap(written, writing);
       if (!outcome.ok()) failure = outcome.error();
     }
+    // Runs first: their next steps wait for this, and nothing waits for a subscriber.
+    for (const Done<>& done : written.waiting) done(outcome);
     if (outcome.ok() && listener) {
       for (const auto& [stream, key] : written.chunks) listener(stream, *written.rows.find(key)->second);
     }
-    for (const Done<>& done : written.waiting) done(outcome);
   }
 
   /// The lock is released while the disk is read.

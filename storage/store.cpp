@@ -2,6 +2,7 @@
 
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 
@@ -17,6 +18,15 @@ void check(const rocksdb::Status& status, std::string_view doing) {
   if (!status.ok()) fail(Code::internal, "cannot {} the journal: {}", doing, status.ToString());
 }
 
+/// Each chunk of a stream is inserted right after the last, so RocksDB can remember the place.
+struct StreamOfChunk final : rocksdb::SliceTransform {
+  const char* Name() const override { return "StreamOfChunk"; }
+  bool InDomain(const rocksdb::Slice& key) const override { return key.starts_with("e/"); }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return {key.data(), key.ToStringView().rfind('/')};
+  }
+};
+
 std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
   rocksdb::Options options;
   options.create_if_missing = true;
@@ -27,6 +37,7 @@ std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.allow_concurrent_memtable_write = false;
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<StreamOfChunk>();
   options.compression = rocksdb::kLZ4Compression;
   options.level0_file_num_compaction_trigger = 8;
   options.level_compaction_dynamic_level_bytes = true;

@@ -15,7 +15,8 @@ class AgentLoop final : public Machine {
     state_.apply(event);
     // A server that was down, or has new tools, gets another chance with each cycle.
     const bool cycle_ended = event.type() == CycleEnded::kType;
-    if (event.type() == RunRedefined::kType || (cycle_ended && toolbox().has_sources_for(started()))) {
+    if (event.type() == RunRedefined::kType || event.type() == RunWoken::kType ||
+        (cycle_ended && toolbox().has_sources_for(started()))) {
       prompt_is_stale_ = true;
     }
   }

@@ -218,15 +218,14 @@ void CallStep::answer(const OpenCall& call, bool ok, std::string text, std::opti
   // Before any cut, which could leave half a secret.
   text = run_.services().secrets->mask(std::string_view(text));
   if (text.size() > kMaxResultBytes) {
-    return run_.with_tree([this, &call, ok, text = std::move(text), code](Tree& tree) {
-      const auto whole = std::string_view(text).substr(0, kMaxArtifactBytes);
-      const Artifact kept = save_artifact(run_, tree, call.id + ".txt", "text/plain; charset=utf-8", whole,
-                                          json_object("call_id", call.id));
-      answer(call, ok,
-             fmt::format("{}\n[The whole result is in artifact {}.]",
-                         clip_middle(text, kMaxResultBytes * 3 / 4), kept.id),
-             code);
-    });
+    auto shown = clip_middle(text, kMaxResultBytes * 3 / 4);
+    auto whole = text.substr(0, kMaxArtifactBytes);
+    return run_.with_tree(
+        [this, &call, ok, shown = std::move(shown), whole = std::move(whole), code](Tree& tree) {
+          const Artifact kept = save_artifact(run_, tree, call.id + ".txt", "text/plain; charset=utf-8",
+                                              whole, json_object("call_id", call.id));
+          answer(call, ok, fmt::format("{}\n[The whole result is in artifact {}.]", shown, kept.id), code);
+        });
   }
   if (call.decision && call.decision->decision == Decision::approve && call.tool_name != kAskTool) {
     if (call.edited)

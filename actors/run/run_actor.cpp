@@ -13,6 +13,10 @@ namespace helix::actors {
 namespace {
 
 constexpr auto kFoldRetryDelay = std::chrono::seconds(2);
+/// Folding costs by the event, so a run with many stays in memory for a while when it waits. However often
+/// it is woken, it then spends only a small share of its time being folded.
+constexpr Millis kRestPerEvent{1};
+constexpr std::uint64_t kFewEvents = 200;
 
 class RunShell final : public RunActor::base {
  public:
@@ -59,7 +63,20 @@ class RunShell final : public RunActor::base {
   void proceed() {
     if (busy_) return;
     if (!inbox_.empty()) return core_ ? take_turn() : fold();
-    if (!core_ || core_->is_idle()) send(directory_, retire_atom::value, run_id_, deliveries_);
+    if (!core_ || (core_->is_idle() && has_rested()))
+      send(directory_, retire_atom::value, run_id_, deliveries_);
+  }
+
+  /// If not, `proceed` is called again when it has.
+  bool has_rested() {
+    const std::uint64_t events = core_->log().head().seq;
+    if (events <= kFewEvents || !core_->record().is_live()) return true;
+    if (!rests_until_) {
+      const Millis rest = kRestPerEvent * events;
+      rests_until_ = std::chrono::steady_clock::now() + rest;
+      delayed_send(handle(), rest, fold_atom::value);
+    }
+    return *rests_until_ <= std::chrono::steady_clock::now();
   }
 
   void fold() {
@@ -73,6 +90,7 @@ class RunShell final : public RunActor::base {
 
   void take_turn() {
     busy_ = true;
+    rests_until_.reset();
     std::vector<RunInput> inputs;
     for (Delivery& delivery : std::exchange(inbox_, {})) inputs.push_back(std::move(delivery.input));
     core_->take_turn(std::move(inputs), [self = handle()](Result<> outcome) {
@@ -106,6 +124,7 @@ class RunShell final : public RunActor::base {
   std::shared_ptr<RunCore> core_;
   std::vector<Delivery> inbox_;
   std::uint64_t deliveries_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> rests_until_;
   bool busy_ = false;  ///< the core is being folded or committed, and is not ours to touch
 };
 

@@ -70,8 +70,9 @@ Cover cover_of(const PolicyRule& rule, std::string_view agent, const ToolInfo& t
 
 std::optional<Ruling> first_ruling(std::span<const PolicyRule> rules, std::string_view list,
                                    std::string_view agent, const ToolInfo& tool, const Json& args) {
-  if (rules.empty()) return std::nullopt;
-  const JsonDoc parsed(args);
+  const bool reads_args =
+      std::ranges::any_of(rules, [](const PolicyRule& rule) { return !rule.args.empty(); });
+  const JsonDoc parsed = reads_args ? JsonDoc(args) : JsonDoc();
   std::optional<Ruling> partly_allowed;
   for (std::size_t index = 0; index < rules.size(); ++index) {
     const PolicyRule& rule = rules[index];

@@ -33,16 +33,20 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timer);
     curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
-    watch(doorbell_.get(), EPOLLIN);
+    watch(doorbell_.get(), EPOLLIN | EPOLLET);
   }
 
   Id next_id() { return ++last_id_; }
 
-  void post(Work work) {
-    const std::lock_guard lock(mutex_);
+  /// The loop is woken for the work only if it would otherwise sleep beyond `latest`.
+  void post(Work work, Clock::time_point latest = {}) {
+    std::unique_lock lock(mutex_);
     if (closed_) return;
-    if (posted_.empty()) eventfd_write(doorbell_.get(), 1);
     posted_.push_back(std::move(work));
+    if (wakes_at_ <= latest) return;
+    wakes_at_ = {};
+    lock.unlock();
+    eventfd_write(doorbell_.get(), 1);
   }
 
   Cancel canceller(Id id) {
@@ -77,10 +81,10 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
 
     std::array<epoll_event, 256> ready{};
     while (!stopping_) {
-      const int count = epoll_wait(poller_.get(), ready.data(), ready.size(), wait_ms());
+      const int count = epoll_wait(poller_.get(), ready.data(), ready.size(), plan_sleep_ms());
+      for (const Work& work : take_posted()) work();
       for (int i = 0; i < count; ++i) {
-        const int socket = ready[i].data.fd;
-        socket == doorbell_.get() ? run_posted() : drive(socket);
+        if (ready[i].data.fd != doorbell_.get()) drive(ready[i].data.fd);
       }
       run_timers();
     }
@@ -114,9 +118,11 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
     epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket, &event);
   }
 
-  int wait_ms() const {
-    if (timers_.empty()) return -1;
-    const auto wait = std::chrono::ceil<Millis>(timers_.begin()->first.first - Clock::now());
+  int plan_sleep_ms() {
+    const std::lock_guard lock(mutex_);
+    if (!posted_.empty()) return 0;
+    wakes_at_ = timers_.empty() ? Clock::time_point::max() : timers_.begin()->first.first;
+    const auto wait = std::chrono::ceil<Millis>(wakes_at_ - Clock::now());
     return static_cast<int>(std::clamp<Millis>(wait, Millis(0), std::chrono::hours(1)).count());
   }
 
@@ -129,14 +135,9 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
     }
   }
 
-  void run_posted() {
-    eventfd_t rings = 0;
-    eventfd_read(doorbell_.get(), &rings);
-    for (const Work& work : take_posted()) work();
-  }
-
   std::vector<Work> take_posted() {
     const std::lock_guard lock(mutex_);
+    wakes_at_ = {};
     return std::exchange(posted_, {});
   }
 
@@ -184,8 +185,9 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
   Descriptor doorbell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::atomic<Id> last_id_ = kCurlTimer;
   std::mutex mutex_;
-  std::vector<Work> posted_;  ///< under `mutex_`
-  bool closed_ = false;       ///< under `mutex_`
+  std::vector<Work> posted_;    ///< under `mutex_`
+  bool closed_ = false;         ///< under `mutex_`
+  Clock::time_point wakes_at_;  ///< under `mutex_`; zero while the loop is awake
 
   CURLM* multi_ = nullptr;
   std::unordered_map<Id, std::shared_ptr<Transfer>> transfers_;
@@ -207,8 +209,10 @@ void HttpLoop::post(std::function<void()> work) { engine_->post(std::move(work))
 Cancel HttpLoop::after(Millis delay, std::function<void()> work) {
   constexpr Millis kLongestDelay = std::chrono::years(10);  // the clock's nanoseconds must not overflow
   const auto id = engine_->next_id();
-  post([this, id, due = Engine::Clock::now() + std::min(delay, kLongestDelay),
-        work = std::move(work)]() mutable { engine_->schedule(id, due, std::move(work)); });
+  const auto due = Engine::Clock::now() + std::min(delay, kLongestDelay);
+  engine_->post(
+      [this, id, due, work = std::move(work)]() mutable { engine_->schedule(id, due, std::move(work)); },
+      due);
   return engine_->canceller(id);
 }
 

@@ -60,7 +60,7 @@ std::string random_bytes(std::size_t count) {
     invariant(RAND_bytes(out(pool), length(pool)) == 1, "the system has randomness");
   }
   std::string bytes = pool.substr(pool.size() - count);
-  pool.resize(pool.size() - count);
+  pool.erase(pool.size() - count);
   return bytes;
 }
 
@@ -80,7 +80,11 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
   return digest;
 }
 
-std::string to_hex(std::string_view bytes) { return boost::algorithm::hex_lower(std::string(bytes)); }
+std::string to_hex(std::string_view bytes) {
+  std::string text(2 * bytes.size(), '\0');
+  boost::algorithm::hex_lower(bytes, text.begin());
+  return text;
+}
 
 std::string to_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');

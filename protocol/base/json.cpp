@@ -1,14 +1,18 @@
 #include "protocol/base/json.hpp"
 
+#ifdef __SSE2__
+#define RAPIDJSON_SSE2
+#endif
+
 #include <fmt/format.h>
 #include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
+#include <rapidjson/internal/dtoa.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
@@ -78,22 +82,44 @@ void copy_value(const rapidjson::Value& value, JsonWriter& out) {
   }
 }
 
-/// The text that RapidJSON writes for one scalar.
-template <class Write>
-void write_scalar(JsonWriter& out, Write write) {
-  rapidjson::StringBuffer buffer;
-  rapidjson::Writer writer(buffer);
-  write(writer);
-  out.raw({buffer.GetString(), buffer.GetSize()});
+/// How many bytes at the start of the text stand for themselves between quotes, and are ASCII.
+std::size_t plain_bytes(std::string_view text) {
+  constexpr std::uint64_t kEach = 0x0101010101010101;
+  std::size_t count = 0;
+  for (std::uint64_t word = 0; count + sizeof word <= text.size(); count += sizeof word) {
+    std::memcpy(&word, &text[count], sizeof word);
+    // A top bit is set where a byte is beyond ASCII, or a subtraction borrows.
+    const auto special =
+        word | (word - kEach * ' ') | ((word ^ kEach * '"') - kEach) | ((word ^ kEach * '\\') - kEach);
+    if ((special & kEach * 0x80) != 0) break;
+  }
+  const auto is_plain = [](signed char c) { return c >= ' ' && c != '"' && c != '\\'; };
+  while (count < text.size() && is_plain(static_cast<signed char>(text[count]))) ++count;
+  return count;
 }
 
-/// True if the text stands for itself between quotes. Branch-free, so that it vectorises.
-bool is_plain_ascii(std::string_view text) {
-  unsigned char special = 0;
-  for (const char c : text) {
-    special |= static_cast<unsigned char>((static_cast<signed char>(c) < ' ') | (c == '"') | (c == '\\'));
+void append_escaped(std::string& out, char c) {
+  constexpr std::string_view kNamed = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kNames = "\"\\bfnrt";
+  if (const auto at = kNamed.find(c); at != std::string_view::npos) {
+    out.append({'\\', kNames[at]});
+  } else {
+    out += fmt::format("\\u{:04X}", int{c});
   }
-  return special == 0;
+}
+
+void append_string(std::string& out, std::string_view text) {
+  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
+  for (;;) {
+    const std::size_t plain = plain_bytes(text);
+    out.append(text.data(), plain);
+    text.remove_prefix(plain);
+    if (text.empty()) return;
+    const auto wide = static_cast<std::size_t>(std::ranges::find_if(text, is_ascii) - text.begin());
+    if (wide == 0) append_escaped(out, text.front());
+    if (wide > 0) out += valid_utf8(text.substr(0, wide));
+    text.remove_prefix(std::max<std::size_t>(wide, 1));
+  }
 }
 
 }  // namespace
@@ -199,7 +225,10 @@ JsonDoc JsonDoc::parse(std::string_view text) {
 JsonDoc JsonDoc::trusted(std::string_view text) {
   auto parsed = std::make_shared<Parsed>();
   auto& document = parsed->document;
-  parsed->text = text;
+  // RapidJSON reads strings sixteen bytes at a time.
+  constexpr std::size_t kPadding = 16;
+  parsed->text.reserve(text.size() + kPadding);
+  parsed->text.append(text).append(kPadding, '\0');
   document.ParseInsitu<rapidjson::kParseFullPrecisionFlag>(parsed->text.data());
   if (document.HasParseError())
     fail(Code::internal, "stored JSON is damaged at byte {}", document.GetErrorOffset());
@@ -209,18 +238,17 @@ JsonDoc JsonDoc::trusted(std::string_view text) {
 void JsonWriter::key(std::string_view name) {
   string(name);
   text_ += ':';
+  // Growing by doubling from nothing would cost most objects four allocations.
+  constexpr std::size_t kUsualBytes = 240;
+  if (text_.capacity() < kUsualBytes) text_.reserve(kUsualBytes);
   after_value_ = false;
 }
 
 void JsonWriter::string(std::string_view text) {
-  if (is_plain_ascii(text)) {
-    raw("\"");
-    text_.append(text) += '"';
-    return;
-  }
-  const std::string valid = valid_utf8(text);
-  write_scalar(*this,
-               [&](auto& to) { to.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size())); });
+  if (std::exchange(after_value_, true)) text_ += ',';
+  text_ += '"';
+  append_string(text_, text);
+  text_ += '"';
 }
 
 void JsonWriter::integer(std::int64_t value) {
@@ -230,7 +258,8 @@ void JsonWriter::integer(std::int64_t value) {
 
 void JsonWriter::number(double value) {
   if (!std::isfinite(value)) return null();
-  write_scalar(*this, [&](auto& to) { to.Double(value); });
+  std::array<char, 32> digits{};
+  raw({digits.data(), rapidjson::internal::dtoa(value, digits.data())});
 }
 
 void JsonWriter::raw(std::string_view json) {
@@ -240,8 +269,8 @@ void JsonWriter::raw(std::string_view json) {
 }
 
 void JsonWriter::open(char bracket) {
-  raw({&bracket, 1});
-  after_value_ = false;
+  if (std::exchange(after_value_, false)) text_ += ',';
+  text_ += bracket;
 }
 
 void JsonWriter::close(char bracket) {

@@ -7,6 +7,10 @@ namespace helix::server {
 namespace {
 
 constexpr Millis kPingInterval{10'000};
+/// A write costs both ends about the same whatever its size. So in a beat in which many streams are busy,
+/// each gathers its events until the next beat. A few busy streams are never held back.
+using Beat = std::chrono::duration<std::int64_t, std::centi>;
+constexpr int kFewStreams = 8;
 
 /// Lives on the server's thread, kept by its ping timer until the stream ends.
 class EventPump : public std::enable_shared_from_this<EventPump> {
@@ -23,6 +27,7 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
 
  private:
   void pull() {
+    if (!subscription_) return;
     subscription_->next([weak = weak_from_this(), exchange = exchange_](Result<Subscription::Page> page) {
       exchange->post([weak, page = std::move(page)]() mutable {
         if (const auto self = weak.lock(); self && self->subscription_) self->take(std::move(page));
@@ -39,8 +44,21 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   void send(std::string frames) {
     body_->write(std::move(frames), [self = shared_from_this()](const Result<>& written) {
       if (!written.ok()) return self->end();
-      if (self->subscription_) self->pull();
+      const Millis pause = self->note_write();
+      if (pause == Millis(0)) return self->pull();
+      self->exchange_->after(pause, [self] { self->pull(); });
     });
+  }
+
+  /// Returns how long to wait before the next one.
+  Millis note_write() {
+    thread_local Time current_beat;
+    thread_local int busy_streams = 0;
+    const Time time = now();
+    const Time beat = std::chrono::floor<Beat>(time);
+    if (std::exchange(current_beat, beat) != beat) busy_streams = 0;
+    if (std::exchange(written_in_, beat) != beat) ++busy_streams;
+    return busy_streams > kFewStreams ? beat + Beat(1) - time : Millis(0);
   }
 
   void schedule_ping() {
@@ -62,6 +80,7 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   std::shared_ptr<Subscription> subscription_;
   const std::shared_ptr<BodyStream> body_;
   Cancel stop_ping_;
+  Time written_in_;  ///< the beat of the last write
 };
 
 void pump_artifact(Backend& backend, const std::shared_ptr<BodyStream>& body, const std::string& id,

@@ -21,6 +21,19 @@ BOOST_AUTO_TEST_CASE(any_bytes_are_written_as_json_that_reads_back) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(every_byte_is_escaped_as_it_must_be_wherever_it_stands) {
+  for (int byte = 0; byte < 256; ++byte) {
+    for (std::size_t at = 0; at < 40; ++at) {
+      std::string text(40, 'a');
+      text[at] = static_cast<char>(byte);
+      BOOST_TEST(JsonDoc::parse(to_json(text).text()).string() == valid_utf8(text));
+      BOOST_TEST(JsonDoc(to_json(text)).string() == valid_utf8(text));
+    }
+  }
+  BOOST_TEST(to_json("\"\\/\b\f\n\r\t\x1b\x7f\u00e9").text() ==
+             "\"\\\"\\\\/\\b\\f\\n\\r\\t\\u001B\x7f\u00e9\"");
+}
+
 BOOST_AUTO_TEST_CASE(numbers_keep_every_digit) {
   std::mt19937_64 random(2);
   for (int round = 0; round < 2000; ++round) {
