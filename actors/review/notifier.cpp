@@ -18,7 +18,7 @@ constexpr int kNoticesAtOnce = 8;
 constexpr std::size_t kNoticeArgsBytes = 2000;
 
 /// How one attempt ended.
-struct Delivery {
+struct NoticeOutcome {
   std::optional<std::string> problem;
   bool worth_retrying = true;
   Millis retry_after{};
@@ -39,7 +39,7 @@ std::string notice_details(const Hold& hold) {
 }
 
 void deliver_notice(Services& services, const Hold& hold, const config::ReviewerConfig& reviewer,
-                    const std::function<void(Delivery)>& done) {
+                    const std::function<void(NoticeOutcome)>& done) {
   constexpr std::string_view kMailto = "mailto:";
   const std::string link = fmt::format("{}/#/holds/{}", services.public_url, hold.id);
   if (reviewer.notify.starts_with(kMailto)) {
@@ -50,7 +50,7 @@ void deliver_notice(Services& services, const Hold& hold, const config::Reviewer
                         .subject = notice_headline(hold),
                         .body = notice_details(hold) + "\n" + link},
                        [done](clients::MailOutcome outcome) {
-                         done(outcome.problem.empty() ? Delivery{} : Delivery{outcome.problem});
+                         done(outcome.problem.empty() ? NoticeOutcome{} : NoticeOutcome{outcome.problem});
                        });
     return;
   }
@@ -78,15 +78,16 @@ void try_notice(Services& services, const std::string& hold_id, int attempt, Mil
       return try_notice(services, hold.id, attempt, std::chrono::seconds(1));
     ++services.notices_in_flight;
     deliver_notice(
-        services, hold, config->reviewers.at(hold.reviewer), [&services, attempt, hold](Delivery delivery) {
+        services, hold, config->reviewers.at(hold.reviewer),
+        [&services, attempt, hold](NoticeOutcome outcome) {
           --services.notices_in_flight;
-          if (delivery.problem && delivery.worth_retrying && attempt < kNoticeAttempts) {
+          if (outcome.problem && outcome.worth_retrying && attempt < kNoticeAttempts) {
             const Millis backoff(250 << (2 * attempt));
             return try_notice(services, hold.id, attempt + 1,
-                              std::min(std::max(backoff, delivery.retry_after), kLongestNoticeWait));
+                              std::min(std::max(backoff, outcome.retry_after), kLongestNoticeWait));
           }
-          services.runs->post(hold.run_id, [event = HoldNotified{hold.id, hold.reviewer, !delivery.problem,
-                                                                 attempt, delivery.problem}](RunCore& run) {
+          services.runs->post(hold.run_id, [event = HoldNotified{hold.id, hold.reviewer, !outcome.problem,
+                                                                 attempt, outcome.problem}](RunCore& run) {
             if (!run.log().pending_holds().contains(event.hold_id)) return;
             run.emit(event);
             auto record = storage::require<Hold>(run.transaction().batch(), event.hold_id);

@@ -27,7 +27,7 @@ bool only(std::string_view text, std::string_view punctuation) {
 
 /// Free text for a header. It goes as it is only if made of letters, digits and `plain_punctuation`.
 std::string header_text(std::string_view given, std::string_view plain_punctuation) {
-  const std::string text = one_line(given, given.size());
+  std::string text = one_line(given, given.size());
   if (text.size() <= kPlainHeaderBytes && only(text, plain_punctuation)) return text;
   std::vector<std::string> words;
   for (std::string_view rest = text; !rest.empty();) {

@@ -111,6 +111,7 @@ class ChatReader final : public ReplyReader {
     std::map<std::string, Json> message;
     for (const auto& [name, text] : reasoning_) message[name] = to_json(text);
     std::vector<Json> details;
+    details.reserve(details_.size());
     for (const Detail& detail : details_)
       details.push_back(merged(to_json(detail.fixed), to_json(detail.growing)));
     if (!details.empty()) message["reasoning_details"] = to_json(details);

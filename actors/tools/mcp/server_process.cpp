@@ -102,7 +102,8 @@ class LinePump {
         watch.fd = pipe;
         return errno == EAGAIN && callbacks_.on_line;
       }
-      if ((offset_ += count) < unsent_.front().size()) continue;
+      offset_ += count;
+      if (offset_ < unsent_.front().size()) continue;
       unsent_.pop_front();
       offset_ = 0;
       ++lines_written_;
