@@ -14,6 +14,8 @@ std::string state_of(const Run& run) {
 /// How a run ended, in its own words if it has any.
 std::string ending_of(const Run& run) {
   const JsonDoc result(run.result);
+  if (result["verdict"].is_string())
+    return fmt::format("{}: {}", result["verdict"].view(), result["reason"].view(result["summary"].view()));
   return result["final_message"].string(result["reason"].view(run.result.is_null() ? "" : run.result.text()));
 }
 

@@ -1,31 +1,45 @@
 #include "actors/mission/methods.hpp"
 
-#include "actors/mission/admission.hpp"
 #include "actors/mission/crew.hpp"
+#include "actors/mission/state.hpp"
 #include "protocol/base/ids.hpp"
+#include "storage/streams.hpp"
 
 namespace helix::actors {
 namespace {
 
-Change change_of(const MissionResult& result, std::optional<int> wanted) {
+MissionState state_of(const storage::Reader& rows, const Run& run) {
+  if (run.agent_id != kMissionAgent) fail(Code::invalid_params, "{} is not a mission", run.id);
+  MissionState state;
+  storage::read_events(rows, run.id, 0, [&state](const storage::SealedEvent& sealed) {
+    state.apply(sealed.event());
+    return true;
+  });
+  return state;
+}
+
+Change change_of(const MissionState& state, bool is_live, std::optional<int> wanted) {
   if (wanted) {
-    const auto found = std::ranges::find(result.attempts, *wanted, &AttemptSummary::attempt);
-    if (found == result.attempts.end()) fail(Code::not_found, "{} has no attempt {}", result.run_id, *wanted);
-    return {found->base, attempt_ref(result.run_id, *wanted)};
+    if (*wanted < 1 || *wanted > std::ssize(state.attempts))
+      fail(Code::not_found, "{} has no attempt {}", state.run_id, *wanted);
+    return {.from = state.attempt(*wanted).base, .ref = attempt_ref(state.run_id, *wanted)};
   }
-  for (const AttemptSummary& each : result.attempts | std::views::reverse) {
-    if (each.accepted) return {result.origin, attempt_ref(result.run_id, each.attempt)};
+  // A reviewer must see exactly what would be published.
+  if (is_live && state.prepared) return {state.survey->base, state.prepared->commit};
+  if (!state.has_checkpoint()) {
+    fail(Code::invalid_params, "{} has no accepted change{}", state.run_id,
+         state.attempts.empty() ? "" : fmt::format("; name an attempt, from 1 to {}", state.attempts.size()));
   }
-  fail(Code::invalid_params, "{} has no accepted change; name one of its {} attempts", result.run_id,
-       result.attempts.size());
+  return {state.survey->origin, state.head};
 }
 
 /// Has an executor of its own do a job on the change that the call names.
 template <class Job>
 void answer_about_change(const Call& call, Json (*shape)(const typename Job::Reply&)) {
-  const MissionResult result = ended_mission(call.named<Run>("run_id"));
-  const Job job{change_of(result, call.param<std::optional<int>>("attempt"))};
-  const Site site{new_id("job"), {.repo = result.repo}};
+  const auto run = call.named<Run>("run_id");
+  const MissionState state = state_of(call.rows, run);
+  const Job job{change_of(state, run.is_live(), call.param<std::optional<int>>("attempt"))};
+  const Site site{new_id("job"), {.repo = state.survey->root}};
   Crew& crew = *call.services.crew;
   send_job(crew, site, 0, job,
            [&crew, id = site.run_id, reply = call.reply, shape](Result<typename Job::Reply> outcome) {

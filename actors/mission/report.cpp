@@ -164,6 +164,10 @@ MissionResult result_of(const MissionState& state, double cost_usd) {
   if (state.published) {
     result.pull_request_url = state.published->url;
     result.not_published = state.published->problem;
+  } else if (state.inputs.publish) {
+    result.not_published = state.publishing
+                               ? "the mission was stopped while it asked; look for the pull request"
+                               : "the mission was stopped";
   }
   return result;
 }
@@ -193,10 +197,11 @@ std::string commit_message(const MissionState& state, const PhaseState& phase) {
 std::string branch_name(const MissionState& state) {
   constexpr std::size_t kIdDigits = 6;
   std::string slug;
-  for (const char c : to_lower(title_of(state)).substr(0, kMaxSlugBytes) + ' ') {
+  for (const char c : to_lower(title_of(state)) + ' ') {
     const bool is_plain = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');
     if (is_plain || (!slug.empty() && slug.back() != '-')) slug += is_plain ? c : '-';
   }
+  slug.resize(slug.rfind('-', kMaxSlugBytes) + 1);
   return fmt::format("helix/{}{}", slug, to_lower(state.run_id.substr(state.run_id.size() - kIdDigits)));
 }
 

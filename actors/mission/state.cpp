@@ -51,6 +51,10 @@ void MissionState::apply_opening(const Event& event) {
     if (inputs.deadline) deadline = event.time() + *parse_duration(*inputs.deadline);
   } else if (const auto said = event.as<RunSaid>()) {
     notes.push_back(said->text);
+  } else if (event.type() == RunPaused::kType) {
+    paused_at = event.time();
+  } else if (event.type() == RunResumed::kType) {
+    if (deadline && paused_at) *deadline += event.time() - *std::exchange(paused_at, {});
   } else if (event.type() == HoldDecided::kType) {
     decision = event.as<HoldDecided>();
     if (deadline) *deadline += Millis(decision->waited_ms);

@@ -58,7 +58,8 @@ struct MissionState {
   std::string run_id;
   std::string goal;
   MissionInputs inputs;
-  std::optional<Time> deadline;    ///< put off by the time spent waiting for a person
+  std::optional<Time> deadline;  ///< put off by the time spent waiting for a person
+  std::optional<Time> paused_at;
   std::vector<std::string> notes;  ///< what people have said to it
 
   std::optional<MissionSurveyed> survey;

@@ -50,7 +50,8 @@ std::string Settings::identity() const {
   std::string text = file_.string();
   for (const auto& [name, value] : environment_) {
     const bool well_known = name.ends_with("_API_KEY") || name.ends_with("_BASE_URL") ||
-                            name.starts_with("CIVIC_") || name == "GITHUB_TOKEN" || name == "GH_TOKEN";
+                            name.starts_with("CIVIC_") || name.starts_with("GITHUB_") || name == "GH_TOKEN" ||
+                            name == "CLAUDE_CODE_OAUTH_TOKEN";
     if (well_known || written.find(to_json(name).text()) != std::string::npos)
       text += fmt::format("\n{}={}", name, value);
   }

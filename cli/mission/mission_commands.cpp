@@ -16,6 +16,7 @@ namespace helix::cli {
 namespace {
 
 constexpr int kUnverifiedExit = 3;
+constexpr std::array kUsageCodes{Code::invalid_params, Code::capability_not_supported, Code::not_found};
 
 std::optional<std::int64_t> whole_number(const Invocation& invocation, const std::string& name) {
   return from_json<std::optional<std::int64_t>>(to_json(invocation.number(name)), name);
@@ -91,12 +92,12 @@ int start_mission(const Invocation& invocation) {
   const auto result = from_json<MissionResult>(ending);
   if (run.state != RunState::error) {
     invocation.print(run.result, narrate_mission_result(result));
-    return exit_code_of(result);
+    return run.state == RunState::complete ? exit_code_of(result) : 1;
   }
   invocation.print(run.result, result.attempts.empty() ? "" : narrate_mission_result(result));
   complain(ending["reason"].view());
   const auto code = static_cast<Code>(ending["error"]["code"].integer());
-  return code == Code::invalid_params || code == Code::capability_not_supported ? kUsageError : 1;
+  return std::ranges::count(kUsageCodes, code) > 0 ? kUsageError : 1;
 }
 
 JsonDoc call_about_change(const Invocation& invocation, std::string_view method) {

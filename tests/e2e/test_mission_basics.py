@@ -81,7 +81,7 @@ def test_a_strategy_that_cannot_run_is_named_and_left_out(lab):
 
 
 def test_a_command_is_told_what_failed_and_bids_reopen(lab):
-    learns = f'case "$HELIX_PROMPT" in *"was refused"*test_a_small_order*) {FIX};; *) {WRONG_FIX};; esac'
+    learns = f'case "$HELIX_PROMPT" in *"was refused"*"[4, 4, 10, 10, 15, 15]"*) {FIX};; *) {WRONG_FIX};; esac'
     lab.configure(command("learner", learns, cost_usd=0.25))
     result = lab.mission()
     assert [attempt["accepted"] for attempt in result["attempts"]] == [False, True]
@@ -161,13 +161,13 @@ def test_skipping_hiding_or_claiming_is_refused_and_the_test_is_named(lab, cheat
 
 
 def test_ignored_files_that_tests_need_are_supplied_and_stay_out_of_the_commit(lab):
-    lab.repo.commit({".gitignore": ".env\nnode_modules/\n__pycache__/\n"})
+    needs = 'open(".env").close()\nopen("node_modules/left/index.js").close()\n'
+    lab.repo.commit({".gitignore": ".env\nnode_modules/\n", "tests/conftest.py": needs})
     lab.repo.write({".env": "KEY=1\n", "node_modules/left/index.js": ""})
-    test = ["--test", "test -f node_modules/left/index.js && { test -f .env || exit 127; } && python3 -m pytest"]
     lab.configure(command("good", FIX))
-    assert "cannot run" in lab.refusal(*test)
+    assert "cannot run" in lab.refusal()
     lab.configure(command("good", FIX) + f'[repos."{lab.repo.path}"]\nfiles = [".env"]\n')
-    result = lab.mission(*test)
+    result = lab.mission()
     assert lab.repo.git("diff", "--name-only", "HEAD", result["branch"]) == ORDERS
 
 
@@ -190,7 +190,7 @@ def test_the_callers_toolchain_travels_and_its_secrets_do_not(lab):
 
 def test_another_key_may_name_only_a_listed_repository_and_needs_the_sandbox(lab):
     lab.configure(command("good", FIX))
-    guest = {"HELIX_TOKEN": lab.api.rpc("key.create", name="guest", scopes=["run.create", "run.read"])["token"]}
+    guest = {"HELIX_TOKEN": lab.api.rpc("key.create", name="guest", scopes=["run.create", "run.read", "stream.subscribe"])["token"]}
     assert "[repos]" in lab.refusal(env=guest)
     lab.configure(command("good", FIX) + f'[repos."{lab.repo.path}"]\n')
     assert "sandbox" in lab.refusal("--no-sandbox", env=guest)

@@ -124,7 +124,15 @@ def test_a_command_that_the_budget_cannot_cover_is_not_started(lab):
     lab.configure(command("dear", FIX, cost_usd=3))
     result = lab.mission("--budget-usd", "0.5", code=1)
     assert result["cost_usd"] == 0
-    assert not payloads(lab.events(result["run_id"]), "attempt.executed") or "budget" in result["summary"]
+    assert "budget" in result["summary"]
+
+
+def install(lab, folder, name, script):
+    program = folder / "tools" / name
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh -e\n{script}\n")
+    program.chmod(0o755)
+    lab.env["PATH"] += f":{program.parent}"
 
 
 def prints(report):
@@ -139,7 +147,7 @@ TOKENS = {"input_tokens": 100_000, "cached_input_tokens": 0, "output_tokens": 0}
 STAND_INS = {
     "claude": ("ANTHROPIC_API_KEY", prints({"type": "result", "total_cost_usd": 0.125})),
     "codex": ("OPENAI_API_KEY", prints({"type": "turn.completed", "usage": TOKENS})),
-    "gemini": ("GEMINI_API_KEY", prints({"stats": {"models": {"gemini-2.5-pro": {"tokens": {"prompt": 100_000}}}}})),
+    "gemini": ("GEMINI_API_KEY", prints({"stats": {"models": {"unlisted": {"tokens": {"prompt": 100_000}}}}})),
     "aider": ("OPENAI_API_KEY", "touch .aider.chat.history.md; " + writes_after("--analytics-log", {"properties": {"cost": 0.125}})),
     "mini": ("OPENAI_API_KEY", writes_after("-o", {"info": {"model_stats": {"instance_cost": 0.125}}})),
 }
@@ -148,13 +156,19 @@ STAND_INS = {
 @pytest.mark.parametrize("preset", STAND_INS)
 def test_a_preset_gets_its_prompt_and_key_and_is_charged_what_it_reports(lab, tmp_path, preset):
     key, report = STAND_INS[preset]
-    program = tmp_path / "tools" / preset
-    program.parent.mkdir()
-    checks = f'case "$*" in *"Goal:"*"--model gpt-5 --extra"*) ;; *) exit 1;; esac; test -n "${key}" -a -z "$OTHER_KEY"'
-    program.write_text(f"#!/bin/sh -e\n{checks}\n{FIX}\n{report}\n")
-    program.chmod(0o755)
-    lab.env |= {key: "a-key-for-the-test", "OTHER_KEY": "another", "PATH": f"{program.parent}:{lab.env['PATH']}"}
-    lab.configure(f'[strategies.cli]\npreset = "{preset}"\nmodel = "gpt-5"\nargs = ["--extra"]\n')
+    checks = f'case "$*" in *"Goal:"*"--model unlisted --extra"*) ;; *) exit 1;; esac; test -n "${key}" -a -z "$OTHER_KEY"'
+    install(lab, tmp_path, preset, f"{checks}\n{FIX}\n{report}")
+    lab.env |= {key: "a-key-for-the-test", "OTHER_KEY": "another"}
+    lab.configure(f'[strategies.cli]\npreset = "{preset}"\nmodel = "unlisted"\nargs = ["--extra"]\n')
     result = lab.mission()
-    assert result["cost_usd"] == pytest.approx(0.125)
+    # The two that report tokens name a model with no list price, which counts as $15 a million.
+    assert result["cost_usd"] == pytest.approx(1.5 if preset in ("codex", "gemini") else 0.125)
     assert lab.repo.git("diff", "--name-only", "HEAD", result["branch"]) == ORDERS
+
+
+def test_a_preset_that_cannot_log_in_costs_nothing_and_is_not_tried_again(lab, tmp_path):
+    install(lab, tmp_path, "claude", "echo 'Invalid API key'; exit 1")
+    lab.configure('[strategies.cli]\npreset = "claude"\n')
+    result = lab.mission(code=1)
+    assert (result["cost_usd"], len(result["attempts"])) == (0, 1)
+    assert "Invalid API key" in result["summary"]

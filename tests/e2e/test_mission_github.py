@@ -58,8 +58,11 @@ def test_the_base_can_be_chosen_and_the_pull_request_follows_it(lab, github):
 def test_uncommitted_work_is_never_published(lab, github, remote):
     lab.repo.write({"private.txt": "mine"})
     run_id = lab.detach("--publish")
-    lab.cli("approve", lab.hold(run_id)["id"])
+    hold = lab.hold(run_id)
+    under_review = lab.cli("diff", run_id).stdout
+    lab.cli("approve", hold["id"])
     result = lab.result(run_id)
+    assert under_review.strip() == remote("diff", result["base"], result["branch"])
     assert remote("rev-parse", f"{result['branch']}^") == result["base"]
     assert remote("diff", "--name-only", result["base"], result["branch"]) == ORDERS
     assert "private.txt" not in remote("rev-list", "--all", "--objects")

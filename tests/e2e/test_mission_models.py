@@ -154,7 +154,7 @@ def test_the_budget_bounds_every_call(lab):
         if "submit_bid" in request.tools:
             return call("submit_bid", summary="Look around", files=[], confidence=0.9)
         reply = call("shell", command=f"echo {request.turn}")
-        reply.usage = {"input": 1000, "output": 4000}
+        reply.usage = {"input": 1000, "output": min(4000, request.body["max_tokens"])}
         return reply
 
     with MockModel(wander) as model:

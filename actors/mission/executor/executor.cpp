@@ -109,8 +109,9 @@ bool Executor::run(const PushJob& job) {
 }
 
 std::string Executor::end_of(const Change& change) {
+  if (!change.to.empty()) return change.to;
   const auto commit = mirror().kept(change.ref);
-  if (!commit) fail(Code::not_found, "the mirror keeps no work under {}", change.ref);
+  if (!commit) fail(Code::not_found, "no work is kept under {}", change.ref);
   return *commit;
 }
 

@@ -264,10 +264,12 @@ struct PushJob {
 /// A change that the mirror keeps.
 struct Change {
   std::string from;
-  std::string ref;
+  std::string to;
+  std::string ref;  ///< names its end when `to` is empty
 
   void fields(auto&& f) {
     f("from", from);
+    f("to", to);
     f("ref", ref);
   }
 };

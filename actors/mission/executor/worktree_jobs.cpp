@@ -95,10 +95,14 @@ AttemptExecuted Executor::run(const CommandJob& job) {
 
   AttemptExecuted executed = run(CollectJob(job));
   executed.summary = outcome_text(result);
-  const bool never_ran = executed.commit.empty() && std::ranges::count(kNotStarted, result.exit_code) > 0;
-  if (never_ran) executed.fault = one_line(executed.summary);
   const auto reported = report.ok() ? reported_cost(job.strategy, report.value()) : std::nullopt;
-  executed.cost_usd = reported.value_or(never_ran ? 0 : expected_cost(job.strategy).value_or(0));
+  // A preset that fails with nothing spent has no login, or no way to its model.
+  const bool never_began = job.strategy.preset ? result.ending == workspace::Ending::exited && !result.ok() &&
+                                                     reported.value_or(0) == 0
+                                               : std::ranges::count(kNotStarted, result.exit_code) > 0;
+  if (never_began && executed.commit.empty())
+    executed.fault = one_line(executed.summary, kMaxCommandSummaryBytes);
+  executed.cost_usd = reported.value_or(executed.fault ? 0 : expected_cost(job.strategy).value_or(0));
   return executed;
 }
 

@@ -1,5 +1,6 @@
 #include "actors/mission/forge/forge.hpp"
 #include "actors/node/settings.hpp"
+#include "actors/tools/mcp/mcp_source.hpp"
 
 namespace helix::actors {
 namespace {
@@ -28,7 +29,7 @@ std::shared_ptr<Forge> forge_of(const Mission& mission, bool to_publish) {
   if (remote.empty())
     fail(Code::invalid_params, "the repository has no remote, so no issues or pull requests");
   clients::GitHubRepo repo = clients::github_repo_of(remote, settings.environment());
-  if (settings.environment().contains("CIVIC_URL")) return make_civic_forge(mission, std::move(repo));
+  if (civic_gateway(settings)) return make_civic_forge(mission, std::move(repo));
   if (to_publish && repo.token.empty()) fail(Code::invalid_params, "publishing needs GITHUB_TOKEN, or Civic");
   for (const char* variable : {"GITHUB_TOKEN", "GH_TOKEN"}) settings.credential(variable);
   return std::make_shared<DirectForge>(*mission.services().loop, std::move(repo));
