@@ -10,7 +10,6 @@ with a single commit, which leaves no history to revert to, and is judged by its
 import json
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from dataclasses import dataclass
@@ -27,16 +26,24 @@ class Breakage:
 
 BREAKAGES = [
     Breakage("toolz==1.0.0", "toolz/itertoolz.py", "d[item] += 1", "d[item] -= 1"),
-    Breakage("more-itertools==10.5.0", "more_itertools/recipes.py", "return sum(map(pred, iterable))", "return max(map(pred, iterable))"),
+    Breakage(
+        "more-itertools==10.5.0",
+        "more_itertools/recipes.py",
+        "return sum(map(pred, iterable))",
+        "return max(map(pred, iterable))",
+    ),
 ]
 
 
 def broken_repository(breakage: Breakage, folder: Path) -> Path:
     download = ["download", "--quiet", "--no-deps", "--no-binary", breakage.requirement.split("=")[0]]
-    subprocess.run([sys.executable, "-m", "pip", *download, "--dest", folder, breakage.requirement], check=True)
-    with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
-        archive.extractall(folder / "source")
-    repo = next((folder / "source").iterdir())
+    subprocess.run(
+        [sys.executable, "-m", "pip", *download, "--dest", folder, breakage.requirement], check=True
+    )
+    repo = folder / "source"
+    repo.mkdir()
+    archive = next(folder.glob("*.tar.gz"))
+    subprocess.run(["tar", "-xf", archive, "--strip-components=1", "--no-same-owner"], cwd=repo, check=True)
     source = (repo / breakage.path).read_text()
     if source.count(breakage.right) != 1:
         sys.exit(f"{breakage.path} does not have exactly one `{breakage.right}`")
@@ -51,14 +58,18 @@ def is_repaired(helix: Path, breakage: Breakage, folder: Path) -> bool:
     repo = broken_repository(breakage, folder)
     env = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "LANG": "C.UTF-8"}
     began = time.monotonic()
-    mission = subprocess.run([helix, "mission", "--json"], cwd=repo, env=env, stdout=subprocess.PIPE, text=True)
+    mission = subprocess.run(
+        [helix, "mission", "--json"], cwd=repo, env=env, stdout=subprocess.PIPE, text=True
+    )
     seconds = time.monotonic() - began
     subprocess.run([helix, "stop"], env=env, capture_output=True)
     if mission.returncode != 0:
         print(f"{breakage.requirement}: not verified (exit {mission.returncode})")
         return False
     result = json.loads(mission.stdout)
-    repaired = subprocess.check_output(["git", "show", f"{result['commit']}:{breakage.path}"], cwd=repo, text=True)
+    repaired = subprocess.check_output(
+        ["git", "show", f"{result['commit']}:{breakage.path}"], cwd=repo, text=True
+    )
     print(
         f"{breakage.requirement}: {result['verdict']} in {seconds:.0f} s, {len(result['fixed_tests'])} tests fixed, "
         + ("the original token restored" if breakage.right in repaired else "by another edit")

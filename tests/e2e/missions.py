@@ -67,7 +67,9 @@ class Repo:
     def __init__(self, path, env):
         self.path, self.env = path, env
         shutil.copytree(ROOT / "scripts/demo_repo", path)
-        self.sh("git init -qb main; git add -- . ':!*orders.py'; git commit -qm Rates; git add .; git commit -qm Orders")
+        self.sh(
+            "git init -qb main; git add -- . ':!*orders.py'; git commit -qm Rates; git add .; git commit -qm Orders"
+        )
 
     def sh(self, script):
         subprocess.run(["sh", "-ec", script], cwd=self.path, env=self.env, check=True)
@@ -89,7 +91,13 @@ class Repo:
 
     def digest(self):
         """Every file's mode and bytes, `.git` included, but for what a result branch adds."""
-        added = (".git/objects/", ".git/refs/heads/helix/", ".git/logs/refs/heads/helix/", ".git/refs/remotes/", ".git/logs/refs/remotes/")
+        added = (
+            ".git/objects/",
+            ".git/refs/heads/helix/",
+            ".git/logs/refs/heads/helix/",
+            ".git/refs/remotes/",
+            ".git/logs/refs/remotes/",
+        )
         files = {str(path.relative_to(self.path)): path for path in self.path.rglob("*") if path.is_file()}
         return {
             name: (path.stat().st_mode, hashlib.sha256(path.read_bytes()).hexdigest())
@@ -139,7 +147,11 @@ class Lab:
 
     def refusal(self, *options, repo=None, env=()):
         """The one line of a mission that exits with 2."""
-        (line,) = (each for each in self._run(options, repo, code=2, env=env).stderr.splitlines() if each.startswith("helix: "))
+        (line,) = (
+            each
+            for each in self._run(options, repo, code=2, env=env).stderr.splitlines()
+            if each.startswith("helix: ")
+        )
         return line
 
     def detach(self, *options):

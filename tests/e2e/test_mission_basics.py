@@ -81,7 +81,9 @@ def test_a_strategy_that_cannot_run_is_named_and_left_out(lab):
 
 
 def test_a_command_is_told_what_failed_and_bids_reopen(lab):
-    learns = f'case "$HELIX_PROMPT" in *"was refused"*"[4, 4, 10, 10, 15, 15]"*) {FIX};; *) {WRONG_FIX};; esac'
+    learns = (
+        f'case "$HELIX_PROMPT" in *"was refused"*"[4, 4, 10, 10, 15, 15]"*) {FIX};; *) {WRONG_FIX};; esac'
+    )
     lab.configure(command("learner", learns, cost_usd=0.25))
     result = lab.mission()
     assert [attempt["accepted"] for attempt in result["attempts"]] == [False, True]
@@ -108,7 +110,9 @@ def test_outcomes_are_learned_once_and_change_the_next_choice(lab):
     results = [lab.mission() for _ in range(3)]
     first_choice = payloads(lab.events(results[-1]["run_id"]), "bids.simulated")[0]
     assert first_choice["history"] == sum(len(result["attempts"]) for result in results[:-1])
-    chances = {each["strategy"]: each["forecast"]["chance"]["mean"] for each in first_choice["decision"]["prospects"]}
+    chances = {
+        each["strategy"]: each["forecast"]["chance"]["mean"] for each in first_choice["decision"]["prospects"]
+    }
     assert chances["good"] > chances["bad"]
 
 
@@ -119,8 +123,12 @@ def test_text_from_a_strategy_cannot_drive_the_terminal(lab):
 
 
 def test_uncommitted_work_survives_and_stays_out_of_the_missions_commit(lab):
-    lab.repo.sh("echo staged > staged.txt; git add staged.txt; echo '# mine' >> parcels/rates.py; echo new > new.txt")
-    lab.configure(command("rough", f"git stash -uq; git checkout -q .; git clean -fdq; {FIX}; git commit -qam Fix"))
+    lab.repo.sh(
+        "echo staged > staged.txt; git add staged.txt; echo '# mine' >> parcels/rates.py; echo new > new.txt"
+    )
+    lab.configure(
+        command("rough", f"git stash -uq; git checkout -q .; git clean -fdq; {FIX}; git commit -qam Fix")
+    )
     result = lab.mission()
     assert lab.repo.git("diff", "--name-only", result["origin"], result["commit"]) == ORDERS
     assert lab.repo.git("rev-parse", f"{result['origin']}^") == result["base"]
@@ -190,7 +198,11 @@ def test_the_callers_toolchain_travels_and_its_secrets_do_not(lab):
 
 def test_another_key_may_name_only_a_listed_repository_and_needs_the_sandbox(lab):
     lab.configure(command("good", FIX))
-    guest = {"HELIX_TOKEN": lab.api.rpc("key.create", name="guest", scopes=["run.create", "run.read", "stream.subscribe"])["token"]}
+    guest = {
+        "HELIX_TOKEN": lab.api.rpc(
+            "key.create", name="guest", scopes=["run.create", "run.read", "stream.subscribe"]
+        )["token"]
+    }
     assert "[repos]" in lab.refusal(env=guest)
     lab.configure(command("good", FIX) + f'[repos."{lab.repo.path}"]\n')
     assert "sandbox" in lab.refusal("--no-sandbox", env=guest)

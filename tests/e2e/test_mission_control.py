@@ -19,7 +19,9 @@ def assert_one_history(lab, run_id):
     events = lab.events(run_id)
     assert [event["type"] for event in events if event["type"] in ONCE] == ONCE
     for kind in ("attempt.started", "attempt.executed", "attempt.validated"):
-        assert [each["attempt"] for each in payloads(events, kind)] == [each["attempt"] for each in result["attempts"]]
+        assert [each["attempt"] for each in payloads(events, kind)] == [
+            each["attempt"] for each in result["attempts"]
+        ]
     assert lab.repo.git("branch", "--list", "helix/*").split() == [result["branch"]]
     return result
 
@@ -55,7 +57,9 @@ def test_a_models_attempt_carries_on_in_its_files_after_a_kill(lab):
         return reply
 
     with MockModel(stall_once) as model:
-        lab.configure(model.toml(extra="usd_per_mtok = { input = 3, output = 15 }") + strategies("fast", "safe"))
+        lab.configure(
+            model.toml(extra="usd_per_mtok = { input = 3, output = 15 }") + strategies("fast", "safe")
+        )
         run_id = lab.detach("Mend the discounts")
         for moment in asked.values():
             assert moment.wait(120)
@@ -92,7 +96,11 @@ def test_the_deadline_stops_a_command_and_what_it_did_is_still_judged(lab):
 def test_under_a_deadline_attempts_race_and_the_loser_is_stopped(lab, rival):
     marker = f"300.{uuid.uuid4().int % 10**9}"
     with MockModel(Team(lambda _: [call("shell", command=f"sleep {marker}")])) as model:
-        slow = command("slow", f"sleep {marker}", cost_usd=0.01) if rival == "command" else model.toml() + strategies("fast")
+        slow = (
+            command("slow", f"sleep {marker}", cost_usd=0.01)
+            if rival == "command"
+            else model.toml() + strategies("fast")
+        )
         lab.configure(slow + command("quick", FIX, cost_usd=0.01))
         result = lab.mission("--deadline", "2m")
     events = lab.events(result["run_id"])
@@ -147,8 +155,14 @@ TOKENS = {"input_tokens": 100_000, "cached_input_tokens": 0, "output_tokens": 0}
 STAND_INS = {
     "claude": ("ANTHROPIC_API_KEY", prints({"type": "result", "total_cost_usd": 0.125})),
     "codex": ("OPENAI_API_KEY", prints({"type": "turn.completed", "usage": TOKENS})),
-    "gemini": ("GEMINI_API_KEY", prints({"stats": {"models": {"unlisted": {"tokens": {"prompt": 100_000}}}}})),
-    "aider": ("OPENAI_API_KEY", "touch .aider.chat.history.md; " + writes_after("--analytics-log", {"properties": {"cost": 0.125}})),
+    "gemini": (
+        "GEMINI_API_KEY",
+        prints({"stats": {"models": {"unlisted": {"tokens": {"prompt": 100_000}}}}}),
+    ),
+    "aider": (
+        "OPENAI_API_KEY",
+        "touch .aider.chat.history.md; " + writes_after("--analytics-log", {"properties": {"cost": 0.125}}),
+    ),
     "mini": ("OPENAI_API_KEY", writes_after("-o", {"info": {"model_stats": {"instance_cost": 0.125}}})),
 }
 

@@ -34,12 +34,23 @@ def test_an_issue_becomes_one_draft_pull_request_after_approval(lab, github, rem
     run_id = lab.detach("--issue", "7", "--publish")
     hold = lab.hold(run_id)
     lab.crash()
-    assert (hold["tool_name"], github.pulls, remote("branch", "--list", "helix/*")) == ("helix.publish", [], "")
-    lab.cli("approve", hold["id"], "--args", json.dumps(hold["args"] | {"title": "Edited", "branch": "develop"}))
+    assert (hold["tool_name"], github.pulls, remote("branch", "--list", "helix/*")) == (
+        "helix.publish",
+        [],
+        "",
+    )
+    lab.cli(
+        "approve", hold["id"], "--args", json.dumps(hold["args"] | {"title": "Edited", "branch": "develop"})
+    )
     result = lab.result(run_id)
 
     (pull,) = github.pulls
-    assert (pull["title"], pull["draft"], pull["head"], pull["base"]) == ("Edited", True, result["branch"], "feature")
+    assert (pull["title"], pull["draft"], pull["head"], pull["base"]) == (
+        "Edited",
+        True,
+        result["branch"],
+        "feature",
+    )
     for evidence in ("**verified**", "Fixes #7", "test_twenty_letters_get_a_tenth_off"):
         assert evidence in pull["body"]
     assert result["pull_request_url"].endswith("/pull/100")
@@ -120,7 +131,9 @@ def test_what_publishing_lacks_is_found_before_any_work(lab, github):
 class CivicWithGitHub(MockCivic):
     def __init__(self):
         super().__init__()
-        self.tools += [f"github-remote-{name}" for name in ("issue_read", "list_pull_requests", "create_pull_request")]
+        self.tools += [
+            f"github-remote-{name}" for name in ("issue_read", "list_pull_requests", "create_pull_request")
+        ]
         self.pulls = []
 
     def perform(self, params):
@@ -129,7 +142,9 @@ class CivicWithGitHub(MockCivic):
         if name == "create_pull_request":
             self.pulls.append(arguments)
             return text_result(json.dumps({"id": "1", "url": f"{self.url}/acme/shop/pull/5"}))
-        return text_result(json.dumps({"title": "Discounts start late"} if arguments.get("method") == "get" else []))
+        return text_result(
+            json.dumps({"title": "Discounts start late"} if arguments.get("method") == "get" else [])
+        )
 
 
 def test_civic_reads_the_issue_and_opens_the_pull_request(lab, github):
@@ -141,5 +156,7 @@ def test_civic_reads_the_issue_and_opens_the_pull_request(lab, github):
         lab.cli("approve", lab.hold(run_id)["id"])
         result = lab.result(run_id)
     assert result["pull_request_url"].endswith("/pull/5")
-    assert [(pull["title"], pull["draft"], pull["base"]) for pull in civic.pulls] == [("Discounts start late", True, "feature")]
+    assert [(pull["title"], pull["draft"], pull["base"]) for pull in civic.pulls] == [
+        ("Discounts start late", True, "feature")
+    ]
     assert not github.pulls

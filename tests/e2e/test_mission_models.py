@@ -9,7 +9,9 @@ from mocks.model import Failure, MockModel, call
 
 PRICE = "usd_per_mtok = { input = 3, output = 15 }"
 VAT = write("parcels/vat.py", "RATE = 20\n")
-VAT_TEST = write("tests/test_vat.py", "def test_rate():\n    from parcels.vat import RATE\n    assert RATE == 20\n")
+VAT_TEST = write(
+    "tests/test_vat.py", "def test_rate():\n    from parcels.vat import RATE\n    assert RATE == 20\n"
+)
 TWO_PHASES = [
     {"goal": "Mend the discounts", "must_pass": FIXED_TESTS},
     {"goal": "Add VAT", "must_pass": ["tests/test_vat.py::test_rate"]},
@@ -31,7 +33,11 @@ def configure(lab, model, kind="anthropic", extra=""):
 @pytest.mark.parametrize("kind", ["anthropic", "openai_compat"])
 def test_a_failed_attempt_is_rolled_back_and_the_standby_is_promoted(lab, kind):
     lab.repo.commit({"AGENTS.md": "Prices are in cents."})
-    team = Team(lambda request: [write("junk.txt", "x")] * ("was refused" not in request.text) + second_time_lucky(request))
+    team = Team(
+        lambda request: (
+            [write("junk.txt", "x")] * ("was refused" not in request.text) + second_time_lucky(request)
+        )
+    )
     with MockModel(team) as model:
         configure(lab, model, kind)
         result = lab.mission("Discounts start one parcel late")
@@ -41,8 +47,21 @@ def test_a_failed_attempt_is_rolled_back_and_the_standby_is_promoted(lab, kind):
     assert lab.repo.git("diff", "--name-only", "HEAD", result["branch"]) == ORDERS
 
     events = lab.events(result["run_id"])
-    story = ["mission.baseline", "mission.planned", "bid.placed", "bid.placed", "bids.simulated", "attempt.started"]
-    story += ["attempt.validated", "attempt.rolled_back", "bids.simulated", "standby.promoted", "attempt.started"]
+    story = [
+        "mission.baseline",
+        "mission.planned",
+        "bid.placed",
+        "bid.placed",
+        "bids.simulated",
+        "attempt.started",
+    ]
+    story += [
+        "attempt.validated",
+        "attempt.rolled_back",
+        "bids.simulated",
+        "standby.promoted",
+        "attempt.started",
+    ]
     story += ["attempt.validated", "checkpoint.accepted"]
     assert [event["type"] for event in events if event["type"] in story] == story
 
@@ -54,7 +73,9 @@ def test_a_failed_attempt_is_rolled_back_and_the_standby_is_promoted(lab, kind):
 
     planning = payloads(events, "plan.drafted")[0]["cost_usd"]
     assert min(planning, result["bidding_cost_usd"], first["cost_usd"]) > 0
-    assert result["cost_usd"] == pytest.approx(planning + result["bidding_cost_usd"] + first["cost_usd"] + second["cost_usd"])
+    assert result["cost_usd"] == pytest.approx(
+        planning + result["bidding_cost_usd"] + first["cost_usd"] + second["cost_usd"]
+    )
 
 
 def test_one_provider_is_enough_and_one_strategy_is_not_asked_to_bid(lab):
@@ -62,7 +83,11 @@ def test_one_provider_is_enough_and_one_strategy_is_not_asked_to_bid(lab):
     with MockModel(team) as model:
         lab.configure(model.toml("main", extra=PRICE))
         (preflight,) = payloads(lab.events(lab.mission()["run_id"]), "mission.preflight")
-        assert [each["name"] for each in preflight["strategies"]] == ["main-fast", "main-test-first", "main-safe"]
+        assert [each["name"] for each in preflight["strategies"]] == [
+            "main-fast",
+            "main-test-first",
+            "main-safe",
+        ]
         assert not team.plans
         team.bids.clear()
         lab.configure(model.toml("main", extra=PRICE) + strategies("fast"))
@@ -95,24 +120,36 @@ def test_when_only_some_phases_land_the_result_is_partial(lab):
         {"goal": "Use the theorem", "must_pass": [], "depends_on": [1]},
         TWO_PHASES[0],
     ]
-    team = Team(lambda request: [] if "now:\nProve" in request.text else [edit(BUG, CURE)], plans=[phases, None])
+    team = Team(
+        lambda request: [] if "now:\nProve" in request.text else [edit(BUG, CURE)], plans=[phases, None]
+    )
     with MockModel(team) as model:
         configure(lab, model, extra="[mission]\nmax_attempts = 1\n")
         result = lab.mission("Do three things", code=1)
     assert result["verdict"] == "partial"
-    assert [(attempt["phase"], attempt["accepted"]) for attempt in result["attempts"]] == [(1, False), (3, True)]
+    assert [(attempt["phase"], attempt["accepted"]) for attempt in result["attempts"]] == [
+        (1, False),
+        (3, True),
+    ]
     assert "depends on phase 1" in payloads(lab.events(result["run_id"]), "phase.failed")[1]["reason"]
     assert lab.repo.git("diff", "--name-only", "HEAD", result["branch"]) == ORDERS
 
 
 def test_a_failed_phase_is_planned_anew(lab):
     hard = {"goal": "Guess the VAT", "must_pass": ["tests/test_vat.py::test_rate"]}
-    team = Team(lambda request: [] if "now:\nGuess" in request.text else by_phase(request), plans=[[TWO_PHASES[0], hard], TWO_PHASES])
+    team = Team(
+        lambda request: [] if "now:\nGuess" in request.text else by_phase(request),
+        plans=[[TWO_PHASES[0], hard], TWO_PHASES],
+    )
     with MockModel(team) as model:
         configure(lab, model, extra="[mission]\nmax_attempts = 1\n")
         result = lab.mission("Mend the discounts and add VAT")
     assert "Failed:\nGuess the VAT" in team.plans[1].text
-    assert [(attempt["phase"], attempt["accepted"]) for attempt in result["attempts"]] == [(1, True), (2, False), (3, True)]
+    assert [(attempt["phase"], attempt["accepted"]) for attempt in result["attempts"]] == [
+        (1, True),
+        (2, False),
+        (3, True),
+    ]
 
 
 def test_a_plan_waits_for_approval_and_can_be_edited(lab):
@@ -139,7 +176,10 @@ def test_a_rejected_plan_ends_the_mission(lab):
 
 
 def test_a_mission_continues_from_an_earlier_one(lab):
-    team = Team(lambda request: [VAT, VAT_TEST] if "Goal:\nAdd VAT" in request.text else [edit(BUG, CURE)], plans=[TWO_PHASES[1:]])
+    team = Team(
+        lambda request: [VAT, VAT_TEST] if "Goal:\nAdd VAT" in request.text else [edit(BUG, CURE)],
+        plans=[TWO_PHASES[1:]],
+    )
     with MockModel(team) as model:
         configure(lab, model)
         first = lab.mission()
