@@ -1,5 +1,7 @@
 #include "cli/commands.hpp"
 
+#include "cli/upkeep/commands.hpp"
+
 namespace helix::cli {
 
 Commands all_commands() {
@@ -10,6 +12,7 @@ Commands all_commands() {
   add_key_commands(commands);
   add_sim_commands(commands);
   add_server_commands(commands);
+  commands.insert(commands.end(), {init_command(), doctor_command(), gc_command()});
   return commands;
 }
 

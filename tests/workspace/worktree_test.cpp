@@ -129,14 +129,24 @@ BOOST_AUTO_TEST_CASE(collecting_garbage_spares_kept_work_and_busy_worktrees) {
     mirror().keep(run + "/attempt-1", idle.snapshot("Failed attempt"));
   }
   const std::string dropped = *mirror().kept("dropped/attempt-1");
-  mirror().forget("dropped");
   write_file(data / "scratch/crashed/x", "");
   sh("find " + shell_quote((mirror().path() / "objects").string()) + " -exec touch -d 2001-01-01 {} +");
-  BOOST_TEST(collect_garbage(data).worktrees == 1);
+  BOOST_TEST(collect_garbage(data, {"dropped"}).worktrees == 1);
   BOOST_TEST(*busy.files().read("a") == "0");
   BOOST_TEST(*Worktree(mirror(), *mirror().kept("kept/attempt-1")).files().read("new") == "kept");
   BOOST_TEST(!error_of([&] { mirror().tree_of(dropped); }).empty());
   BOOST_TEST(!fs::exists(data / "scratch/crashed"));
+}
+
+BOOST_AUTO_TEST_CASE(a_mirror_outlives_its_repository_only_while_it_keeps_work) {
+  commit({{"a", "0"}});
+  const std::string base = start().commit;
+  BOOST_TEST(collect_garbage(data).mirrors == 0);
+  mirror().keep("run/start", base);
+  fs::remove_all(root);
+  BOOST_TEST(collect_garbage(data).mirrors == 0);
+  BOOST_TEST(collect_garbage(data, {"run"}).mirrors == 1);
+  BOOST_TEST(Mirror::all(data).empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

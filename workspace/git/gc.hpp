@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stop_token>
+#include <vector>
 
 #include "protocol/base/file.hpp"
 
@@ -8,16 +9,20 @@ namespace helix::workspace {
 
 struct Collected {
   std::int64_t worktrees = 0;
+  std::int64_t mirrors = 0;
   std::int64_t bytes = 0;
 
   void fields(auto&& f) {
     f("worktrees", worktrees);
+    f("mirrors", mirrors);
     f("bytes", bytes);
   }
 };
 
 /// Removes idle worktrees, what crashed sandboxes left, and objects over a day old that no kept commit
-/// needs, from every mirror. Missions may be running meanwhile.
-Collected collect_garbage(const fs::path& data_dir, const std::stop_token& stop = {});
+/// needs, from every mirror. Missions may be running meanwhile. Each of `forgotten` is first given to
+/// `Mirror::forget`, and a mirror goes altogether once it keeps nothing and its repository is gone.
+Collected collect_garbage(const fs::path& data_dir, const std::vector<std::string>& forgotten = {},
+                          const std::stop_token& stop = {});
 
 }  // namespace helix::workspace

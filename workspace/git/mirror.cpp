@@ -72,6 +72,18 @@ Mirror::Mirror(const fs::path& data_dir, const fs::path& root) {
   if (!fs::exists(path_)) create_mirror(data_dir_, path_);
 }
 
+std::vector<Mirror> Mirror::all(const fs::path& data_dir) {
+  git::start_library();
+  std::vector<Mirror> mirrors;
+  std::error_code absent;
+  for (const fs::path& path : fs::directory_iterator(data_dir / layout::kMirrors, absent)) {
+    Mirror& mirror = mirrors.emplace_back(Mirror());
+    mirror.data_dir_ = fs::canonical(data_dir);
+    mirror.path_ = fs::canonical(path);
+  }
+  return mirrors;
+}
+
 std::string Mirror::tree_of(const std::string& commit) const {
   return git::text_of(*git_tree_id(git::Repository(*this).tree(commit).get()));
 }

@@ -69,6 +69,9 @@ class Mirror {
   /// Opens the mirror of the checkout at `root`, creating it if need be.
   Mirror(const fs::path& data_dir, const fs::path& root);
 
+  /// Every mirror of a data folder.
+  static std::vector<Mirror> all(const fs::path& data_dir);
+
   const fs::path& data_dir() const { return data_dir_; }
   const fs::path& path() const { return path_; }
 
@@ -102,6 +105,8 @@ class Mirror {
   void forget(const std::string& prefix) const;
 
  private:
+  Mirror() = default;
+
   fs::path data_dir_;
   fs::path path_;
 };

@@ -54,7 +54,7 @@ class Importer {
     copy_settings();
     const git::Repository repository(mirror_);
     std::string revisions = commit + '\n';
-    for (const std::string& ref : repository.refs("refs/helix/bases/")) {
+    for (const std::string& ref : repository.refs(std::string(layout::kBaseRefs))) {
       revisions += fmt::format("^{}\n", ref.substr(ref.rfind('/') + 1));
     }
     pack(git({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"}, revisions));

@@ -26,10 +26,7 @@ std::string find_program(const Program& program) {
   const std::string& name = program.argv.front();
   if (name.find('/') != std::string::npos) return name;
   const std::string search = env_value(program.env, "PATH") + ":/usr/local/bin:/usr/bin:/bin";
-  for (const std::string_view folder : split(search, ':')) {
-    const fs::path path = fs::path(folder) / name;
-    if (path.is_absolute() && ::access(path.c_str(), X_OK) == 0 && !fs::is_directory(path)) return path;
-  }
+  if (const auto path = find_on_path(name, {{"PATH", search}})) return *path;
   fail(Code::not_found, "cannot start {}: it is not installed, or not on the PATH", one_line(name));
 }
 
@@ -114,6 +111,15 @@ bool wait_until_ready(int descriptor, short events, const std::stop_token& stop)
   std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stopped.get(), POLLIN, 0}}};
   TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1));
   return !stop.stop_requested();
+}
+
+std::optional<fs::path> find_on_path(std::string_view name, const Env& env) {
+  const std::string search = env_value(env, "PATH");
+  for (const std::string_view folder : split(search, ':')) {
+    fs::path path = fs::path(folder) / name;
+    if (path.is_absolute() && ::access(path.c_str(), X_OK) == 0 && !fs::is_directory(path)) return path;
+  }
+  return std::nullopt;
 }
 
 Descriptor watch_process(pid_t pid) {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -45,6 +46,9 @@ struct Program {
   Env env;                        ///< all that the child gets
   fs::path cwd;                   ///< empty for this process's own
 };
+
+/// The executable file of this name in the first folder of `env`'s PATH that has one.
+std::optional<fs::path> find_on_path(std::string_view name, const Env& env);
 
 /// A running program in a session and process group of its own, so with no terminal. Destroying this
 /// object kills the group and reaps the child.

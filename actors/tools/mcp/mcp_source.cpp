@@ -16,22 +16,12 @@
 namespace helix::actors {
 namespace {
 
-using ServerConfigs = std::map<std::string, config::McpServerConfig>;
-
 constexpr std::size_t kMaxKeptClients = 1024;
 
 /// What a server's command gets without asking: enough to find programs and the network, and no API key.
 constexpr auto kBasicVariables =
     names("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_*", "*_proxy",
           "*_PROXY", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS");
-
-ServerConfigs configured_servers(const Settings& settings) {
-  ServerConfigs servers = settings.config()->mcp;
-  if (const std::string url = workspace::env_value(settings.environment(), "CIVIC_URL"); !url.empty()) {
-    servers.emplace(kCivic, config::McpServerConfig{.url = url, .bearer_env = "CIVIC_TOKEN"});
-  }
-  return servers;
-}
 
 /// Whether some pattern of the toolset could match a tool of this server.
 bool is_wanted(const Definition& agent, std::string_view server) {
@@ -127,14 +117,7 @@ class McpSource final : public ToolSource {
   };
 
   McpServer configured(const std::string& name, const config::McpServerConfig& server) {
-    const Settings& settings = *services_.settings;
-    if (!server.bearer_env.empty() && settings.credential(server.bearer_env).empty()) {
-      fail(Code::lifecycle_conflict, "{} is not set", server.bearer_env);
-    }
-    clients::McpEndpoint endpoint{http_of(server, settings)};
-    if (!server.command.empty())
-      endpoint.start_server = std::bind_front(start_server_process, program_of(server, settings));
-    if (name == kCivic) endpoint.capabilities = clients::civic_capabilities();
+    const clients::McpEndpoint endpoint = endpoint_of(name, server, *services_.settings);
     return {name, client_for("config " + name, to_json(server), endpoint), server.trusted,
             std::chrono::seconds(server.timeout_seconds),
             name == kCivic ? std::optional(endpoint.http) : std::nullopt};
@@ -197,6 +180,26 @@ class McpSource final : public ToolSource {
 };
 
 }  // namespace
+
+ServerConfigs configured_servers(const Settings& settings) {
+  ServerConfigs servers = settings.config()->mcp;
+  if (const std::string url = workspace::env_value(settings.environment(), "CIVIC_URL"); !url.empty()) {
+    servers.emplace(kCivic, config::McpServerConfig{.url = url, .bearer_env = "CIVIC_TOKEN"});
+  }
+  return servers;
+}
+
+clients::McpEndpoint endpoint_of(const std::string& name, const config::McpServerConfig& server,
+                                 const Settings& settings) {
+  if (!server.bearer_env.empty() && settings.credential(server.bearer_env).empty()) {
+    fail(Code::lifecycle_conflict, "{} is not set", server.bearer_env);
+  }
+  clients::McpEndpoint endpoint{http_of(server, settings)};
+  if (!server.command.empty())
+    endpoint.start_server = std::bind_front(start_server_process, program_of(server, settings));
+  if (name == kCivic) endpoint.capabilities = clients::civic_capabilities();
+  return endpoint;
+}
 
 std::unique_ptr<ToolSource> make_mcp_source(Services& services) {
   return std::make_unique<McpSource>(services);

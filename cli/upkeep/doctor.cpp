@@ -1,0 +1,209 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "actors/journal/secrets.hpp"
+#include "actors/mission/admission.hpp"
+#include "actors/mission/executor/executor.hpp"
+#include "actors/node/settings.hpp"
+#include "actors/tools/mcp/mcp_source.hpp"
+#include "cli/client.hpp"
+#include "cli/upkeep/commands.hpp"
+#include "clients/mcp/client.hpp"
+#include "protocol/base/ids.hpp"
+#include "protocol/base/text.hpp"
+#include "workspace/sandbox/bubblewrap.hpp"
+
+namespace helix::cli {
+namespace {
+
+constexpr auto kMcpPatience = std::chrono::seconds(30);
+constexpr std::size_t kMaxFindingBytes = 1000;
+
+enum class Health { ok, note, failed };
+constexpr auto enum_names(Health) { return names("ok", "note", "failed"); }
+
+struct Finding {
+  Health status = Health::ok;
+  std::string detail;
+  std::string subject;
+
+  void fields(auto&& f) {
+    f("subject", subject);
+    f("status", status);
+    f("detail", detail);
+  }
+};
+
+template <class Job>
+typename Job::Reply perform(actors::Executor& executor, const actors::Site& site, const Job& job) {
+  return from_json<typename Job::Reply>(executor.perform({site, std::string(Job::kName), to_json(job)}, {}));
+}
+
+Finding finding_of(const workspace::Baseline& baseline) {
+  using enum workspace::BaselineState;
+  std::string detail;
+  for (const workspace::Suite& suite : baseline.suites) detail += fmt::format("`{}`: ", suite.command);
+  detail += baseline.reason;
+  for (const std::string& suite : baseline.left_out) detail += "; left out: " + suite;
+  if (baseline.state == cannot_run) return {Health::failed, detail};
+  return {baseline.state == ready && baseline.left_out.empty() ? Health::ok : Health::note, detail};
+}
+
+/// Tries each thing as a run would use it, and goes on past whatever fails.
+class Doctor {
+ public:
+  explicit Doctor(const Invocation& invocation) : invocation_(invocation) {}
+
+  std::vector<Finding> examine() {
+    const bool configured = check("configuration", [this] {
+      settings_.emplace(invocation_.config_file(), actors::current_environment(), secrets_);
+      secrets_.add_environment(settings_->environment());
+      const std::string file = settings_->file();
+      return fs::exists(file) ? Finding{Health::ok, file}
+                              : Finding{Health::note, "none; `helix init` writes " + file};
+    });
+    const bool sandboxed =
+        invocation_.has("--no-sandbox") || check("sandbox", [this] { return try_sandbox(); });
+    if (!configured) return findings_;
+    check_providers();
+    check_tools();
+    if (sandboxed) check_repository();
+    return findings_;
+  }
+
+ private:
+  /// Shows what `work` finds, or the error that it throws, and says whether things can go on.
+  bool check(const std::string& subject, const std::function<Finding()>& work) {
+    const auto outcome = attempt(work);
+    return show(subject, outcome.ok() ? outcome.value() : Finding{Health::failed, outcome.error().what()});
+  }
+
+  bool show(const std::string& subject, const Finding& found) {
+    const std::string detail = actors::mask_url_credentials(secrets_.mask(std::string_view(found.detail)));
+    findings_.push_back({found.status, one_line(detail, kMaxFindingBytes), subject});
+    invocation_.progress(
+        fmt::format("{:<7} {:<20} {}", name_of(found.status), one_line(subject), findings_.back().detail));
+    return found.status != Health::failed;
+  }
+
+  Finding try_sandbox() const {
+    workspace::require_sandbox();
+    if (workspace::has_overlays(invocation_.data_folder())) return {Health::ok, "bubblewrap, with overlays"};
+    return {
+        Health::note,
+        "bubblewrap has no overlays here (they need version 0.11), so installed dependencies are read-only"};
+  }
+
+  void check_providers() {
+    std::optional<Client> client;
+    JsonDoc listed;
+    const bool serving = check("server", [&] {
+      listed = client.emplace(invocation_, Client::Need::fresh_server).call("provider.list");
+      return Finding{Health::ok, invocation_.data_folder()};
+    });
+    if (serving && listed["providers"].items().empty()) {
+      show("providers",
+           {Health::note, "none; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY to use a model"});
+    }
+    for (const JsonView provider : listed["providers"].items()) {
+      check("provider " + provider["id"].string(), [&] {
+        const JsonDoc tested = client->call("provider.test", json_object("provider_id", provider["id"]));
+        if (!tested["ok"].boolean()) return Finding{Health::failed, tested["message"].string()};
+        return Finding{Health::ok, std::string(trim(provider["default_model"].string() + " answered"))};
+      });
+    }
+  }
+
+  void check_tools() {
+    clients::HttpLoop loop;
+    for (const auto& entry : actors::configured_servers(*settings_)) {
+      check("mcp " + entry.first, [&] {
+        const auto client = std::make_shared<clients::McpClient>(
+            loop, actors::endpoint_of(entry.first, entry.second, *settings_));
+        const auto listed = std::make_shared<std::promise<Result<std::size_t>>>();
+        auto answer = listed->get_future();
+        client->refresh_tools([listed, weak = std::weak_ptr(client)](const Result<>& done) {
+          if (const auto alive = weak.lock())
+            listed->set_value(done.ok() ? Result(alive->last_listed().size()) : done.error());
+        });
+        if (answer.wait_for(kMcpPatience) != std::future_status::ready)
+          return Finding{Health::failed, "it did not answer in time"};
+        return Finding{Health::ok, fmt::format("{} tools", answer.get().value())};
+      });
+    }
+    // Trying these would send a message, or spend a search.
+    const auto config = settings_->config();
+    const auto has_key = [this](const std::string& variable) {
+      if (!variable.empty() && settings_->credential(variable).empty())
+        return Finding{Health::failed, variable + " is not set"};
+      return Finding{Health::note, "configured, and not tried"};
+    };
+    if (config->mail) show("mail", has_key(config->mail->password_env));
+    if (config->search) show("web search", has_key(config->search->api_key_env));
+  }
+
+  void check_repository() {
+    const fs::path folder = expand_path(invocation_.optional("--repo").value_or("."), fs::current_path());
+    const auto checkout = attempt([&] { return workspace::Checkout(folder, settings_->environment()); });
+    if (!checkout.ok()) {
+      show("repository",
+           {invocation_.has("--repo") ? Health::failed : Health::note, checkout.error().what()});
+      return;
+    }
+    const auto config = settings_->config();
+    const fs::path data = invocation_.data_folder();
+    actors::Site site{
+        new_id("doctor"),
+        {.repo = folder, .test = invocation_.text("--test"), .no_sandbox = invocation_.has("--no-sandbox")},
+        actors::listed_grants(*config, checkout.value().root(), folder).value_or(Grants{})};
+    actors::Executor executor(std::make_shared<actors::Workshop>(data, settings_->environment()));
+    const auto strategies = actors::strategies_of(*config);
+    std::vector<Unavailable> unavailable;
+    const bool usable = check("repository", [&] {
+      site.origin = import_start(checkout.value(), {data, checkout.value().root()}, std::nullopt).commit;
+      unavailable = perform(executor, site, actors::PreflightJob{strategies});
+      return Finding{Health::ok, checkout.value().root()};
+    });
+    if (!usable) return;
+    for (const NamedStrategy& strategy : strategies) {
+      if (!strategy.is_command()) continue;
+      const auto found = std::ranges::find(unavailable, strategy.name, &Unavailable::strategy);
+      show("strategy " + strategy.name, found == unavailable.end()
+                                            ? Finding{Health::ok, "the sandbox has its program"}
+                                            : Finding{Health::failed, found->reason});
+    }
+    check("tests",
+          [&] { return finding_of(perform(executor, site, actors::BaselineJob{site.origin}).baseline); });
+  }
+
+  const Invocation& invocation_;
+  actors::Secrets secrets_;
+  std::optional<actors::Settings> settings_;
+  std::vector<Finding> findings_;
+};
+
+int diagnose(const Invocation& invocation) {
+  if (invocation.has("--url"))
+    fail(Code::invalid_params, "doctor examines this machine; run it on the server's");
+  const std::vector<Finding> findings = Doctor(invocation).examine();
+  const auto failures = std::ranges::count(findings, Health::failed, &Finding::status);
+  invocation.print(
+      json_object("ok", failures == 0, "checks", findings),
+      failures == 0 ? "Nothing failed." : fmt::format("{} of {} checks failed.", failures, findings.size()));
+  return failures == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {"doctor",
+          "Try the configuration, providers, tools, the sandbox and a repository's tests",
+          {{"--repo", "The repository whose tests to run (default: this folder, if it is in one)"},
+           {"--test", "The command that runs its tests (default: found as a mission would)"},
+           {"--no-sandbox", "Run its tests unconfined", Parameter::Kind::flag}},
+          diagnose};
+}
+
+}  // namespace helix::cli
