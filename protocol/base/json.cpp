@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <cstring>
 
@@ -108,6 +109,16 @@ void append_escaped(std::string& out, char c) {
   }
 }
 
+/// Some readers, such as Python's `splitlines`, end a line at these characters, and an event is one line.
+void append_wide(std::string& out, std::string text) {
+  if (text.find_first_of("\x85\xA8\xA9") != std::string::npos) {
+    text = boost::replace_all_copy(text, "\u0085", "\\u0085");
+    text = boost::replace_all_copy(text, "\u2028", "\\u2028");
+    text = boost::replace_all_copy(text, "\u2029", "\\u2029");
+  }
+  out += text;
+}
+
 void append_string(std::string& out, std::string_view text) {
   const auto is_ascii = [](unsigned char c) { return c < 0x80; };
   for (;;) {
@@ -117,7 +128,7 @@ void append_string(std::string& out, std::string_view text) {
     if (text.empty()) return;
     const auto wide = static_cast<std::size_t>(std::ranges::find_if(text, is_ascii) - text.begin());
     if (wide == 0) append_escaped(out, text.front());
-    if (wide > 0) out += valid_utf8(text.substr(0, wide));
+    if (wide > 0) append_wide(out, valid_utf8(text.substr(0, wide)));
     text.remove_prefix(std::max<std::size_t>(wide, 1));
   }
 }

@@ -34,6 +34,10 @@ BOOST_AUTO_TEST_CASE(every_byte_is_escaped_as_it_must_be_wherever_it_stands) {
              "\"\\\"\\\\/\\b\\f\\n\\r\\t\\u001B\x7f\u00e9\"");
 }
 
+BOOST_AUTO_TEST_CASE(no_character_that_may_end_a_line_is_written_as_itself) {
+  BOOST_TEST(to_json("\u00e9\u2028\u2029\u0085").text() == "\"\u00e9\\u2028\\u2029\\u0085\"");
+}
+
 BOOST_AUTO_TEST_CASE(numbers_keep_every_digit) {
   std::mt19937_64 random(2);
   for (int round = 0; round < 2000; ++round) {
