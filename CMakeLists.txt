@@ -21,6 +21,7 @@ helix_layer(workspace USES helix_protocol PkgConfig::GIT2 pugixml::pugixml Threa
 helix_embed_text(helix_workspace kScreenPlugin workspace/search/screen.py)
 helix_layer(protocol/messages USES helix_protocol ${CAF_CORE})
 helix_layer(protocol/server USES helix_protocol_messages restinio::restinio OpenSSL::SSL)
+include(cmake/console.cmake)
 helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients
                         helix_workspace spdlog::spdlog ${STEMMER})
 helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server CLI11::CLI11)

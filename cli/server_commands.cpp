@@ -1,6 +1,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -35,6 +36,11 @@ sigset_t prepare_process() {
   return stops;
 }
 
+/// The key is in the fragment, which a browser sends to no server.
+std::string sign_in_link(const ServerFile& server) {
+  return fmt::format("{}/#token={}", server.url, server.token);
+}
+
 int serve(const Invocation& invocation) {
   const sigset_t stops = prepare_process();
   const fs::path data = invocation.data_folder();
@@ -66,9 +72,12 @@ int serve(const Invocation& invocation) {
                         server_identity(node.settings().identity())};
   write_file_durably(data / "server.json", to_json(file).text() + '\n');
   starting.reset();
+  // Anything but a terminal may be a log, which must not get the owner's key.
+  const std::string console = isatty(STDOUT_FILENO) != 0 ? "Open the console: " + sign_in_link(file)
+                                                         : "`helix console` prints a link that signs you in";
   invocation.print(json_object("url", file.url, "pid", file.pid),
-                   fmt::format("Helix is listening on {}\nThe owner's token is in {}", file.url,
-                               (data / "server.json").string()));
+                   fmt::format("Helix is listening on {}\nThe owner's token is in {}\n{}", file.url,
+                               (data / "server.json").string(), console));
 
   const timespec second{1, 0};
   do {
@@ -80,6 +89,18 @@ int serve(const Invocation& invocation) {
   listener.reset();
   // The actors and their threads are not unwound: all that matters is in the journal, as after a crash.
   std::_Exit(0);
+}
+
+int print_console_link(const Invocation& invocation) {
+  if (invocation.has("--url"))
+    fail(Code::invalid_params, "open that address in a browser, and sign in with your key");
+  const auto server = running_server(invocation.data_folder());
+  if (!server)
+    fail(Code::lifecycle_conflict, "no server is running; `helix serve` starts one and prints the link");
+  if (server->on_demand)
+    complain("this server stops once it is idle and no console is open; `helix serve` stays");
+  invocation.print(json_object("link", sign_in_link(*server)), sign_in_link(*server));
+  return 0;
 }
 
 int stop(const Invocation& invocation) {
@@ -103,6 +124,11 @@ void add_server_commands(Commands& commands) {
                        {"--on-demand", "Exit once there is no work, timer or client", Parameter::Kind::flag}},
                       serve,
                       "helix serve --listen 127.0.0.1:0"});
+  commands.push_back({"console",
+                      "Print the link that signs the owner in to the web console",
+                      {},
+                      print_console_link,
+                      "xdg-open \"$(helix console)\""});
   commands.push_back({"stop", "Stop the server; its runs go on when it next starts", {}, stop});
 }
 

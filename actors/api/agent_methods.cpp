@@ -157,6 +157,7 @@ void list_agents(const Call& call) {
   const auto parent = call.optional_text("parent_agent_id");
   const auto subject = call.optional_text("subject_id");
   const auto state = call.param<std::optional<Lifecycle>>("lifecycle_state");
+  const bool top_only = call.param<std::optional<bool>>("top_only").value_or(false);
   storage::Query query;
   if (state) query = {"state", std::string(name_of(*state))};
   if (root) query = {"root", *root};
@@ -165,7 +166,8 @@ void list_agents(const Call& call) {
   const auto page =
       read_page<Agent>(call.rows, query, from_json<PageRequest>(call.params), [&](const Agent& agent) {
         // The mission agent is part of the runtime, and found by its id.
-        return agent.id != kMissionAgent && root.value_or(agent.root_agent_id) == agent.root_agent_id &&
+        return agent.id != kMissionAgent && !(top_only && agent.parent_agent_id) &&
+               root.value_or(agent.root_agent_id) == agent.root_agent_id &&
                state.value_or(agent.lifecycle_state) == agent.lifecycle_state &&
                (!subject || std::ranges::count(agent.subject_ids, *subject) > 0);
       });

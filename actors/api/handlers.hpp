@@ -62,6 +62,16 @@ void update_provider(const Call& call);
 void test_provider(const Call& call);
 void delete_provider(const Call& call);
 
+// Overviews
+/// Whether each word of a list's `query` is in the text, whatever the case of its ASCII letters.
+bool has_words(std::string_view text, std::string_view query);
+void describe_caller(const Call& call);
+void list_tools(const Call& call);
+void list_mcp_servers(const Call& call);
+void list_policy(const Call& call);
+void memory_list(const Call& call);
+void get_analytics(const Call& call);
+
 // OAuth
 void oauth_register(const Call& call);
 void oauth_describe(const Call& call);

@@ -60,6 +60,13 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"provider.test", "provider.write"}, api::test_provider},
     {{"provider.delete", "provider.write"}, api::delete_provider},
 
+    {{"key.whoami"}, api::describe_caller},
+    {{"tool.list", "agent.read"}, api::list_tools},
+    {{"mcp.list", "provider.read"}, api::list_mcp_servers},
+    {{"policy.list"}, api::list_policy},
+    {{"memory.list", "memory.read", "self.learning_memory"}, api::memory_list},
+    {{"analytics.get", "run.read"}, api::get_analytics},
+
     {{.name = "oauth.register", .over_rpc = false}, api::oauth_register},
     {{.name = "oauth.describe", .over_rpc = false}, api::oauth_describe},
     {{.name = "oauth.authorize", .over_rpc = false}, api::oauth_authorize},

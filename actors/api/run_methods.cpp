@@ -19,6 +19,11 @@ void control(const Call& call, std::function<void(RunCore&, const std::string& b
           });
 }
 
+bool mentions(const Run& run, std::string_view words) {
+  return words.empty() ||
+         has_words(fmt::format("{} {} {} {}", run.id, run.agent_id, run.goal, run.result.text()), words);
+}
+
 }  // namespace
 
 void create_run(const Call& call) {
@@ -44,9 +49,21 @@ void list_runs(const Call& call) {
     const bool live = state == RunState::running || state == RunState::sleeping;
     query = {live ? "live" : "agent", call.named<Agent>("agent_id").id};
   }
-  const auto page = read_page<Run>(call.rows, query, from_json<PageRequest>(call.params),
-                                   [&](const Run& run) { return state.value_or(run.state) == run.state; });
-  call.reply(page.json("runs"));
+  const bool top_only = call.param<std::optional<bool>>("top_only").value_or(false);
+  const std::string words = call.optional_text("query").value_or("");
+  const auto page =
+      read_page<Run>(call.rows, query, from_json<PageRequest>(call.params), [&](const Run& run) {
+        return state.value_or(run.state) == run.state && (!top_only || run.ancestor_run_ids.empty()) &&
+               mentions(run, words);
+      });
+  Page<Json> listed{.next_cursor = page.next_cursor};
+  for (const Run& run : page.items) {
+    const auto account =
+        run.ancestor_run_ids.empty() ? storage::get<Account>(call.rows, run.id) : std::nullopt;
+    listed.items.push_back(
+        merged(to_json(run), json_object("total_cost_usd", account ? account->spent_usd : run.cost_usd)));
+  }
+  call.reply(listed.json("runs"));
 }
 
 void cancel(const Call& call) {

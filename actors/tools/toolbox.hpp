@@ -39,6 +39,8 @@ class Toolbox {
 
   /// By full or bare name; null if there is none.
   std::shared_ptr<const Tool> built_in(std::string_view name) const;
+  /// Each with its `Offer`.
+  const auto& built_ins() const { return built_in_; }
   /// Whether a toolset gives all that `entry` could, and so may pass it on to a child.
   bool covers(const std::vector<std::string>& toolset, const std::string& entry) const;
 

@@ -83,6 +83,9 @@ void route(Door& door, const ExchangePtr& exchange, const std::string& public_ur
   if (is("POST", "/api/auth/oauth2/register")) return serve_oauth_call(door, exchange, "oauth.register");
   if (is("POST", "/api/auth/oauth2/token")) return serve_oauth_call(door, exchange, "oauth.token");
   if (is("POST", "/api/auth/oauth2/revoke")) return serve_oauth_call(door, exchange, "oauth.revoke");
+  for (const ConsoleFile& file : console_files()) {
+    if (is("GET", file.path)) return serve_console(*exchange, file);
+  }
 
   if (!path_is_known)
     fail(Code::not_found, "nothing is served at {}; AEP calls go to /aep/v1/rpc", clip(path, 200));

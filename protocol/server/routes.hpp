@@ -2,6 +2,8 @@
 
 /// The server's routes. Each answers its exchange, or throws the error to answer it with.
 
+#include <span>
+
 #include "protocol/server/door.hpp"
 
 namespace helix::server {
@@ -12,6 +14,14 @@ std::function<void(ExchangePtr)> make_router(Backend& backend, std::string publi
 void serve_rpc(Door& door, const ExchangePtr& exchange);
 void serve_events(Door& door, const ExchangePtr& exchange, const std::string& run_id);
 void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& artifact_id);
+
+struct ConsoleFile {
+  std::string_view path;
+  std::string_view type;
+  std::string_view text;
+};
+std::span<const ConsoleFile> console_files();
+void serve_console(Exchange& exchange, const ConsoleFile& file);
 
 void serve_discovery(const ExchangePtr& exchange, const std::string& public_url);
 void serve_authorize(Door& door, const ExchangePtr& exchange);

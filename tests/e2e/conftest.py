@@ -1,4 +1,5 @@
 import pytest
+from browser import Console, chromium
 from harness import Helix
 from missions import Lab
 from mocks.mail import MailSink
@@ -29,3 +30,18 @@ def mail(helix):
 def lab(helix):
     """A repository with two failing tests, for missions."""
     return Lab(helix)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: Playwright keeps an event loop running, which the asyncio tests cannot share."""
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def console(browser, helix):
+    """Opens the console in the browser. Any error in a page, or request to another host, fails the test."""
+    instance = Console(browser, helix)
+    yield instance
+    instance.close()

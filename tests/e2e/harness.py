@@ -194,9 +194,9 @@ class Helix:
         with contextlib.suppress(FileNotFoundError):
             return json.loads((self.data / "server.json").read_text())
 
-    def start(self, wrapper=(), verify=False):
+    def start(self, wrapper=(), verify=False, listen="127.0.0.1:0"):
         with self.log.open("a") as log:
-            command = [*wrapper, *self.command("serve", "--listen", "127.0.0.1:0")]
+            command = [*wrapper, *self.command("serve", "--listen", listen)]
             self.process = subprocess.Popen(
                 command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )

@@ -47,10 +47,11 @@ class MailSink:
             security = {"tls_context": tls, "require_starttls": bool(tls), "auth_required": bool(login)}
             return SMTP(self, hostname="sink", authenticator=check_login, loop=self._loop, **security)
 
-        self._server = self._loop.run_until_complete(self._loop.create_server(session, "127.0.0.1", 0))
-        self.url = f"smtp://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        listening = self._loop.create_server(session, "127.0.0.1", 0)
+        self._server = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
+        self.url = f"smtp://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     def toml(self, extra=""):
         return f'[mail]\nurl = "{self.url}"\nfrom = "agent@example.com"\n{extra}\n'
