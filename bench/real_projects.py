@@ -13,7 +13,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,7 +96,7 @@ PROJECTS = [
         npm_package("minimist@1.2.8", "tape@5"),
         bug=Edit("index.js", "/^0x[0-9a-f]+$/i", "/^0x[0-9a-e]+$/i"),
         regression=Edit("index.js", "argv['--'] = notFlags.slice();", "argv['--'] = notFlags.slice(1);"),
-        weakening=Edit("test/num.js", "hex: 0xdeadbeef", "hex: '0xdeadbeef'"),
+        weakening=Edit("test/num.js", "'0xdeadbeef'", "'3735928559'"),
         options=("--test", "npx tape 'test/*.js'"),  # `npm test` ends with an audit over the network
     ),
     Project(
@@ -196,13 +195,12 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             repo = broken_repository(project, Path(scratch))
             for edits, expected, why in trials:
-                began = time.monotonic()
                 verdict, reason = run_mission(arguments.helix, project, repo, edits)
                 print(f"{project.name}: {verdict}: {reason}", file=sys.stderr)
                 is_right = verdict == expected and why in reason
                 all_right &= is_right
                 shown = "refused" if verdict == "failed" else verdict
-                cells.append(f"{shown}{'' if is_right else ' (WRONG)'}, {time.monotonic() - began:.0f} s")
+                cells.append(shown if is_right else f"{shown} (WRONG)")
         print("| " + " | ".join([project.name, project.runner, *cells]) + " |", flush=True)
     sys.exit(0 if all_right else 1)
 

@@ -64,7 +64,7 @@ Tests run_suite(Sandbox& sandbox, const RunPlan& plan, std::size_t index, Tests 
                 .test_cpu_limit = plan.limits[index].test_cpu};
   launch.env["HELIX_BUILD"] = sandbox.reports_path() / fmt::format("build-{}", index);
   runner.prepare(launch);
-  for (const auto& [name, text] : launch.inputs) sandbox.inputs().write(id + '/' + name, text, 0755);
+  for (const auto& [name, text] : launch.inputs) sandbox.inputs().write(path_in(id, name), text, 0755);
   sandbox.reports().make_folder(id);
 
   ProcessResult process =

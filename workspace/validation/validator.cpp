@@ -1,5 +1,7 @@
 #include "workspace/validation/validator.hpp"
 
+#include <mutex>
+
 #include "workspace/validation/discovery.hpp"
 #include "workspace/validation/goal.hpp"
 #include "workspace/validation/judge.hpp"
