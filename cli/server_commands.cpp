@@ -98,7 +98,7 @@ int print_console_link(const Invocation& invocation) {
   if (!server)
     fail(Code::lifecycle_conflict, "no server is running; `helix serve` starts one and prints the link");
   if (server->on_demand)
-    complain("this server stops once it is idle and no console is open; `helix serve` stays");
+    complain("this server stops once it is idle and no console is in view; `helix serve` stays");
   invocation.print(json_object("link", sign_in_link(*server)), sign_in_link(*server));
   return 0;
 }

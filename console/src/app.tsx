@@ -78,6 +78,11 @@ function Shell({ signOut, toggleTheme }: { signOut: () => void; toggleTheme: () 
   const area = areas.find((each) => each.path === path);
   const [helping, setHelping] = useState(false);
 
+  const main = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    main.current?.scrollTo(0, 0);
+  }, [path, route[0]]);
+
   const lastKey = useRef("");
   useKeys((key) => {
     const target = lastKey.current === "g" && areas.find((each) => each.key === key);
@@ -109,7 +114,7 @@ function Shell({ signOut, toggleTheme }: { signOut: () => void; toggleTheme: () 
         <Button kind="quiet" icon="theme" label="Switch theme" onClick={toggleTheme} />
         <Button kind="quiet" icon="leave" label="Sign out" onClick={signOut} />
       </div>
-      <main>
+      <main ref={main}>
         <Contained key={path}>
           {area ? (
             <area.Screen route={route} />

@@ -87,6 +87,7 @@ def test_a_reviewer_on_a_phone_follows_a_link_edits_and_approves(helix, mail, co
     assert helix.api.rpc("hold.get", hold_id=hold)["state"] == "pending"
     button(page, "Approve as edited").click()
     expect(page.get_by_role("article")).to_contain_text("Approved by legal")
+    expect(region(page, "Mail")).to_contain_text("Audited figures")
     helix.api.finish(run)
     assert [each.subject for each in mail.deliveries] == ["Audited figures"]
 

@@ -99,6 +99,7 @@ def test_analytics_sum_spend_outcomes_waits_and_predictions(lab):
 
     totals = api.rpc("analytics.get", since=days_ago(2.5))
     assert [day["missions_usd"] for day in totals["days"]] == [0, 0, pytest.approx(mission["cost_usd"])]
+    assert api.rpc("run.list", agent_id="agt_mission")["runs"][0]["total_cost_usd"] == pytest.approx(0.2)
     assert (totals["verdicts"], totals["run_states"]) == ({"verified": 1}, {"complete": 1})
     assert (totals["reviewers"]["owner"]["holds"], sum(totals["wait_counts"])) == ({"approved": 1}, 1)
     first = api.until(mission["run_id"], "bids.simulated")["decision"]["prospects"][0]

@@ -38,7 +38,7 @@ def test_launch_a_mission_and_read_its_verdict(lab, console):
         assert abs(height / max(heights) - share / max(chance["histogram"])) < 0.001
 
     button(phase, "Evidence").first.click()
-    expect(page.get_by_role("dialog")).to_contain_text("passed before and fail now")
+    expect(page.get_by_role("dialog")).to_contain_text("AssertionError")
     page.keyboard.press("Escape")
     link(page, "Diff").click()
     expect(page.locator(".added")).to_contain_text(CURE)

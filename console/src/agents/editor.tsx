@@ -36,6 +36,10 @@ const LIMITS = {
 function readDefinition(values: Values, before: Definition) {
   const numbers = (names: object) =>
     Object.fromEntries(Object.keys(names).map((name) => [name, values.number(name)]));
+  const [provider_id, model] = [values.text("provider"), values.text("model")];
+  // The server fills in a provider's model, which means nothing to the next provider.
+  const leftOver =
+    provider_id !== (before.runner?.provider_id ?? undefined) && model === before.runner?.model;
   return {
     name: values.text("name"),
     constitution: {
@@ -45,7 +49,7 @@ function readDefinition(values: Values, before: Definition) {
     },
     ceilings: numbers(LIMITS.ceilings),
     budgets: numbers(LIMITS.budgets),
-    runner: { provider_id: values.text("provider"), model: values.text("model") },
+    runner: { provider_id, model: leftOver ? undefined : model },
     metadata: {
       ...before.metadata,
       helix: { ...before.metadata.helix, budget_usd: values.number("budget") },

@@ -16,7 +16,7 @@ const MEASURES: { key: keyof Forecast; name: string; format: (value: number) => 
 function Bidder({ name, bid, rank }: { name: string; bid?: Bid; rank?: number }) {
   return (
     <td class="bidder">
-      <b>{name}</b> {rank === 0 && <Badge tone="live">Winner</Badge>}
+      <b>{name}</b> {rank === 0 && <Badge tone="live">First choice</Badge>}
       {rank !== undefined && rank > 0 && <Badge>Standby {rank}</Badge>}
       {bid && (
         <small class="clamp" title={bid.summary}>

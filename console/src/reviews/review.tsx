@@ -10,7 +10,7 @@ import { DECISIONS } from "../runs/timeline";
 import { Field, Values } from "../ui/forms";
 import { Icon } from "../ui/icons";
 import { Ago, Button, Facts, Loaded, Notice, Problem } from "../ui/kit";
-import { Prose } from "../ui/text";
+import { OutsideLink, Prose } from "../ui/text";
 import { kindOf, QUESTION } from "./kinds";
 
 const OUTCOME_UNKNOWN = "outcome_unknown";
@@ -95,6 +95,8 @@ function HoldSheet({ hold }: { hold: Hold }) {
   const kind = kindOf(hold);
   const pending = hold.state === "pending";
   const decides = pending && hold.reviewer === client.caller.name && client.can("hold.decide");
+  const authorizationUrl =
+    pending && hold.reason === "authorization_required" && /https?:\/\/\S+/.exec(hold.note)?.[0];
   const isMission = hold.agent_id === MISSION_AGENT;
   return (
     <>
@@ -121,6 +123,7 @@ function HoldSheet({ hold }: { hold: Hold }) {
           ],
           ["Why held", kind !== QUESTION && hold.reason.replaceAll("_", " ")],
           ["Its note", hold.note && <Prose text={hold.note} />],
+          ["Authorise at", authorizationUrl && <OutsideLink url={authorizationUrl} />],
           ["Expires", pending && hold.expires_at && moment(hold.expires_at)],
         ]}
       />
