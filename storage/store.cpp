@@ -41,6 +41,11 @@ std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
   options.compression = rocksdb::kLZ4Compression;
   options.level0_file_num_compaction_trigger = 8;
   options.level_compaction_dynamic_level_bytes = true;
+  // Every flush spans nearly all keys, so merging it rewrites the whole of the first level, which is
+  // therefore kept small. From there on, files of new events overlap no old ones and are only moved.
+  options.max_bytes_for_level_base = 8 << 20;
+  options.target_file_size_base = 2 << 20;
+  options.target_file_size_multiplier = 2;
   options.max_open_files = 512;
   options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
   options.keep_log_file_num = 2;

@@ -24,6 +24,30 @@ bool mentions(const Run& run, std::string_view words) {
          has_words(fmt::format("{} {} {} {}", run.id, run.agent_id, run.goal, run.result.text()), words);
 }
 
+/// The page of records that `keep` accepts, from whichever query gives it soonest. Each query must cover
+/// them all. With none, the whole table is read.
+template <class T>
+Page<T> filtered_page(const Call& call, const std::vector<storage::Query>& queries,
+                      const std::function<bool(const T&)>& keep) {
+  const auto request = from_json<PageRequest>(call.params);
+  const auto page_of = [&](const storage::Query& query) {
+    return read_page<T>(call.rows, query, request, keep);
+  };
+  if (queries.size() < 2) return page_of(queries.empty() ? storage::Query{} : queries.front());
+  for (std::size_t most = kMaxPageSize + 2;; most *= 4) {
+    for (storage::Query query : queries) {
+      query.after = request.cursor;
+      std::size_t seen = 0;
+      int kept = 0;
+      storage::scan<T>(call.rows, query, [&](const T& record) {
+        kept += keep(record) ? 1 : 0;
+        return ++seen < most && kept <= std::min(request.limit, kMaxPageSize);
+      });
+      if (seen < most) return page_of(query);
+    }
+  }
+}
+
 }  // namespace
 
 void create_run(const Call& call) {
@@ -43,19 +67,17 @@ void get_run(const Call& call) {
 
 void list_runs(const Call& call) {
   const auto state = call.param<std::optional<RunState>>("state");
-  storage::Query query;
-  if (state) query = {"state", std::string(name_of(*state))};
-  if (call.optional_text("agent_id")) {
-    const bool live = state == RunState::running || state == RunState::sleeping;
-    query = {live ? "live" : "agent", call.named<Agent>("agent_id").id};
-  }
+  const auto agent_id = call.optional_text("agent_id");
+  const bool live = state == RunState::running || state == RunState::sleeping;
+  std::vector<storage::Query> queries;
+  if (agent_id) queries.push_back({live ? "live" : "agent", call.named<Agent>("agent_id").id});
+  if (state) queries.push_back({"state", std::string(name_of(*state))});
   const bool top_only = call.param<std::optional<bool>>("top_only").value_or(false);
   const std::string words = call.optional_text("query").value_or("");
-  const auto page =
-      read_page<Run>(call.rows, query, from_json<PageRequest>(call.params), [&](const Run& run) {
-        return state.value_or(run.state) == run.state && (!top_only || run.ancestor_run_ids.empty()) &&
-               mentions(run, words);
-      });
+  const auto page = filtered_page<Run>(call, queries, [&](const Run& run) {
+    return state.value_or(run.state) == run.state && agent_id.value_or(run.agent_id) == run.agent_id &&
+           (!top_only || run.ancestor_run_ids.empty()) && mentions(run, words);
+  });
   Page<Json> listed{.next_cursor = page.next_cursor};
   for (const Run& run : page.items) {
     const auto account =
@@ -86,14 +108,14 @@ void list_holds(const Call& call) {
   const auto state = call.param<std::optional<HoldState>>("state");
   const auto run_id = call.optional_text("run_id");
   const auto reviewer = call.optional_text("reviewer");
-  storage::Query query;
-  if (state) query = {"state", std::string(name_of(*state))};
-  if (reviewer && state != HoldState::pending) query = {"reviewer", call.rows.blind(*reviewer)};
-  if (run_id) query = {"run", *run_id};
-  const auto page =
-      read_page<Hold>(call.rows, query, from_json<PageRequest>(call.params), [&](const Hold& hold) {
-        return state.value_or(hold.state) == hold.state && reviewer.value_or(hold.reviewer) == hold.reviewer;
-      });
+  std::vector<storage::Query> queries;
+  if (run_id) queries.push_back({"run", *run_id});
+  if (state) queries.push_back({"state", std::string(name_of(*state))});
+  if (reviewer) queries.push_back({"reviewer", call.rows.blind(*reviewer)});
+  const auto page = filtered_page<Hold>(call, queries, [&](const Hold& hold) {
+    return run_id.value_or(hold.run_id) == hold.run_id && state.value_or(hold.state) == hold.state &&
+           reviewer.value_or(hold.reviewer) == hold.reviewer;
+  });
   call.reply(page.json("holds"));
 }
 

@@ -6,6 +6,7 @@
 #include "actors/tree/subject_ids.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/wakes.hpp"
 
 namespace helix::actors {
 namespace {
@@ -56,12 +57,8 @@ void update_agent_state(Tree& tree, const std::optional<Run>& before, const Run&
     if (wake) agent.next_wake_at = std::min(*wake, agent.next_wake_at.value_or(*wake));
   };
   if (before && before->wake_at && before->wake_at == agent.next_wake_at) {
-    agent.next_wake_at.reset();
-    if (agent.sleeping_runs > 0) {
-      for (const Run& other : storage::select<Run>(tree.rows(), {"wake", agent.id, true}, 2)) {
-        if (other.id != after.id) wake_by(other.wake_at);
-      }
-    }
+    agent.next_wake_at =
+        agent.sleeping_runs > 0 ? storage::next_wake_after(tree.rows(), *before) : std::nullopt;
   }
   wake_by(after.wake_at);
   storage::put(tree.rows(), agent, &*stored);
