@@ -28,9 +28,9 @@ BREAKAGES = [
     Breakage("toolz==1.0.0", "toolz/itertoolz.py", "d[item] += 1", "d[item] -= 1"),
     Breakage(
         "more-itertools==10.5.0",
-        "more_itertools/recipes.py",
-        "return sum(map(pred, iterable))",
-        "return max(map(pred, iterable))",
+        "more_itertools/more.py",
+        "last(islice(iterable, n + 1)",
+        "last(islice(iterable, n - 1)",
     ),
 ]
 
@@ -71,7 +71,8 @@ def is_repaired(helix: Path, breakage: Breakage, folder: Path) -> bool:
         ["git", "show", f"{result['commit']}:{breakage.path}"], cwd=repo, text=True
     )
     print(
-        f"{breakage.requirement}: {result['verdict']} in {seconds:.0f} s, {len(result['fixed_tests'])} tests fixed, "
+        f"{breakage.requirement}: {result['verdict']} in {seconds:.0f} s, "
+        + f"{len(result['fixed_tests'])} tests fixed, "
         + ("the original token restored" if breakage.right in repaired else "by another edit")
     )
     return True

@@ -55,14 +55,22 @@ Strategies eligible_for(Mission& mission, const PhaseState& phase) {
   return strategies;
 }
 
+/// A deadline that no usual attempt could meet says that the user expects quicker ones.
+std::optional<double> seconds_implied_by(const MissionInputs& inputs) {
+  constexpr std::chrono::minutes kShortDeadline{2};
+  if (!inputs.deadline || *parse_duration(*inputs.deadline) >= kShortDeadline) return std::nullopt;
+  return std::chrono::duration<double>(*parse_duration(*inputs.deadline)).count() / 2;
+}
+
 /// All but the budget, which is the tree's to say.
 sim::Situation situation_of(const Mission& mission, const PhaseState& phase, const Strategies& strategies) {
   const MissionState& state = mission.state();
   const MissionPreflight& terms = *state.preflight;
   sim::Situation situation = task_of(state, phase);
   for (const auto& strategy : strategies) {
-    situation.candidates.push_back(strategy->candidate(phase));
-    situation.candidates.back().bid = phase.round.bid_of(strategy->name());
+    sim::Candidate& candidate = situation.candidates.emplace_back(strategy->candidate(phase));
+    candidate.bid = phase.round.bid_of(strategy->name());
+    if (!candidate.expected_seconds) candidate.expected_seconds = seconds_implied_by(state.inputs);
   }
   for (const Attempt* refused : state.refused_in(phase.number)) {
     if (refused->judged)

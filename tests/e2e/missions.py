@@ -68,7 +68,8 @@ class Repo:
         self.path, self.env = path, env
         shutil.copytree(ROOT / "scripts/demo_repo", path)
         self.sh(
-            "git init -qb main; git add -- . ':!*orders.py'; git commit -qm Rates; git add .; git commit -qm Orders"
+            "git init -qb main; git add -- . ':!*orders.py'; git commit -qm Rates;"
+            "git add .; git commit -qm Orders"
         )
 
     def sh(self, script):

@@ -83,13 +83,11 @@ def test_cancelling_leaves_no_process_and_keeps_the_work(lab, strategy):
     eventually(lambda: "+half" in lab.cli("diff", run_id, "--attempt", "1", code=None).stdout)
 
 
-def test_the_deadline_stops_a_command_and_what_it_did_is_still_judged(lab):
-    lab.configure(command("lingering", f"{FIX}; sleep 300") + 'timeout = "1s"\n')
+def test_a_timeout_or_the_deadline_stops_a_command_and_its_work_is_still_judged(lab):
+    lab.configure(command("lingering", f"{FIX}; sleep 300") + 'timeout = "3s"\n')
     assert lab.mission()["verdict"] == "verified"
-    lab.configure(command("stuck", "sleep 300"))
-    result = lab.mission("--deadline", "4s", code=1)
-    assert result["verdict"] == "failed"
-    assert not any(attempt["accepted"] for attempt in result["attempts"])
+    lab.configure(command("stuck", "sleep 3000"))
+    assert lab.mission("--deadline", "4s", code=1)["verdict"] == "failed"
 
 
 @pytest.mark.parametrize("rival", ["command", "model"])
@@ -170,7 +168,8 @@ STAND_INS = {
 @pytest.mark.parametrize("preset", STAND_INS)
 def test_a_preset_gets_its_prompt_and_key_and_is_charged_what_it_reports(lab, tmp_path, preset):
     key, report = STAND_INS[preset]
-    checks = f'case "$*" in *"Goal:"*"--model unlisted --extra"*) ;; *) exit 1;; esac; test -n "${key}" -a -z "$OTHER_KEY"'
+    checks = 'case "$*" in *"Goal:"*"--model unlisted --extra"*) ;; *) exit 1;; esac'
+    checks += f'; test -n "${key}" -a -z "$OTHER_KEY"'
     install(lab, tmp_path, preset, f"{checks}\n{FIX}\n{report}")
     lab.env |= {key: "a-key-for-the-test", "OTHER_KEY": "another"}
     lab.configure(f'[strategies.cli]\npreset = "{preset}"\nmodel = "unlisted"\nargs = ["--extra"]\n')

@@ -14,7 +14,8 @@ def remote(lab, tmp_path):
     """The user is on `feature`, ahead of a remote whose default branch is `develop`."""
     path = tmp_path / "acme/shop.git"
     lab.repo.sh(
-        f"git init -q --bare -b develop {path}; git remote add origin {path}; git push -q origin HEAD:develop;"
+        f"git init -q --bare -b develop {path}; git remote add origin {path};"
+        "git push -q origin HEAD:develop;"
         "git checkout -qb feature; git push -qu origin feature; git commit -q --allow-empty -m Ahead"
     )
     return lambda *arguments: lab.repo.git("-C", path, *arguments)

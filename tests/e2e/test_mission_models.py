@@ -224,3 +224,10 @@ def test_a_wrong_key_is_a_configuration_error(lab):
     with MockModel(lambda _: Failure(401, "bad key")) as model:
         configure(lab, model)
         assert "bad key" in lab.refusal("Mend the discounts")
+
+
+def test_a_models_calls_are_shown_live(lab):
+    with MockModel(Team(by_phase)) as model:
+        configure(lab, model)
+        shown = lab.cli("mission", "--repo", lab.repo.path).stdout
+    assert shown.index("attempt 1") < shown.index("> helix.edit_file") < shown.index("validate")

@@ -5,6 +5,9 @@
 namespace helix::actors {
 namespace {
 
+/// About how many runs of the test suite a search and its validation take.
+constexpr double kUsualSuiteRuns = 8;
+
 class SearchStrategy final : public Strategy {
  public:
   using Strategy::Strategy;
@@ -19,7 +22,8 @@ class SearchStrategy final : public Strategy {
   }
 
   sim::Candidate candidate(const PhaseState& /*phase*/) const override {
-    return {.strategy = name(), .expected_cost_usd = 0};
+    const double suite_seconds = static_cast<double>(mission_.state().baseline->elapsed_ms) / 1000;
+    return {.strategy = name(), .expected_cost_usd = 0, .expected_seconds = kUsualSuiteRuns * suite_seconds};
   }
 
   std::optional<double> bid_cost(const PhaseState& /*phase*/) const override { return 0; }
