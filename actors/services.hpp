@@ -27,6 +27,7 @@ class MemoryIndex;
 class Models;
 class Secrets;
 class Settings;
+class Telemetry;
 class Toolbox;
 class WorkerPool;
 
@@ -69,7 +70,8 @@ struct Services {
   Toolbox* toolbox = nullptr;
   MemoryIndex* memory_index = nullptr;
   Eraser* eraser = nullptr;
-  WorkerPool* readers = nullptr;  ///< for reads of the journal that may be long, and for nothing slower
+  Telemetry* telemetry = nullptr;  ///< may be null
+  WorkerPool* readers = nullptr;   ///< for reads of the journal that may be long, and for nothing slower
   Runs* runs = nullptr;
   Owners* owners = nullptr;
   Reviews* reviews = nullptr;
@@ -85,6 +87,8 @@ struct Services {
   /// Notices and polls that are planned for pending holds, and the notices that are on their way.
   std::atomic<int> hold_timers = 0;
   std::atomic<int> notices_in_flight = 0;
+  /// Backups and the like that are under way. They keep an idle server up.
+  std::atomic<int> chores = 0;
 };
 
 }  // namespace helix::actors

@@ -132,13 +132,18 @@ clients::HttpRequest Client::request_for(std::string_view path) const {
   return request_to(server_, path);
 }
 
-JsonDoc Client::call(std::string_view method, const Json& params) {
-  auto response = post_call(loop_, request_for("/aep/v1/rpc"), method, params);
+JsonDoc Client::call(std::string_view method, const Json& params, Millis patience) {
+  const auto post = [&] {
+    clients::HttpRequest request = request_for("/aep/v1/rpc");
+    request.idle_timeout = patience;
+    return post_call(loop_, std::move(request), method, params);
+  };
+  auto response = post();
   if (response.fault && !response.fault->sent && !invocation_.has("--url")) {
     // The server was just leaving, for want of work.
     std::this_thread::sleep_for(kReconnectDelay);
     connect(Need::any_server);
-    response = post_call(loop_, request_for("/aep/v1/rpc"), method, params);
+    response = post();
   }
   return result_of(response);
 }
@@ -161,6 +166,14 @@ std::string Client::artifact_bytes(std::string_view artifact_id) {
       request_for(fmt::format("/aep/v1/artifacts/{}/bytes", checked_id(std::string(artifact_id)))));
   if (!response.ok()) fail(Code::internal, "cannot fetch {}: {}", artifact_id, response.problem());
   return std::move(response.body);
+}
+
+void Client::fetch_export(const std::string& run_id, std::function<void(std::string_view)> sink) {
+  clients::HttpRequest request = request_for(fmt::format("/aep/v1/runs/{}/export", checked_id(run_id)));
+  request.sink = std::move(sink);
+  const auto response = loop_.fetch(std::move(request));
+  if (!response.ok())
+    fail(Code::internal, "cannot export {}: {}", run_id, response.json()["message"].view(response.problem()));
 }
 
 void Client::follow(const std::string& run_id, const std::function<bool(const SeenEvent&)>& visit) {

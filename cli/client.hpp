@@ -7,6 +7,9 @@
 
 namespace helix::cli {
 
+/// The `patience` for a call that works through the whole store.
+inline constexpr Millis kLongestChore = std::chrono::hours(12);
+
 /// One event of a run, as a command sees it.
 struct SeenEvent {
   std::string_view type;
@@ -24,10 +27,14 @@ class Client {
 
   explicit Client(const Invocation& invocation, Need need = Need::any_server);
 
-  JsonDoc call(std::string_view method, const Json& params = Json::empty_object());
+  /// `patience` is how long the server may take to answer.
+  JsonDoc call(std::string_view method, const Json& params = Json::empty_object(),
+               Millis patience = std::chrono::minutes(1));
   /// Every item of a paged list, up to `most`.
   std::vector<Json> list(std::string_view method, const Json& params, std::size_t most);
   std::string artifact_bytes(std::string_view artifact_id);
+  /// Hands `sink` a run's export as it arrives.
+  void fetch_export(const std::string& run_id, std::function<void(std::string_view)> sink);
 
   /// Shows a run's events from the first until it ends, or the visitor returns false. If the server dies, it
   /// is started again and no event is missed or repeated.

@@ -9,6 +9,8 @@ namespace helix::cli {
 void add_mission_commands(Commands& commands);
 void add_run_commands(Commands& commands);
 void add_hold_commands(Commands& commands);
+void add_record_commands(Commands& commands);
+void add_backup_commands(Commands& commands);
 void add_key_commands(Commands& commands);
 void add_sim_commands(Commands& commands);
 void add_server_commands(Commands& commands);

@@ -26,6 +26,7 @@ std::string event_line(const SeenEvent& event) {
     return fmt::format("  {} {}", p["ok"].boolean() ? "ok" : "failed",
                        one_line(p["result_summary"]["preview"].view(), 160));
   }
+  if (type == "hold.queued" && p["inherited"].boolean()) return "? held for " + line("reviewer");
   if (type == "hold.queued") {
     return fmt::format("? held for {0} ({1})\n  helix approve {2}   or   helix reject {2}", line("reviewer"),
                        line("reason"), line("hold_id"));
@@ -45,6 +46,7 @@ std::string event_line(const SeenEvent& event) {
     return fmt::format("- artifact {} ({}, {} bytes)", line("artifact_id"), line("name"), line("size_bytes"));
   if (type == "prompt.change_queued")
     return "? a change of its prompt awaits approval: " + line("pending_change_id");
+  if (type == "run.forked") return fmt::format("- forked by {} at {}", line("by"), line("source_event_id"));
   if (type == "context.compacted") return "- the conversation was compacted";
   return "";
 }

@@ -1,23 +1,10 @@
 #include "cli/commands.hpp"
-#include "cli/event_lines.hpp"
+#include "cli/run_text.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/run.hpp"
 
 namespace helix::cli {
 namespace {
-
-std::string state_of(const Run& run) {
-  return run.waiting_on ? fmt::format("waiting on {}", name_of(*run.waiting_on))
-                        : std::string(name_of(run.state));
-}
-
-/// How a run ended, in its own words if it has any.
-std::string ending_of(const Run& run) {
-  const JsonDoc result(run.result);
-  if (result["verdict"].is_string())
-    return fmt::format("{}: {}", result["verdict"].view(), result["reason"].view(result["summary"].view()));
-  return result["final_message"].string(result["reason"].view(run.result.is_null() ? "" : run.result.text()));
-}
 
 int start_agent(const Invocation& invocation) {
   Client client(invocation, Client::Need::fresh_server);
@@ -31,22 +18,7 @@ int start_agent(const Invocation& invocation) {
     fail(Code::invalid_params, "there is no agent \"{0}\": define it as [agents.{0}] in {1}", agent,
          invocation.config_file().string());
   }
-  const std::string run_id = created.value()["id"].string();
-  const auto print = [&](const JsonDoc& run, std::string_view text) {
-    invocation.print(merged(run.json(), json_object("run_id", run_id)), text);
-  };
-  if (invocation.has("--detach")) {
-    print(created.value(), run_id);
-    return 0;
-  }
-  invocation.progress("- started " + run_id);
-  const JsonDoc ended =
-      client.watch(run_id, [&](const SeenEvent& event) { invocation.progress(event_line(event)); });
-  const auto run = from_json<Run>(ended);
-  const bool complete = run.state == RunState::complete;
-  print(ended, complete ? ending_of(run) : "");
-  if (!complete) complain(fmt::format("the run ended as {}: {}", name_of(run.state), ending_of(run)));
-  return complete ? 0 : 1;
+  return show_new_run(invocation, client, created.value());
 }
 
 int list_runs(const Invocation& invocation) {

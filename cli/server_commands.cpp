@@ -1,11 +1,10 @@
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "actors/node/node.hpp"
+#include "actors/telemetry/log.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "protocol/server/listener.hpp"
@@ -31,8 +30,7 @@ sigset_t prepare_process() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("helix"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  actors::start_log();
   return stops;
 }
 

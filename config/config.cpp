@@ -23,6 +23,12 @@ void ServerConfig::validate() const {
   }
 }
 
+void TelemetryConfig::validate() const {
+  if (!otlp_endpoint.empty() && !otlp_endpoint.starts_with("http://") &&
+      !otlp_endpoint.starts_with("https://"))
+    fail(Code::invalid_params, "otlp_endpoint must begin with http:// or https://");
+}
+
 void Limits::validate() const {
   if (budget_usd < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
   if (model_attempts < 1) fail(Code::invalid_params, "model_attempts must be at least 1");

@@ -79,6 +79,20 @@ struct Limits {
   void validate() const;
 };
 
+enum class LogLevel { info, warning, error };
+constexpr auto enum_names(LogLevel) { return names("info", "warning", "error"); }
+
+struct TelemetryConfig {
+  std::string otlp_endpoint;  ///< a collector's base URL
+  LogLevel log_level = LogLevel::info;
+
+  void fields(auto&& f) {
+    f("otlp_endpoint", otlp_endpoint);
+    f("log_level", log_level);
+  }
+  void validate() const;
+};
+
 struct Config {
   ServerConfig server;
   Limits limits;
@@ -93,6 +107,7 @@ struct Config {
   WebConfig web;
   std::optional<SearchConfig> search;
   std::map<std::string, ReviewerConfig> reviewers;
+  TelemetryConfig telemetry;
 
   void fields(auto&& f) {
     f("server", server);
@@ -108,6 +123,7 @@ struct Config {
     f("web", web);
     f("search", search);
     f("reviewers", reviewers);
+    f("telemetry", telemetry);
   }
 
   fs::path folder;                          ///< the file's; relative paths start here

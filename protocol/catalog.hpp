@@ -84,4 +84,17 @@ struct Erasure {
   }
 };
 
+/// A copy of the data folder, which no later erasure reaches.
+struct Backup {
+  std::string id;
+  std::string folder;
+  Time created_at;
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("folder", folder);
+    f("created_at", created_at);
+  }
+};
+
 }  // namespace helix

@@ -30,6 +30,7 @@ struct Run {
   double cost_usd = 0;          ///< its own spending, without its descendants'
   /// Subjects whose records the run has seen without being tagged with them.
   std::vector<std::string> touched_subject_ids;
+  std::optional<std::string> forked_from;  ///< the run of which its top run is a fork
 
   bool is_live() const { return state == RunState::running || state == RunState::sleeping; }
   bool waits_for_person() const { return waiting_on == Wait::hold || waiting_on == Wait::pause; }
@@ -54,6 +55,7 @@ struct Run {
     f("due_at", due_at);
     f("cost_usd", cost_usd);
     f("touched_subject_ids", touched_subject_ids);
+    f("forked_from", forked_from);
   }
 };
 

@@ -70,6 +70,16 @@ SealedEvent put_event(std::string& bytes, std::string_view envelope, std::string
 
 }  // namespace
 
+Json SealedEvent::envelope() const {
+  const std::size_t payload_at = wire.find('{', 1);
+  return Json::trusted(std::string(wire.substr(payload_at, content_at - payload_at)) + '}');
+}
+
+Json SealedEvent::content() const {
+  const std::string_view members = content_of(*this);
+  return Json::trusted(fmt::format("{{{}}}", members.substr(members.starts_with(',') ? 1 : 0)));
+}
+
 std::string SealedEvent::hash(std::string_view previous) const {
   const std::string digest = digest_of(*this);
   return sha256({previous, wire.substr(0, content_at), digest});

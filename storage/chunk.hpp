@@ -27,6 +27,9 @@ struct SealedEvent {
   std::string_view proof;  ///< the content's salt, or once that is erased, its digest
 
   Event event() const { return {seq, wire}; }
+  /// The two parts of the payload, each as a JSON object.
+  Json envelope() const;
+  Json content() const;
   /// The chain's hash after this event, given the one before it.
   std::string hash(std::string_view previous) const;
 };

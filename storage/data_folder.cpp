@@ -9,6 +9,8 @@
 namespace helix::storage {
 namespace {
 
+constexpr std::string_view kSigning = "signing";
+
 /// A lock on the whole of a file, which lasts as long as its descriptor.
 struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
@@ -52,6 +54,11 @@ bool DataFolder::is_held(const fs::path& path) {
   return wanted.l_type != F_UNLCK;
 }
 
+std::optional<std::string> DataFolder::public_key_in(const fs::path& path) {
+  if (!fs::exists(path / "node.key")) return std::nullopt;
+  return to_base64(public_key_of(hmac_sha256(kept_secret(path / "node.key"), kSigning)));
+}
+
 DataFolder::DataFolder(const fs::path& path)
     : path_(fs::absolute(path)),
       lock_(take_lock(path_)),
@@ -68,10 +75,10 @@ std::string DataFolder::unseal(std::string_view sealed) const {
   return decrypt(derive("sealing"), from_base64(sealed).value_or(""));
 }
 
-std::string DataFolder::public_key() const { return to_base64(public_key_of(derive("signing"))); }
+std::string DataFolder::public_key() const { return to_base64(public_key_of(derive(kSigning))); }
 
 std::string DataFolder::sign(std::string_view message) const {
-  return to_base64(helix::sign(derive("signing"), message));
+  return to_base64(helix::sign(derive(kSigning), message));
 }
 
 }  // namespace helix::storage

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "protocol/base/file.hpp"
@@ -16,6 +17,9 @@ class DataFolder {
   static void create(const fs::path& path);
   /// Whether a server holds the folder now. Asking does not get in the way of one that is starting.
   static bool is_held(const fs::path& path);
+
+  /// The public key of a folder's node, without holding the folder; none if no server has used it.
+  static std::optional<std::string> public_key_in(const fs::path& path);
 
   const fs::path& path() const { return path_; }
   /// The same at every start, until `owner.token` is deleted.

@@ -53,6 +53,7 @@ struct Journal::Writer final : Reader {
   std::uint64_t queued_number = 1;
   std::map<std::string, CachedHead, std::less<>> heads;
   std::optional<Error> failure;
+  Totals totals;
   bool closing = false;
   std::thread thread;
 
@@ -76,6 +77,7 @@ struct Journal::Writer final : Reader {
   }
 
   void write_group() {
+    const auto began = std::chrono::steady_clock::now();
     Result<> outcome = failure ? Result<>(*failure) : attempt([this] {
       if (!writing.rows.empty()) store.write(writing.rows);
     });
@@ -84,6 +86,9 @@ struct Journal::Writer final : Reader {
       const std::lock_guard lock(mutex);
       std::swap(written, writing);
       if (!outcome.ok()) failure = outcome.error();
+      totals.commits += written.waiting.size();
+      totals.syncs += written.rows.empty() ? 0 : 1;
+      totals.writing += std::chrono::steady_clock::now() - began;
     }
     // Runs first: their next steps wait for this, and nothing waits for a subscriber.
     for (const Done<>& done : written.waiting) done(outcome);
@@ -186,6 +191,13 @@ std::optional<Error> Journal::failure() const {
 }
 
 void Journal::purge() { writer_->store.purge(); }
+
+void Journal::checkpoint(const fs::path& folder) { writer_->store.checkpoint(folder); }
+
+Journal::Totals Journal::totals() const {
+  const std::lock_guard lock(writer_->mutex);
+  return writer_->totals;
+}
 
 void Journal::close() {
   {

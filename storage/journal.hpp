@@ -43,6 +43,16 @@ class Journal {
 
   /// See `Store::purge`. Blocks for as long as rewriting the store takes.
   void purge();
+  /// See `Store::checkpoint`.
+  void checkpoint(const fs::path& folder);
+
+  /// What the writer has done since the journal was opened.
+  struct Totals {
+    std::uint64_t commits = 0;
+    std::uint64_t syncs = 0;
+    std::chrono::duration<double> writing{0};
+  };
+  Totals totals() const;
 
   /// Finishes the commits that wait; later ones are dropped unanswered.
   void close();

@@ -97,4 +97,6 @@ void Table<Erasure>::index(const Erasure& record, IndexKeys& keys) {
   if (record.manifest.is_null()) keys.add("unfinished", "");
 }
 
+void Table<Backup>::index(const Backup& /*record*/, IndexKeys& /*keys*/) {}
+
 }  // namespace helix::storage

@@ -35,6 +35,7 @@ HELIX_TABLE(Session, "session");
 HELIX_TABLE(StoredProvider, "provider");
 HELIX_TABLE(Subject, "subject");
 HELIX_TABLE(Erasure, "erasure");
+HELIX_TABLE(Backup, "backup");
 
 /// The value that names one namespace of a tree's memory, and with `key`, one record in it.
 std::string memory_address(std::string_view root, std::string_view space, std::string_view key = {});

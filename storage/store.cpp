@@ -4,6 +4,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/checkpoint.h>
 #include <rocksdb/write_batch.h>
 
 #include <thread>
@@ -110,6 +111,12 @@ void Store::write(const Changes& rows) {
   rocksdb::WriteOptions options;
   options.sync = true;
   check(db_->Write(options, &batch), "write");
+}
+
+void Store::checkpoint(const fs::path& folder) {
+  rocksdb::Checkpoint* made = nullptr;
+  check(rocksdb::Checkpoint::Create(db_.get(), &made), "copy");
+  check(std::unique_ptr<rocksdb::Checkpoint>(made)->CreateCheckpoint(folder.string()), "copy");
 }
 
 void Store::purge() {

@@ -48,6 +48,10 @@ class Store final : public StoreView {
 
   /// Rewrites the files, so that no overwritten or deleted value is left in them.
   void purge();
+
+  /// Makes `folder`, which must not exist, a database with all that is written so far. Writes go on
+  /// meanwhile.
+  void checkpoint(const fs::path& folder);
 };
 
 }  // namespace helix::storage

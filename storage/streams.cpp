@@ -45,6 +45,15 @@ Head check_chain(const Reader& rows, std::string_view stream) {
   return head;
 }
 
+std::vector<std::string> stream_keys(const Reader& rows, std::string_view stream) {
+  std::vector<std::string> keys;
+  rows.scan(chunks_after(stream, 0), [&](std::string_view key, std::string_view) {
+    keys.emplace_back(key);
+    return true;
+  });
+  return keys;
+}
+
 std::vector<std::uint64_t> erase_content(Batch& batch, std::string_view stream,
                                          const std::function<bool(const Event&)>& pick) {
   std::vector<std::uint64_t> blanked;

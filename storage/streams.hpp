@@ -16,6 +16,9 @@ void read_events(const Reader& rows, std::string_view stream, std::uint64_t afte
 /// Recomputes the hash chain and returns its end. Throws, naming the place, if it does not match.
 Head check_chain(const Reader& rows, std::string_view stream);
 
+/// The keys of the rows that hold the stream.
+std::vector<std::string> stream_keys(const Reader& rows, std::string_view stream);
+
 /// Erases the content of the events that `pick` chooses, and returns their positions. The old bytes stay
 /// in RocksDB's files until `Journal::purge`.
 std::vector<std::uint64_t> erase_content(Batch& batch, std::string_view stream,

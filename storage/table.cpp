@@ -85,6 +85,15 @@ void scan_records(const Reader& rows, std::string_view table, const Query& query
   });
 }
 
+std::size_t count_entries(const Reader& rows, std::string_view table, const Query& query) {
+  std::size_t entries = 0;
+  rows.scan(Range::prefix(index_prefix(table, query.index, query.value)), [&](auto, auto) {
+    ++entries;
+    return true;
+  });
+  return entries;
+}
+
 void scan_times(const Reader& rows, std::string_view table, std::string_view index, Time from, Time before,
                 const std::function<bool(Time, std::string_view)>& visit) {
   const Range range{index_prefix(table, index, time_value(from)),

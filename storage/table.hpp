@@ -58,6 +58,7 @@ void scan_records(const Reader& rows, std::string_view table, const Query& query
                   const std::function<bool(std::string_view json)>& visit);
 void scan_times(const Reader& rows, std::string_view table, std::string_view index, Time from, Time before,
                 const std::function<bool(Time, std::string_view id)>& visit);
+std::size_t count_entries(const Reader& rows, std::string_view table, const Query& query);
 
 template <class T>
 std::vector<std::string> index_keys(const Reader& rows, const T* record) {
@@ -134,6 +135,12 @@ std::vector<T> select(const Reader& rows, const Query& query, std::size_t limit 
     return records.size() < limit;
   });
   return records;
+}
+
+/// How many records are filed under one value of an index. It reads the index alone.
+template <class T>
+std::size_t count(const Reader& rows, const Query& query) {
+  return detail::count_entries(rows, Table<T>::kName, query);
 }
 
 /// Shows, earliest first, the entries of an index made by `add_time` that lie in [from, before).

@@ -94,9 +94,10 @@ bool AgentState::apply_call(const Event& event) {
   if (auto called = event.as<ToolCalled>()) {
     OpenCall& call = call_named(called->call_id);
     call.stage = gated;
-    call.tool_name = std::move(called->tool_name);
+    // In a fork, a call may pass the gate a second time.
+    const bool first = std::exchange(call.tool_name, std::move(called->tool_name)).empty();
     call.effect = called->effect;
-    if (called->rule != kRuleCeiling && called->rule != kRuleCycleEnded) ++cycle.calls;
+    if (first && called->rule != kRuleCeiling && called->rule != kRuleCycleEnded) ++cycle.calls;
   } else if (auto hold = event.as<HoldQueued>()) {
     OpenCall& call = call_named(hold->call_id);
     call.stage = held;
@@ -136,11 +137,35 @@ void AgentState::take_result(ToolReturned result, const Event& event) {
   conversation.add({.role = Role::tool, .text = std::move(text), .is_error = !result.ok});
 }
 
+void AgentState::take_fork(const RunForked& fork, Time time) {
+  for (OpenCall& call : std::span(calls).subspan(calls_returned)) {
+    // A refusal or an answer stands. Leave to make a call was given to the source alone.
+    const bool settled = call.stage == OpenCall::Stage::decided &&
+                         (call.decision->decision != Decision::approve || call.tool_name == kAskTool);
+    if (settled) continue;
+    call.stage = OpenCall::Stage::asked;
+    call.hold.reset();
+    call.decision.reset();
+  }
+  asking = {asking.attempts};
+  guard = {};
+  cycle.started_at = waiting_since_ = time;
+  awaited_children.clear();
+  for (const std::string& child : fork.left_children) {
+    news.push_back(fmt::format(
+        "This run is a fork. Subagent {} stays with the original and will not report here; start another if "
+        "you need its work.",
+        child));
+  }
+}
+
 void AgentState::apply_outside(const Event& event) {
   if (const auto started = event.as<RunStarted>()) {
     const bool has_inputs = started->inputs != Json::empty_object();
     conversation.add(
         {Role::user, started->goal + (has_inputs ? "\n\nInputs: " + started->inputs.text() : "")});
+  } else if (const auto fork = event.as<RunForked>()) {
+    take_fork(*fork, event.time());
   } else if (event.type() == PreflightChecked::kType) {
     preflight_done = true;
   } else if (const auto opened = event.as<CycleStarted>()) {

@@ -95,6 +95,7 @@ struct AgentState {
   void apply_outside(const Event& event);
   void take_reply(ModelReasoned reply, Time time);
   void take_result(ToolReturned result, const Event& event);
+  void take_fork(const RunForked& fork, Time time);
   void tell_news();
   OpenCall& call_named(std::string_view id);
 

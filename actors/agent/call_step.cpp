@@ -82,6 +82,13 @@ Ruling CallStep::ruling_on(const Tool& tool, const Json& args) const {
     ruling.action = Action::hold;
     ruling.reason = "question";
   }
+  // No comparison of arguments can tell a repeat from a new call, since a model may reword it.
+  if (const auto& source = run_.record().forked_from;
+      source && ruling.effect == Effect::external && ruling.action == Action::allow) {
+    ruling.action = Action::hold;
+    ruling.rule = "fork";
+    ruling.reason = fmt::format("this is a fork, and {} may already have done this", *source);
+  }
   return ruling;
 }
 

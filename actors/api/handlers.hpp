@@ -12,6 +12,7 @@ void create_key(const Call& call);
 void list_keys(const Call& call);
 void revoke_key(const Call& call);
 void node_status(const Call& call);
+void node_metrics(const Call& call);
 void stop_node(const Call& call);
 
 // Agents

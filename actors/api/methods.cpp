@@ -2,6 +2,7 @@
 
 #include "actors/api/handlers.hpp"
 #include "actors/mission/methods.hpp"
+#include "actors/record/methods.hpp"
 
 namespace helix::actors {
 namespace {
@@ -14,6 +15,9 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"key.revoke"}, api::revoke_key},
     {{"node.status"}, api::node_status},
     {{"node.stop"}, api::stop_node},
+    {{"node.backup"}, api::back_up},
+    {{"node.gc"}, api::remove_old},
+    {{.name = "node.metrics", .scope = "run.read", .over_rpc = false}, api::node_metrics},
 
     {{"agent.create", "agent.write"}, api::create_agent},
     {{"agent.get", "agent.read"}, api::get_agent},
@@ -32,6 +36,7 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"run.say", "run.create"}, api::say},
     {{"mission.diff", "run.read"}, mission_diff},
     {{"mission.apply", "run.create"}, mission_apply},
+    {{"run.fork", "run.create"}, api::fork_run},
     {{"hold.list", "run.read"}, api::list_holds},
     {{"hold.get", "run.read"}, api::get_hold},
     {{"hold.decide", "hold.decide"}, api::decide_hold},

@@ -5,6 +5,7 @@
 #include "actors/api/handlers.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/node/upkeep.hpp"
+#include "actors/telemetry/telemetry.hpp"
 
 namespace helix::actors::api {
 
@@ -16,6 +17,10 @@ void node_status(const Call& call) {
     reply(json_object("version", HELIX_VERSION, "pid", getpid(), "config", services.settings->file().string(),
                       "config_problems", services.settings->problems()));
   });
+}
+
+void node_metrics(const Call& call) {
+  call.reply(to_json(call.services.telemetry->metrics().text(call.services)));
 }
 
 void stop_node(const Call& call) {

@@ -97,10 +97,8 @@ void resume(const Call& call) { control(call, continue_run); }
 void pause(const Call& call) { control(call, pause_run); }
 
 void say(const Call& call) {
-  constexpr std::size_t kMaxSaidBytes = 100'000;
   std::string text = call.text("text");
-  if (trim(text).empty() || text.size() > kMaxSaidBytes)
-    fail(Code::invalid_params, "text must have 1 to {} bytes", kMaxSaidBytes);
+  check_said(text);
   control(call, [text = std::move(text)](RunCore& run, const std::string& by) { say_to_run(run, by, text); });
 }
 

@@ -13,9 +13,12 @@
 #include "actors/node/models.hpp"
 #include "actors/node/shells.hpp"
 #include "actors/node/upkeep.hpp"
+#include "actors/record/export_writer.hpp"
 #include "actors/review/pending.hpp"
 #include "actors/run/control.hpp"
 #include "actors/subjects/eraser.hpp"
+#include "actors/telemetry/log.hpp"
+#include "actors/telemetry/telemetry.hpp"
 #include "actors/tools/built_in.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "actors/tools/outside_tools.hpp"
@@ -48,6 +51,7 @@ class RunningNode final : public Node {
     services_.toolbox = &toolbox_;
     services_.memory_index = &memory_index_;
     services_.eraser = &eraser_;
+    services_.telemetry = &telemetry_;
     services_.readers = &readers_;
     services_.runs = runs_.get();
     services_.owners = owners_.get();
@@ -68,6 +72,9 @@ class RunningNode final : public Node {
 
   void start(std::string public_url) override {
     services_.public_url = std::move(public_url);
+    set_log_level(settings_.config()->telemetry.log_level);
+    log_record(config::LogLevel::info, "server.started",
+               json_object("version", HELIX_VERSION, "url", services_.public_url));
     // First, so that no hold or signal is both found here and handed on by the commit that makes it.
     attend_pending_holds(services_);
     recover_runs(services_);
@@ -108,6 +115,7 @@ class RunningNode final : public Node {
     const Time deadline = now() + kLongestStop;
     while (services_.external_calls > 0 && now() < deadline) std::this_thread::sleep_for(Millis(10));
     journal_.close();
+    telemetry_.finish();
   }
 
   Principal authenticate(std::string_view token) override {
@@ -127,6 +135,7 @@ class RunningNode final : public Node {
   const Method* method(std::string_view name) override { return find_method(name); }
 
   void call(const Method& method, Request request) override {
+    telemetry_.metrics().count_call();
     readers_.post([this, handler = static_cast<const MethodRow&>(method).handler,
                    request = std::move(request)]() mutable {
       const auto rows = journal_.durable().snapshot();
@@ -138,6 +147,10 @@ class RunningNode final : public Node {
   std::shared_ptr<Subscription> subscribe(const std::string& run_id, std::string_view since,
                                           bool aep_only) override {
     return feed_.subscribe(run_id, since, aep_only);
+  }
+
+  std::shared_ptr<Subscription> export_run(const std::string& run_id) override {
+    return open_export(services_, run_id);
   }
 
   Artifact artifact(std::string_view id) override {
@@ -165,6 +178,7 @@ class RunningNode final : public Node {
   Toolbox toolbox_{services_};
   MemoryIndex memory_index_{journal_};
   Eraser eraser_{services_};
+  Telemetry telemetry_{services_};
   WorkerPool readers_{std::max(4U, std::thread::hardware_concurrency())};
   std::shared_ptr<caf::actor_system> system_ = start_actor_system();
   std::unique_ptr<Runs> runs_ = spawn_run_directory(*system_, services_);

@@ -4,6 +4,7 @@
 
 #include "actors/node/models.hpp"
 #include "actors/node/settings.hpp"
+#include "actors/telemetry/log.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/runs.hpp"
 #include "config/cron.hpp"
@@ -97,6 +98,7 @@ void reload_settings(Services& services, Done<> done) {
   for (const std::string& problem : services.settings->problems()) {
     spdlog::error("{} (the last good version stays in force)", problem);
   }
+  set_log_level(services.settings->config()->telemetry.log_level);
   services.models->forget();
   sync_agents(services, std::move(done));
 }
@@ -115,7 +117,8 @@ void run_schedules(Services& services) {
 
 bool has_work(const Services& services, bool counting_timers) {
   const storage::Reader& rows = services.journal->latest();
-  bool found = services.external_calls > 0 || !storage::select<Run>(rows, {"state", "running"}, 1).empty() ||
+  bool found = services.external_calls > 0 || services.chores > 0 ||
+               !storage::select<Run>(rows, {"state", "running"}, 1).empty() ||
                !storage::select<Signal>(rows, {}, 1).empty() ||
                !storage::select<Erasure>(rows, {"unfinished", ""}, 1).empty();
   if (found || !counting_timers) return found;

@@ -1,6 +1,7 @@
 #include "actors/run/control.hpp"
 
 #include "protocol/base/ids.hpp"
+#include "protocol/base/text.hpp"
 #include "storage/journal.hpp"
 
 namespace helix::actors {
@@ -90,6 +91,12 @@ void say_to_run(RunCore& run, const std::string& by, std::string text) {
   require_live(run.record());
   run.emit(RunSaid{by, std::move(text)});
   run.wake("say");
+}
+
+void check_said(std::string_view text) {
+  constexpr std::size_t kMaxSaidBytes = 100'000;
+  if (trim(text).empty() || text.size() > kMaxSaidBytes)
+    fail(Code::invalid_params, "text must have 1 to {} bytes", kMaxSaidBytes);
 }
 
 void send_signal(Tree& tree, const std::string& run_id, Signal::Kind kind, std::string detail) {

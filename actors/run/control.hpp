@@ -18,6 +18,9 @@ void pause_run(RunCore& run, const std::string& by);
 void continue_run(RunCore& run, const std::string& by);
 void say_to_run(RunCore& run, const std::string& by, std::string text);
 
+/// Throws `invalid_params` unless a person may say this to a run.
+void check_said(std::string_view text);
+
 /// Leaves a signal for a run, which is delivered once the tree's transaction is on disk.
 void send_signal(Tree& tree, const std::string& run_id, Signal::Kind kind, std::string detail = {});
 void signal_live_runs(Tree& tree, const std::string& agent_id, Signal::Kind kind,

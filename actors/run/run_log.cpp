@@ -1,6 +1,7 @@
 #include "actors/run/run_log.hpp"
 
 #include "actors/journal/secrets.hpp"
+#include "actors/telemetry/telemetry.hpp"
 #include "protocol/events/agent.hpp"
 
 namespace helix::actors {
@@ -11,7 +12,13 @@ Event RunLog::append(Transaction& transaction, Draft draft) {
   draft.content = transaction.services().secrets->mask(std::move(draft.content));
   Event event = transaction.batch().append(record_.id, head_, draft, transaction.now());
   apply(event);
+  if (Telemetry* telemetry = transaction.services().telemetry)
+    telemetry->observe(transaction, record_, event, draft.envelope);
   return event;
+}
+
+void RunLog::inherit(storage::Batch& batch, const Draft& draft, Time time) {
+  apply(batch.append(record_.id, head_, draft, time));
 }
 
 void RunLog::resume(Run stored, storage::Head head) {
@@ -40,6 +47,8 @@ void RunLog::apply(const Event& event) {
     record_.ended_at = event.time();
     record_.waiting_on.reset();
     record_.wake_at = record_.due_at = std::nullopt;
+  } else if (event.type() == RunForked::kType) {
+    apply_fork(event.time());
   } else if (apply_wait(event)) {
     derive_state(event.time());
   }
@@ -54,7 +63,20 @@ void RunLog::apply_start(RunStarted started, Time time) {
   record_.metadata = started_.inputs;
   record_.subject_ids = started_.subject_ids;
   record_.touched_subject_ids = started_.touched_subject_ids;
+  record_.forked_from = started_.forked_from;
   record_.started_at = time;
+  derive_state(time);
+}
+
+void RunLog::apply_fork(Time time) {
+  record_.started_at = time;
+  record_.cost_usd = 0;
+  reservations_.clear();
+  pending_holds_.clear();
+  if (waiting_ && waiting_->on != Wait::timer) waiting_.reset();
+  paused_ = descendant_waits_ = false;
+  with_person_since_.reset();
+  with_person_ = {};
   derive_state(time);
 }
 
@@ -101,7 +123,8 @@ void RunLog::derive_state(Time time) {
 }
 
 std::optional<Time> RunLog::deadline() const {
-  if (with_person_since_) return std::nullopt;
+  // An erased run, which only a replay folds, has no definition.
+  if (with_person_since_ || !started_.definition) return std::nullopt;
   return record_.started_at + std::chrono::seconds(definition().ceilings.max_wall_seconds) + with_person_;
 }
 

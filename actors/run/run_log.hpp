@@ -14,6 +14,8 @@ class RunLog {
 
   /// Masks, appends and applies an event. The view lasts until the next one.
   Event append(Transaction& transaction, Draft draft);
+  /// Appends and applies a copy of another run's event, which keeps its time.
+  void inherit(storage::Batch& batch, const Draft& draft, Time time);
   void apply(const Event& event);
   /// Takes up the stream at its end. A live run's events must have been applied; an ended one needs none.
   void resume(Run stored, storage::Head head);
@@ -41,6 +43,7 @@ class RunLog {
 
  private:
   void apply_start(RunStarted started, Time time);
+  void apply_fork(Time time);
   bool apply_wait(const Event& event);
   void derive_state(Time time);
 

@@ -1,8 +1,7 @@
 #include "actors/subjects/eraser.hpp"
 
-#include <future>
-
 #include "actors/api/call.hpp"
+#include "actors/journal/commits.hpp"
 #include "actors/subjects/blanking.hpp"
 #include "actors/subjects/registry.hpp"
 #include "actors/tree/agents.hpp"
@@ -10,36 +9,6 @@
 
 namespace helix::actors {
 namespace {
-
-/// Commits that were asked for together, and so share their syncs.
-class Commits {
- public:
-  Commits() = default;
-  Commits(const Commits&) = delete;
-  Commits& operator=(const Commits&) = delete;
-  ~Commits() {
-    for (const auto& outcome : outcomes_) {
-      if (outcome.valid()) outcome.wait();
-    }
-  }
-
-  Done<Json> add() {
-    constexpr std::size_t kMaxAtOnce = 256;
-    if (outcomes_.size() >= kMaxAtOnce) wait();
-    auto promise = std::make_shared<std::promise<Result<Json>>>();
-    outcomes_.push_back(promise->get_future());
-    return [promise](Result<Json> outcome) { promise->set_value(std::move(outcome)); };
-  }
-
-  /// Throws if any has failed.
-  void wait() {
-    for (auto& outcome : outcomes_) outcome.get().value();
-    outcomes_.clear();
-  }
-
- private:
-  std::vector<std::future<Result<Json>>> outcomes_;
-};
 
 class ErasureJob {
  public:
@@ -55,11 +24,13 @@ class ErasureJob {
     } else {
       log("erasure.started");
       archive_agents();
-      // A run may spawn or tag another until it is stopped.
+      // A run may spawn or tag another until it is stopped, and be forked until it is erased.
       while (erase_runs()) continue;
       erase_shared_streams();
       services_.memory_index->forget();
       services_.journal->purge();
+      for (const Backup& backup : storage::select<Backup>(rows_, {}))
+        manifest_.add(Manifest::Fate::retained, "backup", backup.folder, "made_before_the_erasure");
     }
     erasure_.manifest = manifest_.json(erasure_, now());
     log("erasure.finished");
@@ -67,16 +38,6 @@ class ErasureJob {
   }
 
  private:
-  void in_ledger(const std::string& stream, std::function<void(Ledger&)> work) {
-    transact(
-        services_, stream,
-        [work = std::move(work)](Ledger& ledger) {
-          work(ledger);
-          return Json{};
-        },
-        commits_.add());
-  }
-
   void in_run(const std::string& run_id, std::function<void(RunCore&)> work) {
     ask_run(services_, run_id, commits_.add(), [work = std::move(work)](RunCore& run) {
       work(run);
@@ -85,7 +46,7 @@ class ErasureJob {
   }
 
   void log(std::string_view type) {
-    in_ledger(kCatalogStream, [this, type](Ledger& catalog) {
+    commits_.in_ledger(services_, kCatalogStream, [this, type](Ledger& catalog) {
       const auto before = storage::get<Erasure>(catalog.rows(), erasure_.id);
       catalog.save(type, erasure_, before ? &*before : nullptr);
     });
@@ -96,7 +57,7 @@ class ErasureJob {
   void archive_agents() {
     for (const Agent& agent : storage::select<Agent>(rows_, {"subject", tag_})) {
       if (agent.subject_ids.size() > 1) continue;
-      in_ledger(agent.root_agent_id, [id = agent.id](Tree& tree) {
+      commits_.in_ledger(services_, agent.root_agent_id, [id = agent.id](Tree& tree) {
         retire_agent(tree, storage::require<Agent>(tree.rows(), id), Lifecycle::archived);
       });
     }
@@ -111,7 +72,8 @@ class ErasureJob {
   /// Returns whether there were any.
   bool erase_runs() {
     std::vector<std::string> doomed;
-    for (const Run& run : storage::select<Run>(rows_, {"subject", tag_})) {
+    const auto tagged = storage::select<Run>(rows_, {"subject", tag_});
+    for (const Run& run : tagged) {
       if (run.subject_ids.size() == 1) {
         doomed.push_back(run.id);
         continue;
@@ -134,7 +96,7 @@ class ErasureJob {
     for (const std::string& id : doomed)
       in_run(id, [this](RunCore& run) { erase_run(run, erasure_, manifest_); });
     commits_.wait();
-    return !doomed.empty();
+    return !doomed.empty() || !tagged.empty();
   }
 
   /// A run that only saw the subject's records has untagged artifacts. Its long tool results are part of its
@@ -156,10 +118,12 @@ class ErasureJob {
     for (const std::string& stream : streams_of_subject(rows_, erasure_.subject_id))
       results_.try_emplace(stream);
     for (auto& [stream, results] : std::exchange(results_, {})) {
-      in_ledger(stream,
-                [this, ids = std::move(results)](Tree& tree) { erase_tree(tree, erasure_, ids, manifest_); });
+      commits_.in_ledger(services_, stream, [this, ids = std::move(results)](Tree& tree) {
+        erase_tree(tree, erasure_, ids, manifest_);
+      });
     }
-    in_ledger(kCatalogStream, [this](Ledger& catalog) { erase_registration(catalog, erasure_); });
+    commits_.in_ledger(services_, kCatalogStream,
+                       [this](Ledger& catalog) { erase_registration(catalog, erasure_); });
     commits_.wait();
   }
 
@@ -177,6 +141,14 @@ class ErasureJob {
 void Eraser::erase(Erasure erasure, Done<Json> done) {
   thread_.post([this, erasure = std::move(erasure), done = std::move(done)] {
     done(attempt([&] { return ErasureJob(services_, erasure).run(); }));
+  });
+}
+
+void Eraser::between_erasures(std::function<Json()> work, Done<Json> done) {
+  ++services_.chores;
+  thread_.post([this, work = std::move(work), done = std::move(done)] {
+    done(attempt(work));
+    --services_.chores;
   });
 }
 

@@ -15,6 +15,9 @@ class Eraser {
   /// Gives `done` the manifest once the erased bytes have left the disk.
   void erase(Erasure erasure, Done<Json> done);
 
+  /// Runs long work that must not overlap an erasure: a backup, or the removal of old runs.
+  void between_erasures(std::function<Json()> work, Done<Json> done);
+
   /// At a start: finishes those that were interrupted.
   void recover();
 

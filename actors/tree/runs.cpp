@@ -20,12 +20,7 @@ Run begin_run(Tree& tree, const Agent& agent, RunStarted started) {
   started.definition = agent;
   RunLog log(started.run_id);
   log.append(tree.transaction(), draft_of(started));
-  log.project(tree.transaction());
-  storage::put(tree.rows(), Account{started.run_id, started.budget_usd.value_or(0)}, nullptr);
-  tree.note_subjects(started.subject_ids);
-  run_changed(tree, std::nullopt, log.record());
-  tree.transaction().on_durable([runs = tree.services().runs, id = started.run_id] { runs->post(id, {}); });
-  return log.record();
+  return launch_run(tree, log);
 }
 
 /// The run and those above it, all of whose `max_subagents` a new child counts against.
@@ -76,6 +71,30 @@ void RunRequest::validate() const {
   check_subject_ids(subject_ids);
 }
 
+Run launch_run(Tree& tree, RunLog& log) {
+  const Run& run = log.record();
+  log.project(tree.transaction());
+  storage::put(tree.rows(), Account{run.id, log.started().budget_usd.value_or(0)}, nullptr);
+  tree.note_subjects(run.subject_ids);
+  run_changed(tree, std::nullopt, run);
+  tree.transaction().on_durable([runs = tree.services().runs, id = run.id] { runs->post(id, {}); });
+  return run;
+}
+
+double budget_of(const Tree& tree, const Agent& agent) {
+  return AgentOptions::of(agent).budget_usd.value_or(tree.services().settings->config()->limits.budget_usd);
+}
+
+void forget_idempotency_keys(storage::Batch& rows) {
+  const std::size_t digest_bytes = rows.blind("").size();
+  std::vector<std::string> keys;
+  rows.scan(storage::Range::prefix("o/"), [&](std::string_view key, std::string_view earlier) {
+    if (!storage::get<Run>(rows, earlier.substr(digest_bytes))) keys.emplace_back(key);
+    return true;
+  });
+  for (std::string& key : keys) rows.remove(std::move(key));
+}
+
 Run start_run(Tree& tree, const RunRequest& request, const std::string& started_by) {
   storage::Batch& rows = tree.rows();
   std::string once_key;
@@ -97,8 +116,7 @@ Run start_run(Tree& tree, const RunRequest& request, const std::string& started_
   if (agent.is_retired())
     fail(Code::lifecycle_conflict, "{} is {}", agent.id, name_of(agent.lifecycle_state));
 
-  const double budget =
-      AgentOptions::of(agent).budget_usd.value_or(tree.services().settings->config()->limits.budget_usd);
+  const double budget = budget_of(tree, agent);
   RunStarted started{
       .started_by = started_by,
       .budget_usd = std::min(budget, request.budget_usd.value_or(budget)),
@@ -161,7 +179,8 @@ Run spawn(RunCore& parent, Tree& tree, SpawnRequest request) {
                        .goal = std::move(request.goal),
                        .subject_ids = above.subject_ids,
                        .touched_subject_ids = above.touched_subject_ids,
-                       .workspace = std::move(request.workspace)});
+                       .workspace = std::move(request.workspace),
+                       .forked_from = above.forked_from});
   parent.emit(SubagentSpawned{child.id, run.id});
   return run;
 }

@@ -32,6 +32,15 @@ struct RunRequest {
 /// Starts a top run, or gives the one that the same idempotency key started.
 Run start_run(Tree& tree, const RunRequest& request, const std::string& started_by);
 
+/// Stores a new run whose first events are in the tree's batch, and wakes it once they are on disk.
+Run launch_run(Tree& tree, RunLog& log);
+
+/// The most that a run of the agent may spend, with its descendants.
+double budget_of(const Tree& tree, const Agent& agent);
+
+/// Drops the idempotency keys of runs that are gone.
+void forget_idempotency_keys(storage::Batch& rows);
+
 struct SpawnRequest {
   Definition definition;
   std::string goal;

@@ -1,40 +1,46 @@
 #include "workspace/git/gc.hpp"
 
+#include "actors/record/retention.hpp"
 #include "cli/client.hpp"
 #include "cli/upkeep/commands.hpp"
-#include "protocol/agent.hpp"
-#include "protocol/run.hpp"
 
 namespace helix::cli {
 namespace {
 
-std::vector<std::string> missions_older_than(const Invocation& invocation, const std::string& age) {
-  const auto duration = parse_duration(age);
-  if (!duration) fail(Code::invalid_params, "--older-than must be a duration such as 30d, not \"{}\"", age);
-  std::vector<std::string> ids;
-  for (const Json& json :
-       Client(invocation).list("run.list", json_object("agent_id", kMissionAgent), SIZE_MAX)) {
-    const auto run = from_json<Run>(json);
-    if (run.ended_at && *run.ended_at <= now() - *duration) ids.push_back(run.id);
-  }
-  return ids;
+std::string removed_text(const actors::Removed& removed, bool dry_run) {
+  std::string text =
+      fmt::format("{} runs: {} (missions: {}), events: {}, holds: {}, artifacts: {}, sessions: {}.\n",
+                  dry_run ? "Would remove" : "Removed", removed.runs, removed.missions.size(), removed.events,
+                  removed.holds, removed.artifacts, removed.sessions);
+  if (removed.kept_for_legal_hold > 0)
+    text += fmt::format("Runs kept under legal hold: {}.\n", removed.kept_for_legal_hold);
+  return text;
 }
 
 int collect(const Invocation& invocation) {
   if (invocation.has("--url"))
     fail(Code::invalid_params, "gc works on a data folder; run it on the server's machine");
   const auto age = invocation.optional("--older-than");
-  const auto missions = age ? missions_older_than(invocation, *age) : std::vector<std::string>();
-  const workspace::Collected collected = fs::exists(invocation.data_folder())
-                                             ? workspace::collect_garbage(invocation.data_folder(), missions)
-                                             : workspace::Collected();
-  std::string text =
-      fmt::format("Freed {:.1f} MB. Idle worktrees removed: {}. Mirrors of deleted repositories removed: {}.",
-                  static_cast<double>(collected.bytes) / 1e6, collected.worktrees, collected.mirrors);
-  if (age)
-    text += fmt::format("\nMissions whose commits are no longer kept: {}. Result branches and history stay.",
-                        missions.size());
-  invocation.print(merged(to_json(collected), json_object("missions", missions)), text);
+  const bool dry_run = invocation.has("--dry-run");
+  if (dry_run && !age) fail(Code::invalid_params, "--dry-run goes with --older-than");
+  std::optional<actors::Removed> removed;
+  if (age) {
+    removed = from_json<actors::Removed>(
+        Client(invocation)
+            .call("node.gc", json_object("older_than", age, "dry_run", dry_run), kLongestChore));
+  }
+  const auto missions = removed ? removed->missions : std::vector<std::string>();
+  std::string text = removed ? removed_text(*removed, dry_run) : "";
+  workspace::Collected collected;
+  if (!dry_run) {
+    if (fs::exists(invocation.data_folder()))
+      collected = workspace::collect_garbage(invocation.data_folder(), missions);
+    text += fmt::format(
+        "Freed {:.1f} MB of mirrors. Idle worktrees removed: {}. Mirrors of deleted repositories removed: "
+        "{}.",
+        static_cast<double>(collected.bytes) / 1e6, collected.worktrees, collected.mirrors);
+  }
+  invocation.print(merged(to_json(collected), json_object("missions", missions, "records", removed)), text);
   return 0;
 }
 
@@ -42,12 +48,13 @@ int collect(const Invocation& invocation) {
 
 Command gc_command() {
   return {"gc",
-          "Free the disk space of idle worktrees and unneeded commits",
+          "Free the disk space of idle worktrees and unneeded commits, and remove old runs",
           {{"--older-than",
-            "Also drop the attempts of missions that ended this long ago; diff, apply and --from then no "
-            "longer work for them"}},
+            "Also remove for good the runs and missions that ended this long ago, with their events, "
+            "artifacts and attempts"},
+           {"--dry-run", "Only count what --older-than would remove", Parameter::Kind::flag}},
           collect,
-          "helix gc --older-than 30d"};
+          "helix gc --older-than 90d"};
 }
 
 }  // namespace helix::cli

@@ -131,6 +131,10 @@ class HttpTransfer final : public Transfer {
       stop_satisfied();
       return false;
     }
+    if (request_.sink && response_.ok()) {
+      request_.sink(bytes);
+      return true;
+    }
     const std::size_t room = request_.max_body_bytes - response_.body.size();
     response_.body.append(bytes.substr(0, room));
     if (bytes.size() <= room) return true;

@@ -10,6 +10,7 @@
 
 #include "protocol/base/error.hpp"
 #include "protocol/base/ids.hpp"
+#include "protocol/base/pieces.hpp"
 
 namespace helix {
 namespace {
@@ -41,16 +42,21 @@ Descriptor Descriptor::open(const fs::path& path, int flags, unsigned mode) {
   return Descriptor(fd);
 }
 
-std::string read_file(const fs::path& path) {
+void read_pieces(const fs::path& path, const std::function<void(std::string_view)>& visit) {
   const Descriptor file = Descriptor::open(path, O_RDONLY);
-  std::string bytes;
   std::array<char, 65536> block;
   for (;;) {
     const ssize_t count = TEMP_FAILURE_RETRY(::read(file.get(), block.data(), block.size()));
     if (count < 0) refuse_file("read", path);
-    if (count == 0) return bytes;
-    bytes.append(block.data(), static_cast<std::size_t>(count));
+    if (count == 0) return;
+    visit({block.data(), static_cast<std::size_t>(count)});
   }
+}
+
+std::string read_file(const fs::path& path) {
+  std::string bytes;
+  read_pieces(path, [&bytes](std::string_view piece) { bytes += piece; });
+  return bytes;
 }
 
 void write_file(const fs::path& path, std::string_view bytes) { create_file(path, bytes, 0666); }

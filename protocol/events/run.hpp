@@ -22,7 +22,8 @@ struct RunStarted {
   std::vector<std::string> subject_ids;
   std::vector<std::string> touched_subject_ids;
   std::optional<Definition> definition;
-  Json workspace;  ///< for a mission's sub-run: the worktree that its tools act on
+  Json workspace;                          ///< for a mission's sub-run: the worktree that its tools act on
+  std::optional<std::string> forked_from;  ///< see `Run`
 
   void fields(auto&& f) {
     f("run_id", run_id, kEnvelope);
@@ -37,6 +38,24 @@ struct RunStarted {
     f("touched_subject_ids", touched_subject_ids);
     f("definition", definition);
     f("workspace", workspace);
+    f("forked_from", forked_from, kEnvelope);
+  }
+};
+
+/// Ends the events that a fork copied from its source, each of which has `inherited: true`. The holds,
+/// reservations and children that they left open are the source's, and the fork's clock and cost start here.
+struct RunForked {
+  static constexpr std::string_view kType = "run.forked";
+  std::string source_run_id;
+  std::string source_event_id;
+  std::string by;
+  std::vector<std::string> left_children;  ///< the agents of the source's children that had not ended
+
+  void fields(auto&& f) {
+    f("source_run_id", source_run_id, kEnvelope);
+    f("source_event_id", source_event_id, kEnvelope);
+    f("by", by, kEnvelope);
+    f("left_children", left_children, kEnvelope);
   }
 };
 

@@ -29,7 +29,7 @@ struct Request {
 class Subscription {
  public:
   struct Page {
-    std::string frames;  ///< whole SSE frames; may be empty
+    std::string frames;  ///< whole SSE frames, or lines of an export; may be empty
     bool last = false;   ///< the run has ended, and nothing follows
   };
 
@@ -56,6 +56,9 @@ class Backend {
   /// The events after the one that `since` names, or all of them; with `aep_only`, of AEP's own types.
   virtual std::shared_ptr<Subscription> subscribe(const std::string& run_id, std::string_view since,
                                                   bool aep_only) = 0;
+
+  /// The export of a run, in pages of whole lines. Throws `not_found`.
+  virtual std::shared_ptr<Subscription> export_run(const std::string& run_id) = 0;
 
   virtual Artifact artifact(std::string_view id) = 0;
   /// The next piece of an artifact's bytes; `offset` is the size of all pieces before it.

@@ -54,6 +54,15 @@ void serve_health(Backend& backend, Exchange& exchange) {
   exchange.respond_json(ok ? 200 : 503, json_object("ok", ok, "role", "leader"));
 }
 
+void serve_metrics(Door& door, const ExchangePtr& exchange) {
+  door.call(*door.backend().method("node.metrics"), door.admit(*exchange), JsonDoc(Json::empty_object()),
+            [exchange](Result<Json> text) {
+              if (!text.ok()) return refuse(*exchange, text.error());
+              exchange->respond(200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                                JsonDoc(text.value()).string());
+            });
+}
+
 void route(Door& door, const ExchangePtr& exchange, const std::string& public_url) {
   const std::string_view path = exchange->path();
   bool path_is_known = false;
@@ -72,8 +81,10 @@ void route(Door& door, const ExchangePtr& exchange, const std::string& public_ur
         413, json_object("error", "too_large", "message", body_too_large(*exchange).what()));
   }
   if (is("GET", "/aep/v1/runs/*/events")) return serve_events(door, exchange, id);
+  if (is("GET", "/aep/v1/runs/*/export")) return serve_export(door, exchange, id);
   if (is("GET", "/aep/v1/artifacts/*/bytes")) return serve_artifact(door, exchange, id);
   if (is("GET", "/healthz")) return serve_health(door.backend(), *exchange);
+  if (is("GET", "/metrics")) return serve_metrics(door, exchange);
   for (const RestRoute& rest : kRestRoutes) {
     if (is(rest.verb, rest.path)) return serve_rest(door, exchange, rest, id);
   }

@@ -13,6 +13,7 @@ std::function<void(ExchangePtr)> make_router(Backend& backend, std::string publi
 
 void serve_rpc(Door& door, const ExchangePtr& exchange);
 void serve_events(Door& door, const ExchangePtr& exchange, const std::string& run_id);
+void serve_export(Door& door, const ExchangePtr& exchange, const std::string& run_id);
 void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& artifact_id);
 
 struct ConsoleFile {

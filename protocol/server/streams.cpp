@@ -1,4 +1,4 @@
-/// The two routes with long bodies. Each asks for more only when the last piece has left, so a slow reader
+/// The routes with long bodies. Each asks for more only when the last piece has left, so a slow reader
 /// costs one piece of memory.
 
 #include "protocol/server/routes.hpp"
@@ -95,6 +95,16 @@ void pump_artifact(Backend& backend, const std::shared_ptr<BodyStream>& body, co
   });
 }
 
+void pump_export(const std::shared_ptr<Subscription>& pages, const std::shared_ptr<BodyStream>& body) {
+  pages->next([pages, body](Result<Subscription::Page> page) {
+    if (!page.ok()) return body->abort();
+    if (page.value().last) return body->finish(std::move(page.value().frames));
+    body->write(std::move(page.value().frames), [pages, body](const Result<>& written) {
+      if (written.ok()) pump_export(pages, body);
+    });
+  });
+}
+
 }  // namespace
 
 void serve_events(Door& door, const ExchangePtr& exchange, const std::string& run_id) {
@@ -113,6 +123,18 @@ void serve_events(Door& door, const ExchangePtr& exchange, const std::string& ru
                                 {"Agent-Protocol-Version", std::string(kProtocolVersion)}},
                                std::nullopt);
   std::make_shared<EventPump>(exchange, std::move(subscription), std::move(body))->start();
+}
+
+void serve_export(Door& door, const ExchangePtr& exchange, const std::string& run_id) {
+  const Caller caller = door.admit(*exchange);
+  caller.principal.require("stream.subscribe");
+  caller.principal.require("run.read");
+  const auto pages = door.backend().export_run(run_id);
+  pump_export(pages, exchange->stream({{"Content-Type", "application/x-ndjson"},
+                                       {"Content-Disposition", "attachment; filename=" + run_id + ".jsonl"},
+                                       {"Cache-Control", "no-store"},
+                                       {"X-Content-Type-Options", "nosniff"}},
+                                      std::nullopt));
 }
 
 void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& artifact_id) {

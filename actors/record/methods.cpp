@@ -1,0 +1,38 @@
+#include "actors/record/methods.hpp"
+
+#include "actors/record/backup.hpp"
+#include "actors/record/retention.hpp"
+#include "actors/subjects/eraser.hpp"
+#include "actors/telemetry/log.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::actors::api {
+
+void back_up(const Call& call) {
+  call.require_owner();
+  call.services.eraser->between_erasures(
+      [&services = call.services, folder = fs::path(call.text("folder"))] {
+        Json summary = to_json(make_backup(services, folder));
+        log_record(config::LogLevel::info, "backup.made", summary);
+        return summary;
+      },
+      call.reply);
+}
+
+void remove_old(const Call& call) {
+  call.require_owner();
+  const std::string given = call.text("older_than");
+  const auto age = parse_duration(given);
+  if (!age)
+    fail(Code::invalid_params, "the age must be a duration such as 90d, not \"{}\"", one_line(given, 80));
+  call.services.eraser->between_erasures(
+      [&services = call.services, cutoff = now() - *age,
+       dry_run = call.param<std::optional<bool>>("dry_run").value_or(false)] {
+        Json removed = to_json(remove_old_records(services, cutoff, dry_run));
+        if (!dry_run) log_record(config::LogLevel::info, "records.removed", removed);
+        return removed;
+      },
+      call.reply);
+}
+
+}  // namespace helix::actors::api

@@ -1,0 +1,28 @@
+"""What the record's commands do with a mission."""
+
+import shutil
+
+from export_verifier import verify
+from missions import CURE, FIX, command
+
+
+def test_a_mission_is_replayed_restored_and_removed_but_never_forked(lab, helix, tmp_path):
+    lab.configure(command("fixer", FIX))
+    run = lab.mission()["run_id"]
+    refused = helix.cli("fork", run, "--at", 1)
+    assert refused.returncode == 1 and "helix mission --from" in refused.stderr
+
+    file = tmp_path / "mission.jsonl"
+    summary = helix.json("export", run, "-o", file)
+    assert summary["artifacts"] > 0 and verify(file.read_bytes(), summary["public_key"]) == summary["events"]
+    helix.json("backup", tmp_path / "backup")
+    helix.kill()
+    shutil.rmtree(helix.data)
+    story = helix.cli("replay", file).stdout
+    assert all(words in story for words in ("fixer", "checkpoint", "verified"))
+    assert helix.json("replay", file)["result"]["verdict"] == "verified"
+
+    helix.json("restore", tmp_path / "backup")
+    assert CURE in helix.cli("diff", run).stdout
+    assert helix.json("gc", "--older-than", "0s")["records"]["missions"] == [run]
+    assert helix.json("runs") == []
