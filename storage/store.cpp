@@ -50,6 +50,7 @@ std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
   options.max_open_files = 512;
   options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
   options.keep_log_file_num = 2;
+  options.db_host_id.clear();  // or every file, and so every backup, would name this machine
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   rocksdb::BlockBasedTableOptions table;

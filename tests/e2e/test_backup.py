@@ -18,7 +18,7 @@ def other(helix, tmp_path):
 
 
 def test_a_restored_node_is_the_same_node_and_its_runs_go_on(helix, other, mail, tmp_path):
-    ended = helix.play(tool("save_artifact", name="a.txt", content="kept"), "Done.")
+    ended = helix.play(tool("save_artifact", name="a.txt", content="kept"), "Done.", tools=["save_artifact"])
     held = helix.play(tool("send_email", **LETTER), "Sent.", tools=["send_email"])
     events = helix.api.events(ended)
     hold = helix.api.until(held, "hold.queued")["hold_id"]

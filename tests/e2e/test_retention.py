@@ -12,7 +12,7 @@ def run_ids(api):
 def test_old_runs_go_with_their_events_holds_and_artifacts(helix):
     provider = helix.script(calls(SAVE, ASK), "Done.")
     api = helix.start()
-    agent = api.agent(provider, tools=["ask_person"])
+    agent = api.agent(provider, tools=["ask_person", "save_artifact"])
     run = api.run(agent, "okapi-in-a-goal", idempotency_key="once")
     hold = api.until(run, "hold.queued")["hold_id"]
     api.rpc("hold.decide", hold_id=hold, decision="approve")
