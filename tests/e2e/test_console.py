@@ -112,6 +112,31 @@ def test_a_hold_is_rejected_with_the_keyboard_alone(helix, mail, console):
     assert mail.deliveries == []
 
 
+def test_a_call_whose_outcome_is_unknown_is_marked_done(helix, mail, console):
+    mail.after_data = "hang_up"
+    run, hold = held(helix, tool("send_email", **LETTER), "Sent.")
+    helix.api.rpc("hold.decide", hold_id=hold, decision="approve")
+    page = console.open(f"holds/{helix.api.until(run, 'hold.queued', count=2)['hold_id']}")
+    expect(page.get_by_role("article")).to_contain_text("it may have happened")
+    button(page, "It was done").click()
+    assert helix.api.finish(run)["state"] == "complete"
+    assert len(mail.deliveries) == 1
+
+
+def test_a_child_run_is_reached_from_its_parent_and_left_out_of_the_lists(helix, console):
+    spawn = tool("spawn_subagent", name="Reader", initial_goal="Read it.", ceilings={"max_subagents": 0})
+    run = helix.play(spawn, "Done.")
+    helix.api.finish(run)
+    page = console.open(f"runs/{run}")
+    page.get_by_role("link", name="Started child run").click()
+    expect(page.get_by_role("heading", name="Read it.")).to_be_visible()
+    link(page, f"Run {run[-6:]}").click()
+    expect(page.get_by_role("heading", name="Do the job.")).to_be_visible()
+    for route, only in {"runs": "Do the job.", "agents": "tester"}.items():
+        console.go(page, route)
+        expect(page.get_by_role("table").get_by_role("link")).to_have_text([only])
+
+
 def test_a_question_is_answered(helix, console):
     run, hold = held(helix, tool("ask_person", question="Which quarter?"), "Done.")
     page = console.open(f"holds/{hold}")

@@ -96,7 +96,7 @@ function HoldSheet({ hold }: { hold: Hold }) {
   const pending = hold.state === "pending";
   const decides = pending && hold.reviewer === client.caller.name && client.can("hold.decide");
   const authorizationUrl =
-    pending && hold.reason === "authorization_required" && /https?:\/\/\S+/.exec(hold.note)?.[0];
+    pending && hold.reason === "authorization_required" && /https?:\/\/\S*[^\s.,]/.exec(hold.note)?.[0];
   const isMission = hold.agent_id === MISSION_AGENT;
   return (
     <>

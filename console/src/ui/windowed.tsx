@@ -4,7 +4,7 @@ import type { ComponentChildren, RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Button } from "./kit";
 
-const BLOCK_ROWS = 20;
+const BLOCK_ROWS = 8;
 /** Stands in for a row's height until its block has been drawn once. */
 const GUESSED_ROW_PX = 90;
 const NEAR_END_PX = 24;
