@@ -41,16 +41,16 @@ class UnstreamedModel(MockServer):
 
 
 @pytest.mark.skipif(not PROGRAMS, reason="set HELIX_TEST_MINI to the folder that holds `mini`")
-def test_mini_mends_the_repository_from_inside_the_sandbox_and_reports_its_cost(lab):
+def test_mini_mends_the_repository_from_inside_the_sandbox_and_is_charged_for(lab):
     with UnstreamedModel() as model:
         lab.env["PATH"] += f":{PROGRAMS}"
         lab.env |= {"OPENAI_API_KEY": "sk-test-0123456789", "OPENAI_BASE_URL": f"{model.url}/v1"}
         lab.env["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-        lab.configure('[strategies.mini]\npreset = "mini"\nmodel = "openai/gpt-4o"\n')
+        lab.configure('[strategies.mini]\npreset = "mini"\nmodel = "openai/gpt-4o"\ncost_usd = 0.25\n')
         result = lab.mission()
     assert result["verdict"] == "verified"
     assert lab.repo.git("diff", "--name-only", "HEAD", result["branch"]) == ORDERS
     assert "test_twenty_letters_get_a_tenth_off" in model.conversations[0]
     assert "def discount_percent" in model.conversations[1]
-    # Three calls at gpt-4o's $2.50 and $10 a million tokens.
-    assert result["cost_usd"] == pytest.approx(3 * 0.0035)
+    # Three calls at gpt-4o's price, or the expected cost where mini's litellm cannot price them.
+    assert result["cost_usd"] in (pytest.approx(3 * 0.0035), pytest.approx(0.25))

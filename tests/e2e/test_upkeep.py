@@ -75,7 +75,8 @@ def test_doctor_names_every_fault_and_goes_on(lab):
             + f"[mcp.crm]\ncommand = {json.dumps(server)}\n"
             + '[mcp.gone]\ncommand = ["no-such-server"]\n'
             + '[strategies.absent]\ncommand = ["no-such-agent"]\n'
-            + '[mail]\nurl = "smtp://127.0.0.1:1"\nfrom = "a@example.com"\nuser = "a"\npassword_env = "UNSET"\n'
+            + '[mail]\nurl = "smtp://127.0.0.1:1"\nfrom = "a@example.com"\n'
+            + 'user = "a"\npassword_env = "UNSET"\n'
         )
         checks = doctor(lab, code=1)
     failed = {subject: detail for subject, (status, detail) in checks.items() if status == "failed"}

@@ -42,6 +42,12 @@ std::optional<double> gemini_cost(JsonView report, const StrategySpec& /*strateg
   return sum;
 }
 
+/// mini says 0 for calls that it could not price, which does not make them free.
+std::optional<double> mini_cost(JsonView run, const StrategySpec& /*strategy*/) {
+  const std::optional<double> cost = dollars(run["info"]["model_stats"]["instance_cost"]);
+  return cost == 0.0 ? std::nullopt : cost;
+}
+
 struct Recipe {
   std::string_view invocation;  ///< to which `--model` and the strategy's `args` are added
   bool reports_on_stdout = false;
@@ -85,8 +91,7 @@ constexpr std::array<Recipe, 5> kRecipes{{
                    R"(--exit-immediately -l "$HELIX_BUDGET_USD" -o "$HELIX_COST_FILE")",
      .variables = kAnyVendor,
      .logins = "~/.config/mini-swe-agent/.env",
-     .cost = [](JsonView run,
-                const StrategySpec&) { return dollars(run["info"]["model_stats"]["instance_cost"]); }},
+     .cost = mini_cost},
 }};
 
 const Recipe& recipe_of(Preset preset) { return kRecipes.at(static_cast<std::size_t>(preset)); }
