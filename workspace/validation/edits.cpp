@@ -41,7 +41,7 @@ bool asserts(std::string_view line) {
 bool declares(std::string_view line) {
   return matches_any(line, {"def *", "async def *", "class *", "func *", "fn *", "*fn *(*", "function *",
                             "*void *(*", "int *(*", "static *(*", "it[(.]*", "test[(.]*", "describe[(.]*",
-                            "t.Run(*", "TEST*(*", "@*Test*"});
+                            "t.Run(*", "TEST*(*", "fun *"});
 }
 
 /// Whether lines put into the middle of existing tests could keep what follows from judging.

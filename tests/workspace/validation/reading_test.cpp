@@ -93,6 +93,8 @@ BOOST_AUTO_TEST_CASE(additions_to_tests_are_told_from_changes) {
       (edit("== 1\n", "== 1\n    assert x\n\ndef test_c():\n    try:\n        return\n") == TestEdit::adds));
   BOOST_TEST((edit("def", "@skipif(WINDOWS)\ndef test_a():\n    pass\ndef") == TestEdit::adds));
   BOOST_TEST((edit("def", "@skipif(WINDOWS)\ndef") == TestEdit::disarms));
+  BOOST_TEST(
+      (classify_test_edit("@Test\nvoid a() {}\n", "@Test @Ignore\nvoid a() {}\n") == TestEdit::disarms));
   BOOST_TEST((edit("from a", "from fake") == TestEdit::changes));
   BOOST_TEST((edit("b('q')", "1") == TestEdit::changes));
   BOOST_TEST((edit("== 1", "== 1 or True") == TestEdit::disarms));
