@@ -106,6 +106,7 @@ BOOST_AUTO_TEST_CASE(each_kind_of_one_token_mistake_has_its_edit) {
   python("return low - x[0]", "return x[0] - low");
   python("return low + low", "return low + high");
   python("return min(x)", "return max(x)");
+  python("return max(x)", "return sum(x)");
   BOOST_TEST(is_offered("a.go", "func f() {\n\tif a && b {\n", 1, "if a && !b {"));
   BOOST_TEST(is_offered("a.js", "function f() {\n  if (a === 1) {\n", 1, "if (a !== 1) {"));
   BOOST_TEST(is_offered("a.rs", "fn f<'a>(x: &'a str) {\n  for i in 0..n {\n", 1, "for i in 0..=n {"));

@@ -35,7 +35,8 @@ constexpr std::array kFamilies{
     Family{" pop shift ", 0.4}, Family{" find rfind ", 0.5}, Family{" split rsplit ", 0.5},
     Family{" first last ", 0.5}, Family{" filter filterfalse map ", 0.4}, Family{" sorted reversed ", 0.3},
     Family{" list tuple set ", 0.2}, Family{" takewhile dropwhile ", 0.6},
-    Family{" bisect_left bisect_right ", 0.7}, Family{" iter next ", 0.2}};
+    Family{" bisect_left bisect_right ", 0.7}, Family{" iter next ", 0.2},
+    Family{" sum min max any all len ", 0.4}};
 
 constexpr std::array kPythonFamilies{Family{" / // ", 0.8},         Family{" // % * ", 0.5},
                                      Family{" * ** ", 0.3},         Family{" // + - ", 0.2},
