@@ -168,11 +168,13 @@ def stored_bytes(helix: Helix, size: int) -> Figures:
 
 @case("runs that wake at the same moment", 1000)
 def timers(helix: Helix, size: int) -> Figures:
-    due = time.time() + 2 + size / 2000
-    helix.add_agent(
-        "timed", [calling("sleep", until=datetime.fromtimestamp(due, UTC).isoformat()), LAST_REPLY]
-    )
     helix.start()
+    # A trial with a tenth as many tells how long it will take to put them all to sleep.
+    trial = helix.load(helix.starting("held"), CLIENTS, runs=size // 10)
+    due = time.time() + 2 + 20 * trial.seconds
+    sleep = calling("sleep", until=datetime.fromtimestamp(due, UTC).isoformat())
+    helix.add_agent("timed", [sleep, LAST_REPLY])
+    helix.rpc("node.status")  # takes the new agent in
     helix.load(helix.starting("timed"), CLIENTS, runs=size)
     time.sleep(due - time.time())
     while helix.rpc("agent.get", agent_id="agt_timed")["lifecycle_state"] != "complete":
@@ -190,6 +192,7 @@ def lists(helix: Helix, size: int) -> Figures:
         "`run.list` by agent and state, none match, ms",
         ms(lambda: helix.rpc("run.list", agent_id="agt_held", state="error"), 3),
     )
+    yield "`run.list` by words, none match, ms", ms(lambda: helix.rpc("run.list", query="absent"))
     yield "`hold.list`, pending, ms", ms(lambda: helix.rpc("hold.list", state="pending"), 5)
     yield (
         "`hold.list` by reviewer and state, none match, ms",
