@@ -34,6 +34,7 @@ set_target_properties(helix_sim PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 add_executable(helix cli/main.cpp)
 # Most of what a tick allocates is freed by another thread, which is slow in glibc's allocator.
 target_link_libraries(helix PRIVATE helix_cli PkgConfig::JEMALLOC)
+include(cmake/packaging.cmake)
 
 enable_testing()
 foreach(layer protocol sim config storage clients workspace actors cli)

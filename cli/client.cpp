@@ -1,11 +1,10 @@
 #include "cli/client.hpp"
 
-#include <semaphore.h>
-
-#include <csignal>
-
 #include "actors/journal/secrets.hpp"
 #include "actors/node/settings.hpp"
+#include "cli/interrupt.hpp"
+#include "cli/live.hpp"
+#include "cli/terminal.hpp"
 #include "protocol/access.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
@@ -15,7 +14,6 @@ namespace {
 
 constexpr int kMaxReconnects = 30;
 constexpr Millis kReconnectDelay{500};
-constexpr int kInterruptedExit = 130;
 
 clients::HttpRequest request_to(const ServerFile& server, std::string_view path) {
   clients::HttpRequest request{.url = server.url + std::string(path),
@@ -48,31 +46,16 @@ const std::string& checked_id(const std::string& id) {
   return id;
 }
 
-/// While it lasts, the first SIGINT calls `work` on a thread of its own, and the second ends the process.
-class OnInterrupt {
- public:
-  explicit OnInterrupt(std::function<void()> work) {
-    sem_init(&interrupted, 0, 0);
-    std::signal(SIGINT, [](int) {
-      std::signal(SIGINT, [](int) { _exit(kInterruptedExit); });
-      sem_post(&interrupted);
-    });
-    thread_ = std::jthread([work = std::move(work)](const std::stop_token& stop) {
-      TEMP_FAILURE_RETRY(sem_wait(&interrupted));
-      if (!stop.stop_requested()) work();
-    });
-  }
-
-  ~OnInterrupt() {
-    std::signal(SIGINT, SIG_DFL);
-    thread_.request_stop();
-    sem_post(&interrupted);
-  }
-
- private:
-  static inline sem_t interrupted;
-  std::jthread thread_;
-};
+/// An error of the server's, with the way out where the command line knows one.
+Error with_advice(const Error& error, std::string_view method) {
+  std::string_view advice;
+  if (error.code() == Code::authn_failed)
+    advice = "check HELIX_TOKEN; the owner makes keys with `helix keys create`";
+  if (error.code() == Code::not_found && method == "hold.decide") advice = "`helix holds` lists them";
+  if (error.code() == Code::not_found && (method == "run.get" || method == "run.cancel"))
+    advice = "`helix runs` lists them";
+  return advice.empty() ? error : make_error(error.code(), "{}; {}", error.what(), advice);
+}
 
 }  // namespace
 
@@ -97,7 +80,9 @@ void Client::connect(Need need) {
   const char* token = std::getenv("HELIX_TOKEN");
   const std::lock_guard lock(mutex_);
   if (const auto url = invocation_.optional("--url")) {
-    if (token == nullptr) fail(Code::invalid_params, "--url needs a key in HELIX_TOKEN");
+    if (token == nullptr)
+      fail(Code::invalid_params,
+           "--url needs a key in HELIX_TOKEN; the server's owner makes one with `helix keys create`");
     server_ = {url->substr(0, url->find_last_not_of('/') + 1), std::string(trim(token))};
     return;
   }
@@ -123,6 +108,7 @@ void Client::connect(Need need) {
           "ends it");
     }
   }
+  if (!server && need == Need::running_server) fail(Code::lifecycle_conflict, "no server is running");
   server_ = server ? std::move(*server) : start_server(data, config);
   if (token != nullptr) server_.token = trim(token);
 }
@@ -145,7 +131,19 @@ JsonDoc Client::call(std::string_view method, const Json& params, Millis patienc
     connect(Need::any_server);
     response = post();
   }
-  return result_of(response);
+  if (invocation_.has("--url") && (response.fault || !response.json()["jsonrpc"].exists())) {
+    fail(Code::internal,
+         "no Helix server answered at --url ({}); give the address that `helix serve` printed",
+         response.problem());
+  }
+  const auto result = attempt([&] { return result_of(response); });
+  if (!result.ok()) throw with_advice(result.error(), method);
+  return result.value();
+}
+
+JsonDoc Client::start(std::string_view method, const Json& params) {
+  defer_interrupt();
+  return call(method, params);
 }
 
 std::vector<Json> Client::list(std::string_view method, const Json& params, std::size_t most) {
@@ -220,12 +218,15 @@ void Client::follow(const std::string& run_id, const std::function<bool(const Se
 
 JsonDoc Client::watch(const std::string& run_id, const std::function<void(const SeenEvent&)>& visit) {
   const Json named = json_object("run_id", run_id);
+  const StatusLine status(invocation_.progress_stream());
   const OnInterrupt cancelling([&] {
     complain("cancelling; Ctrl-C again leaves without waiting");
+    StatusLine::show("cancelling");
     if (const auto asked = attempt([&] { call("run.cancel", named); }); !asked.ok())
       complain(asked.error().what());
   });
   follow(run_id, [&](const SeenEvent& event) {
+    if (const std::string activity = activity_after(event); !activity.empty()) StatusLine::show(activity);
     visit(event);
     return true;
   });

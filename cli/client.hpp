@@ -22,14 +22,16 @@ struct SeenEvent {
 class Client {
  public:
   /// A command that starts work needs a server with this configuration, these keys and this version, and so
-  /// replaces an idle one that has others. Any server will do for the rest.
-  enum class Need { any_server, fresh_server };
+  /// replaces an idle one that has others. Any server will do for the rest, and completion starts none.
+  enum class Need { any_server, fresh_server, running_server };
 
   explicit Client(const Invocation& invocation, Need need = Need::any_server);
 
   /// `patience` is how long the server may take to answer.
   JsonDoc call(std::string_view method, const Json& params = Json::empty_object(),
                Millis patience = std::chrono::minutes(1));
+  /// Calls a method that starts a run. A Ctrl-C from here on is kept for `watch`.
+  JsonDoc start(std::string_view method, const Json& params);
   /// Every item of a paged list, up to `most`.
   std::vector<Json> list(std::string_view method, const Json& params, std::size_t most);
   std::string artifact_bytes(std::string_view artifact_id);
@@ -40,8 +42,8 @@ class Client {
   /// is started again and no event is missed or repeated.
   void follow(const std::string& run_id, const std::function<bool(const SeenEvent&)>& visit);
 
-  /// `follow` for a run that this command started: Ctrl-C cancels it, and a second leaves at once. Gives the
-  /// ended run.
+  /// `follow` for a run that this command started, with a status line: Ctrl-C cancels it, and a second leaves
+  /// at once. Gives the ended run.
   JsonDoc watch(const std::string& run_id, const std::function<void(const SeenEvent&)>& visit);
 
  private:

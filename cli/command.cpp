@@ -1,10 +1,9 @@
 #include "cli/command.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstdio>
 
+#include "cli/terminal.hpp"
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
 
@@ -16,17 +15,27 @@ fs::path xdg_folder(const char* variable, std::string_view otherwise) {
   return expand_path(set != nullptr && *set != '\0' ? set : otherwise, fs::current_path()) / "helix";
 }
 
-void put_line(std::FILE* stream, std::string_view line) {
-  std::fwrite(line.data(), 1, line.size(), stream);
-  if (!line.empty() && !line.ends_with('\n')) std::fputc('\n', stream);
-  std::fflush(stream);
-}
-
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; }));
-}
-
 }  // namespace
+
+std::string_view Parameter::takes() const {
+  if (!value.empty()) return value;
+  return is_option() ? "TEXT" : std::string_view(name);
+}
+
+const std::vector<Parameter>& common_parameters() {
+  using enum Parameter::Kind;
+  static const std::vector<Parameter> parameters{
+      {"--config", "The configuration (default: ~/.config/helix/helix.toml)", optional, "FILE"},
+      {"--data", "The data folder (default: ~/.local/share/helix)", optional, "DIR"},
+      {"--url", "Call this server, with the key in HELIX_TOKEN", optional, "URL"},
+      {"--json", "Print one JSON value, and progress on stderr", flag}};
+  return parameters;
+}
+
+std::string_view Command::group() const {
+  const std::size_t space = name.find(' ');
+  return std::string_view(name).substr(0, space == std::string::npos ? 0 : space);
+}
 
 std::vector<std::string> Invocation::list(const std::string& name) const {
   return has(name) ? values_.at(name) : std::vector<std::string>{};
@@ -51,7 +60,8 @@ fs::path Invocation::config_file() const {
   if (!has("--config")) return xdg_folder("XDG_CONFIG_HOME", "~/.config") / "helix.toml";
   fs::path file = expand_path(text("--config"), fs::current_path());
   if (!fs::is_regular_file(file))
-    fail(Code::invalid_params, "there is no configuration file at {}", file.string());
+    fail(Code::invalid_params, "there is no configuration file at {}; `helix init --config FILE` writes one",
+         file.string());
   return file;
 }
 
@@ -60,32 +70,15 @@ fs::path Invocation::data_folder() const {
                        : xdg_folder("XDG_DATA_HOME", "~/.local/share");
 }
 
-void Invocation::print(const Json& value, std::string_view text) const {
-  put_line(stdout, json() ? value.text() : printable(text));
+void Invocation::print(const Json& value, const Styled& text) const {
+  if (json()) return write_content(value.text() + '\n', value.text());
+  write_lines(stdout, text);
 }
 
-void Invocation::progress(std::string_view line) const {
-  put_line(json() ? stderr : stdout, printable(line));
-}
+void Invocation::progress(const Styled& lines) const { write_lines(progress_stream(), lines); }
 
-void complain(std::string_view message) { put_line(stderr, "helix: " + one_line(message, 4000)); }
-
-std::string columns(const std::vector<std::vector<std::string>>& rows) {
-  constexpr std::size_t kMaxCellBytes = 100;
-  std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t at = 0; at < row.size(); ++at)
-      widths[at] = std::max(widths[at], width_of(one_line(row[at], kMaxCellBytes)));
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      const std::string cell = one_line(row[at], kMaxCellBytes);
-      text += cell + (at + 1 < row.size() ? std::string(widths[at] - width_of(cell) + 2, ' ') : "\n");
-    }
-  }
-  return text;
+void complain(std::string_view message) {
+  write_lines(stderr, Styled("helix:", Tone::bad).add(' ' + one_line(message, 4000)));
 }
 
 }  // namespace helix::cli

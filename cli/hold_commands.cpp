@@ -1,5 +1,6 @@
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/short_ids.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/hold.hpp"
 
@@ -10,17 +11,20 @@ constexpr std::size_t kMaxHoldsShown = 1000;
 
 /// Every argument in full, as a reviewer must see all that they approve. Text is indented, so that it cannot
 /// pass for another argument.
-std::string describe_hold(const Hold& hold) {
-  std::string text =
-      fmt::format("{}  {}  {} for {}\n  run: {}\n  why: {}\n", hold.id, hold.tool_name, name_of(hold.state),
-                  one_line(hold.reviewer), hold.run_id, one_line(hold.reason, 1000));
+Styled describe_hold(const Hold& hold) {
+  Styled text(hold.id, Tone::accent);
+  text.add("  " + one_line(hold.tool_name), Tone::strong);
+  text.add(fmt::format("  {} for {}\n", name_of(hold.state), one_line(hold.reviewer)),
+           hold.state == HoldState::pending ? Tone::warning : Tone::plain);
   const auto add = [&text](std::string_view name, std::string_view value) {
-    text += fmt::format("  {}:", one_line(name));
+    text.add(fmt::format("  {}:", one_line(name)), Tone::faint);
     const auto lines = split(value, '\n');
     for (const std::string_view line : lines)
-      text += fmt::format("{}{}", lines.size() > 1 ? "\n    | " : " ", line);
-    text += '\n';
+      text.add(lines.size() > 1 ? "\n    | " : " ", Tone::faint).add(line);
+    text.add("\n");
   };
+  add("run", hold.run_id);
+  add("why", one_line(hold.reason, 1000));
   if (!trim(hold.note).empty()) add("note", hold.note);
   const JsonDoc args(hold.args);
   for (const auto& [name, value] : args.members())
@@ -34,9 +38,13 @@ int list_holds(const Invocation& invocation) {
       Client(invocation)
           .list("hold.list", json_object("state", state, "reviewer", invocation.optional("--reviewer")),
                 kMaxHoldsShown);
-  std::string text;
-  for (const Json& hold : holds) text += (text.empty() ? "" : "\n") + describe_hold(from_json<Hold>(hold));
-  invocation.print(to_json(holds), holds.empty() ? "Nothing is waiting for review." : text);
+  Styled text(holds.empty() ? "Nothing is waiting for review." : "");
+  for (const Json& hold : holds) text.add(text.empty() ? "" : "\n") += describe_hold(from_json<Hold>(hold));
+  if (state && !holds.empty()) {
+    const std::string id = holds.size() == 1 ? listed_id(JsonDoc(holds.front())["id"].string()) : "HOLD";
+    text.add(fmt::format("\nhelix approve {0}   or   helix reject {0} --comment TEXT", id), Tone::faint);
+  }
+  invocation.print(to_json(holds), text);
   return 0;
 }
 
@@ -57,27 +65,31 @@ int decide(const Invocation& invocation, Decision decision) {
 
 void add_hold_commands(Commands& commands) {
   using enum Parameter::Kind;
-  const Parameter hold{"HOLD", "A hold's id", required};
+  const Parameter hold{"HOLD", "A hold's id, or its start or end", required};
   const Parameter comment{"--comment", "Words for the agent to read; the answer, if it asked a question"};
   commands.push_back({"holds",
                       "List the calls that wait for review",
-                      {{"--reviewer", "Only this reviewer's"}, {"--all", "Those already decided too", flag}},
-                      list_holds});
+                      {{"--reviewer", "Only this reviewer's", optional, "NAME"},
+                       {"--all", "Those already decided too", flag}},
+                      list_holds,
+                      "helix holds --reviewer legal"});
   commands.push_back(
       {"approve",
        "Release a held call",
-       {hold, {"--args", "A JSON object to replace its arguments"}, comment},
+       {hold, {"--args", "A JSON object to replace its arguments", optional, "JSON"}, comment},
        [](const Invocation& each) { return decide(each, Decision::approve); },
-       R"(helix approve HOLD --args '{"to": "a@example.com", "subject": "Hi", "body": "Hello"}')"});
+       "helix approve 9TQ2\n"
+       R"(helix approve 9TQ2 --args '{"to": "a@example.com", "subject": "Hi", "body": "Hello"}')"});
   commands.push_back({"reject",
                       "Refuse a held call",
                       {hold, comment},
                       [](const Invocation& each) { return decide(each, Decision::reject); },
-                      "helix reject HOLD --comment \"Leave out the figures\""});
+                      "helix reject 9TQ2 --comment \"Leave out the figures\""});
   commands.push_back({"mark-done",
                       "Confirm that a call with an unknown outcome took effect",
                       {hold, comment},
-                      [](const Invocation& each) { return decide(each, Decision::mark_done); }});
+                      [](const Invocation& each) { return decide(each, Decision::mark_done); },
+                      "helix mark-done 9TQ2 --comment \"It is in the sent folder\""});
 }
 
 }  // namespace helix::cli

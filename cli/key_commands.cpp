@@ -21,12 +21,13 @@ int create_key(const Invocation& invocation) {
 
 int list_keys(const Invocation& invocation) {
   const JsonDoc answer = Client(invocation).call("key.list");
-  std::string text;
-  for (const JsonView key : answer["keys"].items()) {
-    text += fmt::format("{:<20}  {}  {}\n", key["name"].view(), key["created_at"].view().substr(0, 10),
-                        scopes_of(key));
-  }
-  invocation.print(answer["keys"].json(), text.empty() ? "There are no named keys." : text);
+  Rows rows;
+  for (const JsonView key : answer["keys"].items())
+    rows.push_back(
+        {{key["name"].view(), Tone::accent}, key["created_at"].view().substr(0, 10), scopes_of(key)});
+  invocation.print(answer["keys"].json(), rows.empty()
+                                              ? "There are no named keys; `helix keys create NAME` makes one."
+                                              : table(rows));
   return 0;
 }
 
@@ -45,14 +46,19 @@ void add_key_commands(Commands& commands) {
                        Parameter::Kind::required};
   commands.push_back(
       {"keys create",
-       "Make a key",
+       "Make a named key for a reviewer or a program",
        {name,
         {"--scope", "A scope, or aep:* for all; repeat it (default: those that a reviewer needs)",
-         Parameter::Kind::list}},
+         Parameter::Kind::list, "SCOPE"}},
        create_key,
        "helix keys create ci --scope run.create --scope run.read"});
-  commands.push_back({"keys list", "List the keys", {}, list_keys});
-  commands.push_back({"keys revoke", "Revoke a key", {name}, revoke_key});
+  commands.push_back(
+      {"keys list", "List the named keys and their scopes", {}, list_keys, "helix keys list --json"});
+  commands.push_back({"keys revoke",
+                      "Revoke a key, with the keys and tokens that it made",
+                      {name},
+                      revoke_key,
+                      "helix keys revoke ci"});
 }
 
 }  // namespace helix::cli

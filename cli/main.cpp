@@ -1,76 +1,44 @@
-#include <CLI/CLI.hpp>
-
-#include "cli/command.hpp"
+#include "cli/completion.hpp"
+#include "cli/help.hpp"
+#include "cli/parser.hpp"
+#include "cli/short_ids.hpp"
+#include "cli/terminal.hpp"
 #include "protocol/base/error.hpp"
 
 namespace helix::cli {
 namespace {
 
-const std::vector<Parameter>& common_parameters() {
-  static const std::vector<Parameter> parameters{
-      {"--config", "The configuration file (default: ~/.config/helix/helix.toml)"},
-      {"--data", "The data folder (default: ~/.local/share/helix)"},
-      {"--url", "A server to call, with the key in HELIX_TOKEN, in place of the data folder's"},
-      {"--json", "Print one JSON value, and progress on stderr", Parameter::Kind::flag}};
-  return parameters;
+bool asks_for_help(std::string_view word) { return word == "help" || word == "--help" || word == "-h"; }
+
+Styled help_about(const Commands& commands, Words words) {
+  if (words.empty() || asks_for_help(words.front())) return overview(commands);
+  if (const Command* command = take_command(commands, words)) return help_of(*command);
+  if (words.size() > 1 || !is_group(commands, words.front())) refuse_command(commands, words);
+  return overview(commands, words.front());
 }
 
-/// A command's place in the parser.
-struct Declared {
-  const Command* command;
-  CLI::App* app;
-  std::map<std::string, CLI::Option*> options;
-};
-
-CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
-  using enum Parameter::Kind;
-  if (parameter.kind == flag) return app.add_flag(parameter.name, parameter.help);
-  CLI::Option* option = app.add_option(parameter.name, parameter.help)->required(parameter.kind == required);
-  return parameter.kind == list ? option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll) : option;
-}
-
-Declared declare(CLI::App& root, const Command& command) {
-  const auto space = command.name.find(' ');
-  CLI::App* parent = &root;
-  if (space != std::string::npos) {
-    const std::string group = command.name.substr(0, space);
-    const auto existing = root.get_subcommands([&](CLI::App* each) { return each->get_name() == group; });
-    parent = existing.empty() ? root.add_subcommand(group)->require_subcommand(1) : existing.front();
-    parent->description(parent->get_description() + (existing.empty() ? "" : ", ") + command.name);
-  }
-  Declared declared{&command, parent->add_subcommand(command.name.substr(space + 1), command.summary)};
-  if (!command.example.empty()) declared.app->footer("Example:\n  " + command.example);
-  for (const auto* parameters : {&command.parameters, &common_parameters()}) {
-    for (const Parameter& parameter : *parameters)
-      declared.options[parameter.name] = declare(*declared.app, parameter);
-  }
-  return declared;
-}
-
-int parse_and_run(int argc, char** argv) {
-  CLI::App root("Helix runs AI agents durably, on the record and under human control.", "helix");
-  root.set_version_flag("--version", "helix " HELIX_VERSION);
-  root.require_subcommand(0, 1);
+int dispatch(Words words) {
   const Commands commands = all_commands();
-  std::vector<Declared> declared;
-  declared.reserve(commands.size());
-  for (const Command& command : commands) declared.push_back(declare(root, command));
-  try {
-    root.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return root.exit(error);
-    fail(Code::invalid_params, "{} (see --help)", error.what());
+  const auto answer = [](const Styled& text) {
+    write_lines(stdout, text);
+    return 0;
+  };
+  if (words.empty()) {
+    write_lines(stderr, overview(commands));
+    return kUsageError;
   }
-  for (const auto& [command, app, options] : declared) {
-    if (!app->parsed()) continue;
-    std::map<std::string, std::vector<std::string>> values;
-    for (const auto& [name, option] : options) {
-      if (option->count() > 0) values[name] = option->results();
-    }
-    return command->run(Invocation(std::move(values)));
-  }
-  std::cerr << root.help();
-  return kUsageError;
+  if (words.front() == "--version") return answer("helix " HELIX_VERSION);
+  if (words.front() == kCompleteWord) return answer(complete(commands, words.subspan(1)));
+  if (asks_for_help(words.front())) return answer(help_about(commands, words.subspan(1)));
+
+  const Command* command = take_command(commands, words);
+  if (command == nullptr && words.size() > 1 && asks_for_help(words[1]))
+    return answer(help_about(commands, words.first(1)));
+  if (command == nullptr) refuse_command(commands, words);
+  std::optional<Invocation> invocation = parse_arguments(*command, words);
+  if (!invocation) return answer(help_of(*command));
+  expand_short_ids(*command, *invocation);
+  return command->run(*invocation);
 }
 
 }  // namespace
@@ -78,7 +46,12 @@ int parse_and_run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace helix;
-  const auto outcome = attempt([&] { return cli::parse_and_run(argc, argv); });
+  const auto outcome = attempt([&] {
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    const int code = cli::dispatch(words);
+    cli::check_output();
+    return code;
+  });
   if (outcome.ok()) return outcome.value();
   cli::complain(outcome.error().what());
   return outcome.error().code() == Code::invalid_params ? cli::kUsageError : 1;

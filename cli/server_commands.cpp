@@ -118,7 +118,8 @@ int stop(const Invocation& invocation) {
 void add_server_commands(Commands& commands) {
   commands.push_back({"serve",
                       "Serve AEP until stopped",
-                      {{"--listen", "HOST:PORT (default: 127.0.0.1:7420); port 0 picks one"},
+                      {{"--listen", "HOST:PORT (default: 127.0.0.1:7420); port 0 picks one",
+                        Parameter::Kind::optional, "HOST:PORT"},
                        {"--on-demand", "Exit once there is no work, timer or client", Parameter::Kind::flag}},
                       serve,
                       "helix serve --listen 127.0.0.1:0"});
@@ -127,7 +128,7 @@ void add_server_commands(Commands& commands) {
                       {},
                       print_console_link,
                       "xdg-open \"$(helix console)\""});
-  commands.push_back({"stop", "Stop the server; its runs go on when it next starts", {}, stop});
+  commands.push_back({"stop", "Stop the server; its runs go on when it next starts", {}, stop, "helix stop"});
 }
 
 }  // namespace helix::cli

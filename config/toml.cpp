@@ -3,26 +3,13 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <numeric>
 #include <sstream>
 
+#include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::config {
 namespace {
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      diagonal =
-          std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (c == b[j - 1] ? 0 : 1)}));
-    }
-  }
-  return row.back();
-}
 
 Json scalar_json(const toml::node& node) {
   if (const auto* text = node.as_string()) return to_json(text->get());
@@ -61,6 +48,22 @@ TomlNode convert(const toml::node& node, std::string_view key, std::string_view 
   return out;
 }
 
+/// The parser names a character that it did not expect, which says little if it came from pasting or saving.
+std::string_view advice_on(std::string_view text, std::size_t line_number) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAdvice{
+      {{"\xFF\xFE", "; save the file as UTF-8"},
+       {"\r", "; save the file with LF or CRLF line ends"},
+       {"```", "; remove the Markdown fence"},
+       {"\u00A0", "; type an ordinary space in place of the no-break space"},
+       {"\u201C", "; type straight quotes in place of the curly ones"},
+       {"\\", "; text with backslashes goes in 'single quotes'"}}};
+  const auto lines = split(text, '\n');
+  const std::string_view line = trim(lines[std::clamp<std::size_t>(line_number, 1, lines.size()) - 1]);
+  const auto* found = std::ranges::find_if(
+      kAdvice, [&](const auto& each) { return line.find(each.first) != std::string_view::npos; });
+  return found == kAdvice.end() ? "" : found->second;
+}
+
 }  // namespace
 
 const TomlNode* TomlNode::child(std::string_view name) const {
@@ -76,9 +79,8 @@ void TomlNode::require_known(const std::vector<std::string_view>& known) const {
   for (const TomlNode& given : children) {
     if (std::ranges::find(known, given.key) != known.end()) continue;
     const std::string shown = one_line(given.key, 80);
-    const auto nearest =
-        std::ranges::min(known, {}, [&](auto name) { return edit_distance(to_lower(shown), name); });
-    given.refuse(fmt::format(R"(unknown key "{}"; the nearest known key is "{}")", shown, nearest));
+    given.refuse(
+        fmt::format(R"(unknown key "{}"; the nearest known key is "{}")", shown, nearest(shown, known)));
   }
 }
 
@@ -86,8 +88,8 @@ TomlNode parse_toml_tree(std::string_view text, std::string_view file_name) {
   try {
     return convert(toml::parse(text), "the file", file_name);
   } catch (const toml::parse_error& error) {
-    fail(Code::invalid_params, "{}:{}: {}", file_name, error.source().begin.line,
-         one_line(error.description()));
+    fail(Code::invalid_params, "{}:{}: {}{}", file_name, error.source().begin.line,
+         one_line(error.description()), advice_on(text, error.source().begin.line));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "storage/schema.hpp"
 
+#include "storage/short_ids.hpp"
+
 namespace helix::storage {
 
 std::string memory_address(std::string_view root, std::string_view space, std::string_view key) {
@@ -35,6 +37,7 @@ void Table<PromptChange>::index(const PromptChange& record, IndexKeys& keys) {
 }
 
 void Table<Run>::index(const Run& record, IndexKeys& keys) {
+  index_ending(record.id, keys);
   keys.add("agent", record.agent_id);
   keys.add("state", name_of(record.state));
   if (record.due_at) keys.add_time("due", *record.due_at);
@@ -50,6 +53,7 @@ void Table<Account>::index(const Account& /*record*/, IndexKeys& /*keys*/) {}
 void Table<Signal>::index(const Signal& /*record*/, IndexKeys& /*keys*/) {}
 
 void Table<Hold>::index(const Hold& record, IndexKeys& keys) {
+  index_ending(record.id, keys);
   keys.add("run", record.run_id);
   keys.add("state", name_of(record.state));
   keys.add("reviewer", keys.rows().blind(record.reviewer));
@@ -73,6 +77,7 @@ void Table<Message>::index(const Message& record, IndexKeys& keys) {
 }
 
 void Table<Artifact>::index(const Artifact& record, IndexKeys& keys) {
+  index_ending(record.id, keys);
   keys.add("run", record.run_id);
   keys.add("agent", record.created_by.agent_id);
   keys.add_subjects(record.subject_ids);

@@ -32,6 +32,7 @@ void cancel(const Call& call);
 void resume(const Call& call);
 void pause(const Call& call);
 void say(const Call& call);
+void resolve_id(const Call& call);
 void list_holds(const Call& call);
 void get_hold(const Call& call);
 void decide_hold(const Call& call);

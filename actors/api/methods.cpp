@@ -37,6 +37,7 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"mission.diff", "run.read"}, mission_diff},
     {{"mission.apply", "run.create"}, mission_apply},
     {{"run.fork", "run.create"}, api::fork_run},
+    {{"id.resolve", "run.read"}, api::resolve_id},
     {{"hold.list", "run.read"}, api::list_holds},
     {{"hold.get", "run.read"}, api::get_hold},
     {{"hold.decide", "hold.decide"}, api::decide_hold},

@@ -4,6 +4,7 @@
 
 #include "actors/journal/secrets.hpp"
 #include "clients/models/catalog.hpp"
+#include "clients/models/script.hpp"
 #include "config/loader.hpp"
 #include "protocol/base/crypto.hpp"
 
@@ -66,9 +67,7 @@ bool Settings::reload() {
   fingerprint_ = std::move(fingerprint);
   auto [loaded, problems] = config::load(file_, written_, [](ProviderSpec& spec) {
     spec = clients::with_defaults(spec);
-    if (spec.kind == ProviderKind::script && !fs::is_regular_file(spec.file)) {
-      fail(Code::invalid_params, "there is no script at {}", spec.file);
-    }
+    if (spec.kind == ProviderKind::script) clients::check_script(spec.file);
   });
   written_ = loaded;
 

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/event_lines.hpp"
+#include "cli/live.hpp"
 #include "cli/mission/narrator.hpp"
+#include "cli/terminal.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/events/mission.hpp"
@@ -45,7 +46,8 @@ void show_sub_run(const Invocation& invocation, const std::string& run_id) {
   attempt([&] {
     Client(invocation).follow(run_id, [&](const SeenEvent& event) {
       if (event.type == "tool.called" || event.type == "model.failed" || event.type == "hold.queued") {
-        invocation.progress(narrate_aside(event_line(event)));
+        invocation.progress(
+            {narrate_aside(event_line(event)), event.type == "tool.called" ? Tone::faint : tone_of(event)});
       }
       return true;
     });
@@ -59,9 +61,9 @@ Run watch_mission(const Invocation& invocation, Client& client, const std::strin
     if (event.type == AttemptDelegated::kType)
       sub_runs[child] = std::jthread(show_sub_run, invocation, child);
     if (event.type == "subagent.ended") sub_runs.erase(child);
-    invocation.progress(narrate_mission_event(event.type, event.payload));
+    invocation.progress(with_labels_in(tone_of(event), narrate_mission_event(event.type, event.payload)));
     if (event.type.starts_with("hold.") || event.type.starts_with("run."))
-      invocation.progress(event_line(event));
+      invocation.progress({event_line(event), tone_of(event)});
   }));
 }
 
@@ -71,13 +73,18 @@ int exit_code_of(const MissionResult& result) {
   return result.verdict == "unverified" ? kUnverifiedExit : 1;
 }
 
+Tone tone_of_verdict(const MissionResult& result) {
+  if (result.verdict == "verified") return Tone::good;
+  return result.verdict == "unverified" ? Tone::warning : Tone::bad;
+}
+
 int start_mission(const Invocation& invocation) {
   const MissionInputs inputs = inputs_of(invocation);
   inputs.validate();
   Client client(invocation, Client::Need::fresh_server);
   const auto created = attempt([&] {
-    return client.call("run.create", json_object("agent_id", kMissionAgent, "goal", invocation.text("GOAL"),
-                                                 "inputs", inputs));
+    return client.start("run.create", json_object("agent_id", kMissionAgent, "goal", invocation.text("GOAL"),
+                                                  "inputs", inputs));
   });
   if (!created.ok() && created.error().code() != Code::internal)
     fail(Code::invalid_params, "{}", created.error().what());
@@ -86,12 +93,12 @@ int start_mission(const Invocation& invocation) {
     invocation.print(merged(created.value().json(), json_object("run_id", run_id)), run_id);
     return 0;
   }
-  invocation.progress(narrate_mission_start(run_id));
+  invocation.progress(with_labels_in(Tone::accent, narrate_mission_start(run_id)));
   const Run run = watch_mission(invocation, client, run_id);
   const JsonDoc ending(run.result);
   const auto result = from_json<MissionResult>(ending);
   if (run.state != RunState::error) {
-    invocation.print(run.result, narrate_mission_result(result));
+    invocation.print(run.result, with_labels_in(tone_of_verdict(result), narrate_mission_result(result)));
     return run.state == RunState::complete ? exit_code_of(result) : 1;
   }
   invocation.print(run.result, result.attempts.empty() ? "" : narrate_mission_result(result));
@@ -109,13 +116,12 @@ JsonDoc call_about_change(const Invocation& invocation, std::string_view method)
 int show_diff(const Invocation& invocation) {
   const JsonDoc answer = call_about_change(invocation, "mission.diff");
   const std::string patch = from_base64(answer["patch_base64"].view()).value_or("");
-  if (invocation.json() || ::isatty(STDOUT_FILENO) != 0) {
-    invocation.print(merged(answer.json(), json_object("patch", patch)), patch);
+  if (invocation.json()) {
+    invocation.print(merged(answer.json(), json_object("patch", patch)), "");
   } else {
-    // `git apply` needs the exact bytes.
-    std::fwrite(patch.data(), 1, patch.size(), stdout);
+    write_content(patch, styled_patch(patch));
   }
-  return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? 0 : 1;
+  return 0;
 }
 
 int apply_to_checkout(const Invocation& invocation) {
@@ -147,31 +153,43 @@ int show_report(const Invocation& invocation) {
 
 void add_mission_commands(Commands& commands) {
   using enum Parameter::Kind;
-  const Parameter run{"RUN", "A mission's run id", required};
-  const Parameter one_attempt{"--attempt", "One attempt's work, by its number, in place of the result"};
-  commands.push_back({"mission",
-                      "Change a repository, and prove the change with its tests",
-                      {{"GOAL", "What to do (default: make the failing tests pass)"},
-                       {"--repo", "A checkout, or a project's folder in one (default: here)"},
-                       {"--issue", "The number of a GitHub issue to resolve"},
-                       {"--test", "The test command (default: discovered)"},
-                       {"--must-pass", "A test that has to go from failing to passing; repeatable", list},
-                       {"--check", "A command that has to go from failing to succeeding; repeatable", list},
-                       {"--protect", "A pattern of paths that no change may touch; repeatable", list},
-                       {"--base", "The revision to start from (default: HEAD with your uncommitted work)"},
-                       {"--from", "An earlier mission whose result to continue"},
-                       {"--budget-usd", "Spend at most this (default: 5)"},
-                       {"--deadline", "Stop working after this long, such as 30m"},
-                       {"--plan", "Hold the plan for approval", flag},
-                       {"--publish", "After approval, push and open a draft pull request", flag},
-                       {"--detach", "Print the run's id and leave", flag},
-                       {"--no-sandbox", "Run commands with your own rights", flag}},
-                      start_mission,
-                      "helix mission \"Round totals half up\" --must-pass tests/test_money.py"});
-  commands.push_back({"report", "Show a mission's evidence, attempts and costs", {run}, show_report});
-  commands.push_back({"diff", "Show a mission's change", {run, one_attempt}, show_diff});
+  const Parameter run{"RUN", "A mission's run id, or its start or end", required};
+  const Parameter one_attempt{"--attempt", "One attempt's work, by its number, in place of the result",
+                              optional, "N"};
   commands.push_back(
-      {"apply", "Merge a mission's change into the checkout's files", {run, one_attempt}, apply_to_checkout});
+      {"mission",
+       "Change a repository, and prove the change with its tests",
+       {{"GOAL", "What to do (default: make the failing tests pass)"},
+        {"--repo", "A checkout, or a project's folder in one (default: here)", optional, "DIR"},
+        {"--issue", "The number of a GitHub issue to resolve", optional, "N"},
+        {"--test", "The test command (default: discovered)", optional, "CMD"},
+        {"--must-pass", "A test that has to go from failing to passing; repeatable", list, "TEST"},
+        {"--check", "A command that has to go from failing to succeeding; repeatable", list, "CMD"},
+        {"--protect", "A pattern of paths that no change may touch; repeatable", list, "GLOB"},
+        {"--base", "The revision to start from (default: HEAD with your uncommitted work)", optional, "REV"},
+        {"--from", "An earlier mission whose result to continue", optional, "RUN"},
+        {"--budget-usd", "Spend at most this (default: 5)", optional, "N"},
+        {"--deadline", "Stop working after this long, such as 30m", optional, "TIME"},
+        {"--plan", "Hold the plan for approval", flag},
+        {"--publish", "After approval, push and open a draft pull request", flag},
+        {"--detach", "Print the run's id and leave", flag},
+        {"--no-sandbox", "Run commands with your own rights", flag}},
+       start_mission,
+       "helix mission\n"
+       "helix mission \"Round totals half up\" --must-pass tests/test_money.py\n"
+       "helix mission --issue 42 --budget-usd 2 --plan --publish"});
+  commands.push_back(
+      {"report", "Show a mission's evidence, attempts and costs", {run}, show_report, "helix report 7K3M"});
+  commands.push_back({"diff",
+                      "Show a mission's change",
+                      {run, one_attempt},
+                      show_diff,
+                      "helix diff 7K3M\nhelix diff 7K3M --attempt 2 > second.patch"});
+  commands.push_back({"apply",
+                      "Merge a mission's change into the checkout's files",
+                      {run, one_attempt},
+                      apply_to_checkout,
+                      "helix apply 7K3M"});
 }
 
 }  // namespace helix::cli

@@ -13,10 +13,11 @@ namespace {
 
 constexpr std::size_t kMaxToldBytes = 400;
 constexpr std::size_t kMaxToldNames = 5;
+constexpr std::size_t kLabelBytes = 11;
 
 /// An unlabelled line carries on from the one above.
 std::string told(std::string_view label, std::string_view text) {
-  return fmt::format("{:<11}{}\n", label, one_line(text, kMaxToldBytes));
+  return fmt::format("{:<{}}{}\n", label, kLabelBytes, one_line(text, kMaxToldBytes));
 }
 
 std::string_view short_commit(std::string_view commit) { return commit.substr(0, 7); }
@@ -215,6 +216,18 @@ std::string narrate_mission_result(const MissionResult& result) {
              ? text
              : text +
                    told("", fmt::format("helix diff {} --attempt {}", result.run_id, result.attempts.size()));
+}
+
+Styled with_labels_in(Tone tone, std::string_view lines) {
+  Styled text;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, std::min(lines.find('\n'), lines.size() - 1) + 1);
+    lines.remove_prefix(line.size());
+    const bool labelled = line.size() > kLabelBytes && line.front() != ' ' && line[kLabelBytes - 1] == ' ';
+    if (labelled) text.add(line.substr(0, kLabelBytes), std::exchange(tone, Tone::accent));
+    text.add(line.substr(labelled ? kLabelBytes : 0));
+  }
+  return text;
 }
 
 }  // namespace helix::cli

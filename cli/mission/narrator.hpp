@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cli/styled.hpp"
 #include "protocol/mission.hpp"
 
 namespace helix::cli {
@@ -16,5 +17,8 @@ std::string narrate_mission_event(std::string_view type, JsonView payload);
 
 /// The verdict, and what to do next.
 std::string narrate_mission_result(const MissionResult& result);
+
+/// Any of the above, with the first label in a tone and the others plainly marked.
+Styled with_labels_in(Tone tone, std::string_view lines);
 
 }  // namespace helix::cli

@@ -24,7 +24,7 @@ int fork_run(const Invocation& invocation) {
   std::string at = invocation.text("--at");
   if (!at.empty() && at.size() <= 10 && at.find_first_not_of("0123456789") == std::string::npos)
     at = event_id(run_id, std::stoull(at));
-  const JsonDoc fork = client.call(
+  const JsonDoc fork = client.start(
       "run.fork", json_object("run_id", run_id, "event_id", at, "text", invocation.optional("--say")));
   if (invocation.has("--follow")) return show_new_run(invocation, client, fork);
   invocation.print(fork.json(), fork["id"].view());
@@ -150,25 +150,34 @@ int replay(const Invocation& invocation) {
 
 void add_record_commands(Commands& commands) {
   using enum Parameter::Kind;
-  const Parameter run{"RUN", "A run's id", required};
+  const Parameter run{"RUN", "A run's id, or its start or end", required};
   const Parameter file{"FILE", "A file that `helix export` wrote", required};
-  const Parameter key{"--key", "The public key that must have signed it (default: the data folder's)"};
+  const Parameter key{"--key", "The public key that must have signed it (default: the data folder's)",
+                      optional, "KEY"};
   commands.push_back(
       {"fork",
        "Start a new run from an earlier point of another",
        {run,
-        {"--at", "The last event that the fork keeps: its id, or its position from 1", required},
+        {"--at", "The last event that the fork keeps: its id, or its position from 1", required, "EVENT"},
         {"--say", "What the agent is told before its next step"},
         {"--follow", "Show the fork live, until it ends", flag}},
        fork_run,
-       "helix fork RUN --at 12 --say \"Use last year's figures\""});
+       "helix fork 7K3M --at 12 --say \"Use last year's figures\""});
   commands.push_back({"export",
                       "Write a run, with its children and artifacts, to a signed file",
-                      {run, {"-o,--output", "The file to write", required}},
+                      {run, {"-o,--output", "The file to write", required, "FILE"}},
                       export_run,
-                      "helix export RUN -o run.jsonl"});
-  commands.push_back({"verify", "Check that an export is whole, unaltered and signed", {file, key}, verify});
-  commands.push_back({"replay", "Show an exported run again, with no server", {file, key}, replay});
+                      "helix export 7K3M -o run.jsonl"});
+  commands.push_back({"verify",
+                      "Check that an export is whole, unaltered and signed",
+                      {file, key},
+                      verify,
+                      "helix verify run.jsonl"});
+  commands.push_back({"replay",
+                      "Show an exported run again, with no server",
+                      {file, key},
+                      replay,
+                      "helix replay run.jsonl"});
 }
 
 }  // namespace helix::cli

@@ -72,13 +72,13 @@ std::string strategy_table(const Recordings& tasks, const sim::ReplayResult& res
   }
   std::vector<std::pair<std::string, Totals>> ranked(strategies.begin(), strategies.end());
   std::ranges::stable_sort(ranked, std::greater{}, [](const auto& entry) { return entry.second.tried; });
-  std::vector<std::vector<std::string>> rows{{"STRATEGY", "TRIED", "FIRST", "IF USED ALONE"}};
+  Rows rows{{"STRATEGY", "TRIED", "FIRST", "IF USED ALONE"}};
   for (const auto& [name, totals] : ranked) {
     rows.push_back({name, std::to_string(totals.tried), std::to_string(totals.first),
                     fmt::format("{:.1f}% at ${:.3f}", 100 * totals.resolved / totals.rows,
                                 totals.cost_usd / totals.rows)});
   }
-  return columns(rows);
+  return table(rows).render(false);
 }
 
 int replay_recordings(const Invocation& invocation) {
@@ -102,18 +102,19 @@ int replay_recordings(const Invocation& invocation) {
 }  // namespace
 
 void add_sim_commands(Commands& commands) {
-  constexpr auto kNeeded = Parameter::Kind::required;
+  using enum Parameter::Kind;
   commands.push_back(
       {"sim replay",
        "Run the missions' selector over recorded outcomes",
        {{"--history",
          "CSV of attempts to learn from (task,repo,strategy,resolved,cost_usd); a header alone is a cold "
          "start",
-         kNeeded},
-        {"--tasks", "CSV of attempts to choose among, with the same columns", kNeeded},
-        {"--value-usd", "What a resolved task is worth; the higher, the more is spent on it", kNeeded},
-        {"--false-accept", "The chance that the validator accepts a wrong attempt (default: 0)"},
-        {"--seed", "The same seed and files give the same result (default: 0)"}},
+         required, "FILE"},
+        {"--tasks", "CSV of attempts to choose among, with the same columns", required, "FILE"},
+        {"--value-usd", "What a resolved task is worth; the higher, the more is spent on it", required, "N"},
+        {"--false-accept", "The chance that the validator accepts a wrong attempt (default: 0)", optional,
+         "P"},
+        {"--seed", "The same seed and files give the same result (default: 0)", optional, "N"}},
        replay_recordings,
        "helix sim replay --history past.csv --tasks new.csv --value-usd 2"});
 }

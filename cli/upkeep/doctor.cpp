@@ -199,11 +199,14 @@ int diagnose(const Invocation& invocation) {
 
 Command doctor_command() {
   return {"doctor",
-          "Try the configuration, providers, tools, the sandbox and a repository's tests",
-          {{"--repo", "The repository whose tests to run (default: this folder, if it is in one)"},
-           {"--test", "The command that runs its tests (default: found as a mission would)"},
+          "Try providers, tools, the sandbox and a repository's tests",
+          {{"--repo", "The repository whose tests to run (default: this folder, if it is in one)",
+            Parameter::Kind::optional, "DIR"},
+           {"--test", "The command that runs its tests (default: found as a mission would)",
+            Parameter::Kind::optional, "CMD"},
            {"--no-sandbox", "Run its tests unconfined", Parameter::Kind::flag}},
-          diagnose};
+          diagnose,
+          "helix doctor --repo ~/src/shop"};
 }
 
 }  // namespace helix::cli

@@ -48,10 +48,11 @@ int collect(const Invocation& invocation) {
 
 Command gc_command() {
   return {"gc",
-          "Free the disk space of idle worktrees and unneeded commits, and remove old runs",
+          "Free disk space: idle worktrees, unneeded commits and old runs",
           {{"--older-than",
             "Also remove for good the runs and missions that ended this long ago, with their events, "
-            "artifacts and attempts"},
+            "artifacts and attempts",
+            Parameter::Kind::optional, "TIME"},
            {"--dry-run", "Only count what --older-than would remove", Parameter::Kind::flag}},
           collect,
           "helix gc --older-than 90d"};

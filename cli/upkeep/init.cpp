@@ -95,7 +95,7 @@ int initialise(const Invocation& invocation) {
 }  // namespace
 
 Command init_command() {
-  return {"init", "Find keys and coding CLIs, and write a first configuration", {}, initialise};
+  return {"init", "Find keys and coding CLIs, and write a first configuration", {}, initialise, "helix init"};
 }
 
 }  // namespace helix::cli

@@ -39,6 +39,22 @@ ScriptLine parse_script_line(std::string_view text, const Price& price) {
   return line;
 }
 
+std::vector<ScriptLine> read_script(const std::string& file, const Price& price) {
+  const std::string text = read_file(file);
+  std::vector<ScriptLine> lines;
+  std::size_t number = 0;
+  for (const std::string_view line : split(without_bom(text), '\n')) {
+    ++number;
+    if (trim(line).empty()) continue;
+    auto parsed = attempt([&] { return parse_script_line(line, price); });
+    if (!parsed.ok())
+      fail(Code::invalid_params, "{}:{}: {}; each line of a script is one JSON object", file, number,
+           parsed.error().what());
+    lines.push_back(std::move(parsed.value()));
+  }
+  return lines;
+}
+
 void speak(const ModelReply& reply, const std::function<void(std::string_view)>& on_text,
            const std::function<void(ModelOutcome)>& done) {
   if (on_text && !reply.text.empty()) on_text(reply.text);
@@ -48,17 +64,10 @@ void speak(const ModelReply& reply, const std::function<void(std::string_view)>&
 class ScriptModel final : public Model {
  public:
   ScriptModel(std::string file, ModelTraits traits, HttpLoop& loop)
-      : file_(std::move(file)), traits_(std::move(traits)), loop_(loop) {
-    const std::string text = read_file(file_);
-    std::size_t number = 0;
-    for (const std::string_view line : split(without_bom(text), '\n')) {
-      ++number;
-      if (trim(line).empty()) continue;
-      auto parsed = attempt([&] { return parse_script_line(line, traits_.price); });
-      if (!parsed.ok()) fail(Code::invalid_params, "{}:{}: {}", file_, number, parsed.error().what());
-      lines_.push_back(std::move(parsed.value()));
-    }
-  }
+      : file_(std::move(file)),
+        traits_(std::move(traits)),
+        loop_(loop),
+        lines_(read_script(file_, traits_.price)) {}
 
   const ModelTraits& traits() const override { return traits_; }
 
@@ -87,6 +96,11 @@ class ScriptModel final : public Model {
 };
 
 }  // namespace
+
+void check_script(const std::string& file) {
+  if (!fs::is_regular_file(file)) fail(Code::invalid_params, "there is no script at {}", file);
+  read_script(file, {});
+}
 
 std::shared_ptr<Model> make_script_model(const std::string& file, ModelTraits traits, HttpLoop& loop) {
   return std::make_shared<ScriptModel>(file, std::move(traits), loop);

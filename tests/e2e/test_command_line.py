@@ -97,6 +97,32 @@ def test_a_broken_configuration_is_one_line_with_its_place(helix, text, said):
         assert f"{helix.config}{said}" in one_line_error(helix.cli(*command))
 
 
+@pytest.mark.parametrize(
+    ("saved", "advice"),
+    [
+        ("[agents.a]\n".encode("utf-16"), "as UTF-8"),
+        (b"[agents.a]\rprompt = ''\r", "line ends"),
+        (b"```toml\n[agents.a]\n```\n", "Markdown fence"),
+        ("[agents.a]\r\nprompt\u00a0= ''\r\n".encode(), "no-break space"),
+        ("[agents.a]\nprompt = \u201cHi\u201d".encode(), "straight quotes"),
+        (b'[agents.a]\nprompt = "Match \\d+"', "single quotes"),
+    ],
+)
+def test_a_fault_from_pasting_or_saving_is_explained(helix, saved, advice):
+    helix.config.write_bytes(saved)
+    assert advice in one_line_error(helix.cli("run", "a", "Go."))
+
+
+def test_a_script_is_found_from_home_and_checked_before_a_run_starts(helix):
+    script = helix.folder / "réponses.jsonl"
+    helix.env["HOME"] = str(helix.folder)
+    helix.configure('[providers.a]\nkind = "script"\nfile = "~/réponses.jsonl"\n[agents.a]')
+    script.write_text('{"text": "One"}\n{"text": "Two"},\n')
+    assert f"{script}:2: " in one_line_error(helix.cli("run", "a", "Go."))
+    script.write_bytes('\r\n{"text": "Voilà"}\r\n'.encode("utf-8-sig"))
+    assert helix.cli("run", "a", "Go.").stdout.endswith("\nVoilà\n")
+
+
 def test_a_file_saved_on_windows_gives_the_same_agent(helix):
     (helix.folder / "agents").mkdir()
     text = 'prompt = """\nRésumé\nline two"""\n'
