@@ -3,7 +3,9 @@
 import shutil
 
 from export_verifier import verify
+from harness import eventually
 from missions import CURE, FIX, command
+from mocks.web import MockServer
 
 
 def test_a_mission_is_replayed_restored_and_removed_but_never_forked(lab, helix, tmp_path):
@@ -26,3 +28,13 @@ def test_a_mission_is_replayed_restored_and_removed_but_never_forked(lab, helix,
     assert CURE in helix.cli("diff", run).stdout
     assert helix.json("gc", "--older-than", "0s")["records"]["missions"] == [run]
     assert helix.json("runs") == []
+
+
+def test_a_missions_attempts_are_spans_of_its_trace(lab):
+    with MockServer() as collector:
+        lab.configure(command("fixer", FIX) + f'[telemetry]\notlp_endpoint = "{collector.url}"')
+        lab.mission()
+        [request] = eventually(lambda: collector.received)
+    attempt, mission = request.json()["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    assert (attempt["name"], attempt["parentSpanId"]) == ("attempt fixer", mission["spanId"])
+    assert {"key": "helix.verdict", "value": {"stringValue": "verified"}} in mission["attributes"]

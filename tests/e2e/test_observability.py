@@ -84,6 +84,7 @@ def test_metrics_count_what_happened_and_need_a_key(helix):
 
 
 def test_the_log_is_json_lines_without_content(helix):
+    helix.start(wrapper=("sh", "-c", 'exec "$@" >/dev/null', "sh"))
     run, hold = asking_run(helix)
     helix.api.rpc("hold.decide", hold_id=hold, decision="approve", comment="okapi")
     helix.api.finish(run)
@@ -92,7 +93,7 @@ def test_the_log_is_json_lines_without_content(helix):
     helix.json("stop")
     text = helix.log.read_text()
     assert "okapi" not in text and helix.api.token not in text
-    lines = [json.loads(line) for line in text.splitlines() if not line.startswith(("Helix is", "The owner"))]
+    lines = [json.loads(line) for line in text.splitlines()]
     assert all({"time", "level", "message"} <= line.keys() for line in lines)
     told = [(line["message"], line.get("run_id")) for line in lines]
     kinds = ("run.started", "hold.queued", "hold.decided", "run.ended")
