@@ -34,7 +34,9 @@ async def serve(port: int, ticks: int, delay: float) -> None:
             while length := re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n")):
                 request = await reader.readexactly(int(length[1]))
                 await asyncio.sleep(delay)
-                writer.write(replies[request.count(b'"role":"tool"')])
+                # Earlier ticks may have been compacted away, so the newest key tells how far the run is.
+                newest = re.match(rb"\d+", request.rpartition(b"note-")[2])
+                writer.write(replies[int(newest[0]) + 1 if newest else 0])
 
     server = await asyncio.start_server(talk, "127.0.0.1", port, backlog=4096, limit=1 << 20)
     await server.serve_forever()
