@@ -101,7 +101,7 @@ void Client::connect(Need need) {
   auto server = running_server(data);
   if (server && need == Need::fresh_server && server->identity != identity) {
     if (server->on_demand && stop_server(data, *server, true)) {
-      server.reset();
+      server = start_server(data, config);
     } else {
       complain(
           "the running server has another configuration, keys or version, and is used as it is; `helix stop` "

@@ -95,7 +95,8 @@ AttemptExecuted Executor::run(const CommandJob& job) {
 
   AttemptExecuted executed = run(CollectJob(job));
   executed.summary = outcome_text(result);
-  const auto reported = report.ok() ? reported_cost(job.strategy, report.value()) : std::nullopt;
+  std::optional<double> reported;
+  if (report.ok()) reported = reported_cost(job.strategy, report.value());
   // A preset that fails with nothing spent has no login, or no way to its model.
   const bool never_began = job.strategy.preset ? result.ending == workspace::Ending::exited && !result.ok() &&
                                                      reported.value_or(0) == 0
