@@ -58,7 +58,9 @@ Cover cover_of_argument(const PolicyRule& rule, const std::string& path, const s
 }
 
 Cover cover_of(const PolicyRule& rule, std::string_view agent, const ToolInfo& tool, JsonView args) {
-  const bool names_tool = glob_match(rule.tool, tool.name) || glob_match("helix." + rule.tool, tool.name);
+  const bool names_tool = glob_match(rule.tool, tool.name) || glob_match("helix." + rule.tool, tool.name) ||
+                          (rule.action != Action::allow && !tool.configured_name.empty() &&
+                           glob_match(rule.tool, tool.configured_name));
   const bool names_agent =
       rule.agent.empty() || glob_match(rule.agent, agent) || glob_match("agt_" + rule.agent, agent);
   Cover cover = names_tool && names_agent ? Cover::all : Cover::none;

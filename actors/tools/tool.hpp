@@ -14,6 +14,9 @@ struct ToolInfo {
   std::string description;
   Json parameters = Json::empty_object();  ///< a JSON Schema
   Effect effect = Effect::external;
+  /// Its name in the configuration, if a caller has attached the same server under another. Rules that hold
+  /// or deny by that name still apply.
+  std::string configured_name;
 };
 
 /// Something that an agent can call. One object serves many runs, on many threads.

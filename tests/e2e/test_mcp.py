@@ -207,6 +207,15 @@ def test_an_attached_server_on_a_private_address_needs_the_configuration_to_list
     )
 
 
+def test_attaching_a_configured_server_under_another_name_escapes_no_rule(helix, crm):
+    url = crm.listen()
+    helix.configure(f'[mcp.sales]\nurl = "{url}"', '[[policy]]\ntool = "mcp.sales.*"\naction = "deny"')
+    run = helix.play(FIND, "Done.", external_mcp_servers=[{"url": url, "name": "CRM"}])
+    assert answers(helix.api, run) == [
+        (False, "authz_denied: denied by policy: policy[1] matches mcp.sales.*")
+    ]
+
+
 def test_a_session_server_keeps_working_after_it_restarts(helix, serve):
     server = serve(lambda fd: ["node", "--import", ADOPT_SOCKET % fd, EVERYTHING, "streamableHttp"])
     helix.configure(f'[mcp.all]\nurl = "{server.url}"', ALLOW_ALL)

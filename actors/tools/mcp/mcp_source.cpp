@@ -130,17 +130,22 @@ class McpSource final : public ToolSource {
     if (configs.contains(name) ? configs.at(name).url != server.url : name == kCivic) {
       fail(Code::invalid_params, "its name is taken; attach it under another");
     }
-    const bool is_listed =
-        std::ranges::any_of(configs, [&](const auto& entry) { return entry.second.url == server.url; });
+    const auto listed =
+        std::ranges::find_if(configs, [&](const auto& entry) { return entry.second.url == server.url; });
+    const bool is_listed = listed != configs.end();
     const clients::HttpRequest http{.url = server.url,
                                     .headers = credentials_of(agent_id, server.name),
                                     .public_only = !is_listed,
                                     .exempt_urls = services_.settings->config()->web.allow_private};
     const Json description = json_object("url", http.url, "headers", http.headers, "listed", is_listed,
                                          "exempt", http.exempt_urls);
-    return {name,         client_for(agent_id + " " + name, description, {http}),
-            false,        std::chrono::seconds(config::McpServerConfig().timeout_seconds),
-            std::nullopt, true};
+    return {name,
+            client_for(agent_id + " " + name, description, {http}),
+            false,
+            std::chrono::seconds(config::McpServerConfig().timeout_seconds),
+            std::nullopt,
+            true,
+            is_listed ? listed->first : ""};
   }
 
   clients::Headers credentials_of(const std::string& agent_id, const std::string& server) const {

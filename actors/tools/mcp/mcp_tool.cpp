@@ -111,7 +111,10 @@ class McpServerTool final : public OutsideTool {
   McpServerTool(const McpServer& server, clients::McpTool tool)
       : OutsideTool({fmt::format("mcp.{}.{}", server.name, tool.name),
                      clip(tool.description, kMaxMcpDescriptionBytes), tool.schema,
-                     server.trusted && tool.read_only ? Effect::read : Effect::external}),
+                     server.trusted && tool.read_only ? Effect::read : Effect::external,
+                     server.configured_name.empty()
+                         ? ""
+                         : fmt::format("mcp.{}.{}", server.configured_name, tool.name)}),
         server_(server),
         tool_(std::move(tool)) {}
 

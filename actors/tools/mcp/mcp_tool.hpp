@@ -12,6 +12,7 @@ struct McpServer {
   Millis timeout{};
   std::optional<clients::HttpRequest> civic;  ///< the gateway's URL and token, if it is Civic
   bool attached = false;
+  std::string configured_name;  ///< of the configured server at the same URL as an attached one
 };
 
 /// The server's tool as `mcp.<server>.<tool>`; empty for one that agents must not see.
