@@ -60,6 +60,8 @@ std::shared_ptr<const std::vector<Secrets::Secret>> Secrets::known() const {
 }
 
 void Secrets::add(std::string_view value) {
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  if (value.size() < kShortestGuessedSecret && std::ranges::all_of(value, is_letter)) return;
   const std::lock_guard lock(mutex_);
   if (value.size() < kShortestSecret || std::ranges::find(*known_, value, &Secret::text) != known_->end())
     return;

@@ -14,7 +14,8 @@ namespace helix::actors {
 /// reaches the journal, a stream or a prompt. Any thread may use it.
 class Secrets {
  public:
-  /// Values of fewer than eight bytes are ignored: masking them would garble ordinary text.
+  /// A value under eight bytes is ignored, as is a word under twelve, such as the `anything` that local
+  /// servers take for a key: masking those would garble ordinary text.
   void add(std::string_view value);
   /// Adds the long values of variables that are named like credentials, and passwords inside URLs.
   void add_environment(const std::map<std::string, std::string>& environment);

@@ -33,6 +33,8 @@ BOOST_AUTO_TEST_CASE(a_secret_is_masked_wherever_a_stream_is_cut) {
     const std::string rest = first.substr(settled) + text.substr(cut);
     BOOST_TEST(first.substr(0, settled) + secrets.mask(std::string_view(rest)) == "sk-[MASKED] and [MASKED]");
   }
+  secrets.add("anything");
+  BOOST_TEST(secrets.mask(std::string_view("anything")) == "anything");
   secrets.add("87654321");
   BOOST_TEST(secrets.mask(json_object("n", 87654321, "s", text)).text() ==
              R"({"n":87654321,"s":"sk-[MASKED] and [MASKED]"})");
