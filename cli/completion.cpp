@@ -1,5 +1,8 @@
 #include "cli/completion.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "cli/client.hpp"
 #include "protocol/base/text.hpp"
 

@@ -1,5 +1,7 @@
 #include "cli/parser.hpp"
 
+#include <algorithm>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/help.hpp"

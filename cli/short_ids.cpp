@@ -1,5 +1,7 @@
 #include "cli/short_ids.hpp"
 
+#include <algorithm>
+
 #include "cli/client.hpp"
 #include "cli/terminal.hpp"
 #include "protocol/base/text.hpp"

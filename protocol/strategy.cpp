@@ -1,5 +1,7 @@
 #include "protocol/strategy.hpp"
 
+#include <algorithm>
+
 #include "protocol/base/text.hpp"
 
 namespace helix {

@@ -1,5 +1,6 @@
 #include "storage/journal.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <thread>

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "actors/api/handlers.hpp"
 #include "actors/journal/paging.hpp"
 #include "actors/node/settings.hpp"

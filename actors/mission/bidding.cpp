@@ -1,5 +1,7 @@
 /// A phase from its start to each choice of what to try: bids, simulation, promotion and rebidding.
 
+#include <ranges>
+
 #include "actors/mission/outcomes.hpp"
 #include "actors/mission/stages.hpp"
 #include "actors/mission/strategies/strategy.hpp"

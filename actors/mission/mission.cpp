@@ -83,9 +83,7 @@ void Mission::occupy(int lane, std::function<Cancel(Done<Json>)> work, Done<Json
 void Mission::send(int lane, std::string_view name, Json job, std::optional<Millis> limit, Done<Json> then) {
   const Order order{site(), std::string(name), std::move(job)};
   const auto work = [&services = services(), lane, order, limit](const Done<Json>& done) -> Cancel {
-    const Cancel halt = [crew = services.crew, run_id = order.site.run_id, lane] {
-      crew->halt(run_id, lane);
-    };
+    Cancel halt = [crew = services.crew, run_id = order.site.run_id, lane] { crew->halt(run_id, lane); };
     // A halt that overtook its job would stop nothing.
     constexpr Millis kLeastLimit{10};
     const Cancel disarm = limit ? services.loop->after(std::max(*limit, kLeastLimit), halt) : Cancel();

@@ -1,5 +1,7 @@
 #include "actors/mission/prompts.hpp"
 
+#include <ranges>
+
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {

@@ -1,5 +1,8 @@
 #include "actors/mission/report.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "actors/mission/verdict.hpp"
 #include "protocol/base/text.hpp"
 

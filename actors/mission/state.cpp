@@ -1,5 +1,7 @@
 #include "actors/mission/state.hpp"
 
+#include <algorithm>
+
 namespace helix::actors {
 
 std::optional<sim::Bid> Round::bid_of(const std::string& strategy) const {

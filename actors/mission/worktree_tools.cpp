@@ -1,5 +1,7 @@
 #include "actors/mission/worktree_tools.hpp"
 
+#include <algorithm>
+
 #include "actors/mission/crew.hpp"
 #include "workspace/tools/tools.hpp"
 

@@ -1,5 +1,7 @@
 #include "actors/node/upkeep.hpp"
 
+#include <set>
+
 #include <spdlog/spdlog.h>
 
 #include "actors/node/models.hpp"

@@ -125,7 +125,7 @@ void ExportReader::take_event(std::string_view line) {
   const std::string run_id = parsed["run_id"].string();
   demand(!artifact_, "the artifact above is cut short");
   expect(run_id);
-  if (!run_) run_.emplace();
+  if (!run_) run_ = OpenRun{};
   const std::uint64_t seq = run_->head.seq + 1;
   if (parsed["event_id"].view() != event_id(run_id, seq))
     fail(Code::parse_error, "{} should come here", event_id(run_id, seq));

@@ -1,5 +1,7 @@
 #include "actors/record/retention.hpp"
 
+#include <set>
+
 #include "actors/journal/commits.hpp"
 #include "actors/journal/ledger.hpp"
 #include "actors/tree/artifacts.hpp"

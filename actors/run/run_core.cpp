@@ -1,5 +1,7 @@
 #include "actors/run/run_core.hpp"
 
+#include <set>
+
 #include "actors/journal/secrets.hpp"
 #include "actors/review/pending.hpp"
 #include "actors/tree/budget.hpp"

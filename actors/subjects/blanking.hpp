@@ -2,6 +2,8 @@
 
 /// What an erasure does inside each stream's owner.
 
+#include <set>
+
 #include "actors/run/run_core.hpp"
 #include "actors/subjects/manifest.hpp"
 

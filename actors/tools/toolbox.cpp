@@ -1,5 +1,6 @@
 #include "actors/tools/toolbox.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <mutex>
 
@@ -109,6 +110,7 @@ Toolset Toolbox::assemble(const RunStarted& run, ToolSource::Listing listing) co
   std::ranges::move(listing.granted, std::back_inserter(tools));
 
   std::vector<MissingTool> missing;
+  missing.reserve(listing.unavailable.size());
   for (const auto& [name, reason] : listing.unavailable) missing.push_back({name, reason});
   for (const std::string& entry : toolset) {
     const auto found = [&](const auto& tool) { return entry_allows(entry, tool->info().name); };

@@ -1,5 +1,7 @@
 #include "actors/tree/prompts.hpp"
 
+#include <set>
+
 #include "actors/run/control.hpp"
 #include "actors/tree/agents.hpp"
 #include "protocol/base/ids.hpp"

@@ -1,5 +1,8 @@
 #include "cli/mission/narrator.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "protocol/base/text.hpp"

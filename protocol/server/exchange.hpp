@@ -24,7 +24,7 @@ class BodyStream {
   /// `written` is called on the server's thread once the bytes have left, or the client has gone.
   virtual void write(std::string bytes, Done<> written) = 0;
   virtual void finish(std::string last_bytes) = 0;
-  /// Closes the connection without ending the body, so that the client cannot take it for whole.
+  /// Ends the body early, and closes the connection. A client sees that a body with a length is short.
   virtual void abort() = 0;
 };
 

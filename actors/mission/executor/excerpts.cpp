@@ -1,6 +1,8 @@
 #include "actors/mission/executor/excerpts.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "protocol/base/text.hpp"

@@ -1,5 +1,7 @@
 #include "actors/mission/executor/workshop.hpp"
 
+#include <algorithm>
+
 #include "config/toml.hpp"
 
 namespace helix::actors {

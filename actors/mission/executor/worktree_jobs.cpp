@@ -1,6 +1,8 @@
 /// The executor's jobs that change a worktree. Whatever they change goes under the attempt's ref before they
 /// reply, so the worktree is never the only copy.
 
+#include <algorithm>
+
 #include "actors/mission/executor/executor.hpp"
 #include "actors/mission/strategies/command_line.hpp"
 #include "protocol/base/text.hpp"

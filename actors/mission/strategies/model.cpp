@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/mission/worktree_tools.hpp"

@@ -40,8 +40,8 @@ def test_a_run_tells_its_story_in_order(sdk, stage):
         goal,
     )
     events = stage.events(made["id"])
-    wanted = "run.started cycle.started tool.called memory.written tool.returned tool.called tool.returned cycle.ended"
-    wanted += " cycle.started tool.called tool.returned cycle.ended run.ended"
+    wanted = "run.started cycle.started tool.called memory.written tool.returned tool.called tool.returned"
+    wanted += " cycle.ended cycle.started tool.called tool.returned cycle.ended run.ended"
     assert [event["type"] for event in events if event["type"] in wanted.split()] == wanted.split()
     assert [each["outcome"] for each in payloads(events, "cycle.ended")] == ["continue", "completed"]
     ended, run = events[-1]["payload"], sdk.run.get(made["id"])
