@@ -56,8 +56,10 @@ int decide(const Invocation& invocation, Decision decision) {
     verdict.args = parsed.value();
   }
   const JsonDoc hold = Client(invocation).call("hold.decide", to_json(verdict));
-  invocation.print(hold.json(), fmt::format("{} is {}, and {} goes on", hold["id"].view(),
-                                            hold["state"].view(), hold["run_id"].view()));
+  invocation.print(hold.json(),
+                   fmt::format("{} is {}, and {} goes on", hold["id"].view(),
+                               decision == Decision::mark_done ? "marked as done" : hold["state"].view(),
+                               hold["run_id"].view()));
   return 0;
 }
 

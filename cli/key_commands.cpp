@@ -11,9 +11,11 @@ std::string scopes_of(JsonView key) {
 }
 
 int create_key(const Invocation& invocation) {
-  const JsonDoc key = Client(invocation)
-                          .call("key.create", json_object("name", invocation.text("NAME"), "scopes",
-                                                          invocation.list("--scope")));
+  const JsonDoc key =
+      Client(invocation)
+          .call("key.create",
+                json_object("name", invocation.text("NAME"), "scopes",
+                            invocation.has("--scope") ? to_json(invocation.list("--scope")) : Json{}));
   invocation.print(key.json(), fmt::format("The key \"{}\" has: {}\nIts token is shown only now:\n{}",
                                            key["name"].view(), scopes_of(key), key["token"].view()));
   return 0;

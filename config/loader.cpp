@@ -64,7 +64,7 @@ void resolve_path(std::string& path, const Config& config) {
   if (!path.empty()) path = expand_path(path, config.folder).string();
 }
 
-Config read_main(const fs::path& file, const ProviderCheck& check) {
+Config read_main(const fs::path& file, const Checks& check) {
   Config config;
   config.folder = file.parent_path();
   if (!fs::exists(file)) return config;
@@ -83,18 +83,20 @@ Config read_main(const fs::path& file, const ProviderCheck& check) {
     const TomlNode& node = *root.child("providers")->child(name);
     if (!is_plain_id(name)) node.refuse("a provider's name is up to 64 letters, digits, '_', '-' or '.'");
     resolve_path(provider.file, config);
-    node.locate([&check, spec = &provider] { check(*spec); });
+    node.locate([&check, spec = &provider] { check.provider(*spec); });
     config.default_provider = root.child("providers")->children.front().key;
   }
   for (const auto& [name, agent] : config.agents)
     check_agent(*root.child("agents")->child(name), name, config);
+  for (std::size_t index = 0; index < config.policy.size(); ++index)
+    root.child("policy")->children[index].locate([&] { check.rule(config.policy[index]); });
   check_mission_tables(root, config);
   return config;
 }
 
 }  // namespace
 
-Loaded load(const fs::path& file, const Config& last_good, const ProviderCheck& check) {
+Loaded load(const fs::path& file, const Config& last_good, const Checks& check) {
   Loaded loaded;
   auto main = attempt([&] { return read_main(file, check); });
   if (!main.ok()) loaded.problems.emplace_back(main.error().what());

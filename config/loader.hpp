@@ -11,12 +11,15 @@ struct Loaded {
   std::vector<std::string> problems;  ///< one line for each file that could not be used
 };
 
-/// Checks a provider's table beyond its syntax, and may complete it.
-using ProviderCheck = std::function<void(ProviderSpec&)>;
+/// What only the layers above can judge. Each throws for a bad table.
+struct Checks {
+  std::function<void(ProviderSpec&)> provider;  ///< may complete it
+  std::function<void(const PolicyRule&)> rule;
+};
 
 /// Reads `file`, which need not exist, and `agents/*.toml` beside it. Where a file is bad, what `last_good`
 /// had from it stays.
-Loaded load(const fs::path& file, const Config& last_good, const ProviderCheck& check);
+Loaded load(const fs::path& file, const Config& last_good, const Checks& check);
 
 /// Changes whenever a file that `config` was read from does, a script's included.
 std::string files_fingerprint(const fs::path& file, const Config& config);

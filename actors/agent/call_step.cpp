@@ -53,7 +53,8 @@ void CallStep::step(const Toolset& tools) {
       if (call.decision->decision != Decision::approve) {
         return answer(call, call.decision->decision == Decision::mark_done, outcome_of(*call.decision));
       }
-      if (call.tool_name == kAskTool) return answer(call, true, call.decision->comment.value_or("Yes."));
+      if (call.tool_name == kAskTool)
+        return answer(call, true, call.decision->comment.value_or("Approved, with no further answer."));
       break;
     case Stage::started:
       if (call.effect == Effect::external)

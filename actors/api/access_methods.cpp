@@ -67,7 +67,7 @@ void create_key(const Call& call) {
       .name = call.text("name"), .scopes = call.list<std::string>("scopes"), .parent_id = call.caller.key_id};
   if (!is_plain_id(key.name))
     fail(Code::invalid_params, "a key's name is up to 64 letters, digits, '_', '-' or '.'");
-  if (key.scopes.empty()) key.scopes = default_scopes(call.caller);
+  if (call.params["scopes"].is_null()) key.scopes = default_scopes(call.caller);
   check_scopes(key.scopes);
   for (const std::string& scope : key.scopes) call.caller.require(scope);
   // A hold names its reviewer by key name, so a key that could grant this could pass for any reviewer.

@@ -26,6 +26,9 @@ std::optional<ProviderView> configured_provider(const Call& call, const std::str
   const auto found = config->providers.find(id);
   if (found == config->providers.end()) return std::nullopt;
   const ProviderSpec& spec = found->second;
+  std::error_code no_file;
+  const auto changed = fs::last_write_time(call.services.settings->file(), no_file);
+  const Time written = no_file ? now() : std::chrono::floor<Millis>(std::chrono::file_clock::to_sys(changed));
   const auto unless_empty = [](const std::string& text) {
     return text.empty() ? std::nullopt : std::optional(text);
   };
@@ -33,8 +36,8 @@ std::optional<ProviderView> configured_provider(const Call& call, const std::str
                       id,
                       spec.kind,
                       hint_of(spec.api_key),
-                      Time{},
-                      Time{},
+                      written,
+                      written,
                       unless_empty(mask_url_credentials(spec.base_url)),
                       unless_empty(spec.model),
                       spec.usd_per_mtok};

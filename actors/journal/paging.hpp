@@ -17,6 +17,8 @@ struct PageRequest {
     f("limit", limit);
   }
   void validate() const {
+    if (!cursor.empty() && cursor.find('_') != 3)
+      fail(Code::invalid_params, "cursor is not one that a page gave");
     if (limit < 1) fail(Code::invalid_params, "limit must be at least 1");
   }
 };

@@ -19,9 +19,8 @@
 #include "actors/subjects/eraser.hpp"
 #include "actors/telemetry/log.hpp"
 #include "actors/telemetry/telemetry.hpp"
-#include "actors/tools/built_in.hpp"
+#include "actors/tools/catalog.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
-#include "actors/tools/outside_tools.hpp"
 #include "actors/tree/memory.hpp"
 #include "actors/tree/memory_index.hpp"
 #include "clients/http/loop.hpp"
@@ -58,11 +57,7 @@ class RunningNode final : public Node {
     services_.reviews = reviews_.get();
     services_.crew = crew_.get();
     toolbox_.add_source(make_worktree_tools());
-    add_lifecycle_tools(toolbox_);
-    add_memory_tools(toolbox_);
-    add_tree_tools(toolbox_);
-    add_send_email(toolbox_);
-    for (const auto& tool : {make_fetch_url(), make_web_search(), make_run_code()}) toolbox_.add(tool);
+    add_built_in_tools(toolbox_);
     toolbox_.add_source(make_mcp_source(services_));
   }
 

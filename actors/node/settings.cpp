@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "actors/journal/secrets.hpp"
+#include "actors/tools/catalog.hpp"
 #include "clients/models/catalog.hpp"
 #include "clients/models/script.hpp"
 #include "config/loader.hpp"
@@ -65,10 +66,11 @@ bool Settings::reload() {
   std::string fingerprint = config::files_fingerprint(file_, written_);
   if (fingerprint == fingerprint_) return false;
   fingerprint_ = std::move(fingerprint);
-  auto [loaded, problems] = config::load(file_, written_, [](ProviderSpec& spec) {
+  const auto check_provider = [](ProviderSpec& spec) {
     spec = clients::with_defaults(spec);
     if (spec.kind == ProviderKind::script) clients::check_script(spec.file);
-  });
+  };
+  auto [loaded, problems] = config::load(file_, written_, {check_provider, check_spelling});
   written_ = loaded;
 
   for (auto& [name, provider] : loaded.providers) provider.api_key = credential(provider.api_key_env);

@@ -1,13 +1,31 @@
 #include "actors/review/review_queue.hpp"
 
 #include "actors/api/call.hpp"
+#include "actors/node/settings.hpp"
 #include "actors/run/run_core.hpp"
+#include "actors/tools/gate.hpp"
 #include "actors/tools/toolbox.hpp"
 #include "protocol/mission.hpp"
 #include "storage/journal.hpp"
 
 namespace helix::actors {
 namespace {
+
+/// A reviewer hears now, with the hold still open, of arguments that could not be used.
+void check_edit(const Services& services, const Hold& hold, const Json& args) {
+  const auto tool = services.toolbox->built_in(hold.tool_name);
+  const auto seen = attempt([&] {
+    if (tool) tool->check(JsonDoc(args));
+    return tool ? tool->policy_view(args) : args;
+  });
+  if (!seen.ok())
+    fail(Code::invalid_params, "{} (args replaces all of the call's arguments)", seen.error().what());
+  const auto config = services.settings->config();
+  const auto run = storage::require<Run>(services.journal->durable(), hold.run_id);
+  const Ruling ruling = judge({config->policy, {}, run.root_agent_id}, {hold.tool_name}, seen.value());
+  if (ruling.action == Action::deny)
+    fail(Code::authz_denied, "policy denies these arguments: {}", ruling.reason);
+}
 
 void check_verdict(const Services& services, const Hold& hold, const Verdict& verdict,
                    const std::string& caller) {
@@ -27,7 +45,7 @@ void check_verdict(const Services& services, const Hold& hold, const Verdict& ve
   if (verdict.decision != Decision::approve || !verdict.args.is_object()) {
     fail(Code::invalid_params, "args must be an object, and goes only with approve");
   }
-  if (const auto tool = services.toolbox->built_in(hold.tool_name)) tool->check(JsonDoc(verdict.args));
+  check_edit(services, hold, verdict.args);
   if (hold.tool_name == kPlanTool) from_json<Plan>(verdict.args);
   if (hold.tool_name == kPublishTool) from_json<Publication>(verdict.args);
 }

@@ -82,17 +82,8 @@ class TreeErasure {
       }
       return true;
     });
-    for (const std::string& id : ids) {
-      if (id.starts_with("agt_")) settle<Agent>(id);
-      if (id.starts_with("mem_")) settle<MemoryRecord>(id);
-      if (id.starts_with("msg_")) settle<Message>(id);
-      if (id.starts_with("art_")) settle<Artifact>(id);
-      if (id.starts_with("phe_")) settle<PromptHistoryEntry>(id);
-      if (id.starts_with("pch_")) settle<PromptChange>(id);
-    }
-    for (const std::string& id : results) {
-      if (const auto artifact = storage::get<Artifact>(tree_.rows(), id)) erase(*artifact);
-    }
+    for (const std::string& id : ids) settle(id, false);
+    for (const std::string& id : results) settle(id, true);
     blank_ledger(tree_, erasure_, [this](const Event& event) {
       const std::string id = event.payload()["id"].string();
       return erased_.contains(id) || (tagged_versions_.contains(event.seq()) && !shared_.contains(id));
@@ -100,10 +91,20 @@ class TreeErasure {
   }
 
  private:
+  void settle(const std::string& id, bool whatever_its_tags) {
+    if (id.starts_with("agt_")) settle<Agent>(id, whatever_its_tags);
+    if (id.starts_with("mem_")) settle<MemoryRecord>(id, whatever_its_tags);
+    if (id.starts_with("msg_")) settle<Message>(id, whatever_its_tags);
+    if (id.starts_with("art_")) settle<Artifact>(id, whatever_its_tags);
+    if (id.starts_with("phe_")) settle<PromptHistoryEntry>(id, whatever_its_tags);
+    if (id.starts_with("pch_")) settle<PromptChange>(id, whatever_its_tags);
+  }
+
   template <class T>
-  void settle(const std::string& id) {
+  void settle(const std::string& id, bool whatever_its_tags) {
     const auto record = storage::get<T>(tree_.rows(), id);
     if (!record) erased_.insert(id);
+    if (record && whatever_its_tags) return erase(*record);
     if (!record || std::ranges::count(record->subject_ids, erasure_.subject_id) == 0) return;
     if (record->subject_ids.size() == 1) return erase(*record);
     shared_.insert(id);
@@ -167,7 +168,7 @@ void erase_run(RunCore& run, const Erasure& erasure, Manifest& manifest) {
   storage::Batch& rows = run.transaction().batch();
   Run record = run.record();
   const bool tagged = std::erase(record.subject_ids, erasure.subject_id) > 0;
-  const bool deleting = tagged && erasure.mode == EraseMode::hard_delete;
+  const bool deleting = (tagged || record.goal == kRedacted) && erasure.mode == EraseMode::hard_delete;
   if (const auto erased =
           blank(run.transaction(), record.id, run.log().head(), erasure, [](const Event&) { return true; })) {
     run.emit(*erased);

@@ -14,7 +14,7 @@ namespace helix::actors {
 void erase_run(RunCore& run, const Erasure& erasure, Manifest& manifest);
 
 /// Erases the subject's records in a tree, and every version of them in its stream. `results` are further
-/// artifacts to erase.
+/// records of this tree to erase.
 void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results, Manifest& manifest);
 
 /// Erases what was registered about the subject. Its id stays.

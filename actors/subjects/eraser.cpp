@@ -26,6 +26,7 @@ class ErasureJob {
       archive_agents();
       // A run may spawn or tag another until it is stopped, and be forked until it is erased.
       while (erase_runs()) continue;
+      if (erasure_.mode == EraseMode::hard_delete) delete_redacted();
       erase_shared_streams();
       services_.memory_index->forget();
       services_.journal->purge();
@@ -114,6 +115,37 @@ class ErasureJob {
     }
   }
 
+  /// What an earlier erasure redacted has lost its tag, and is found through that erasure's manifest.
+  void delete_redacted() {
+    for (const Erasure& earlier : storage::select<Erasure>(rows_, {})) {
+      if (earlier.subject_id != erasure_.subject_id) continue;
+      const JsonDoc manifest(earlier.manifest);
+      for (const JsonView entry : manifest["redacted"].items()) delete_redacted(entry["id"].string());
+    }
+    commits_.wait();
+  }
+
+  void delete_redacted(const std::string& id) {
+    const auto note = [&]<class T>(const std::string T::*tree) {
+      if (const auto record = storage::get<T>(rows_, id)) results_[*record.*tree].insert(id);
+    };
+    const auto note_edit = [&](const auto& edit) {
+      if (const auto agent = edit ? storage::get<Agent>(rows_, edit->agent_id) : std::nullopt)
+        results_[agent->root_agent_id].insert(id);
+    };
+    note(&Agent::root_agent_id);
+    note(&Message::tree_root_id);
+    note(&Artifact::tree_root_id);
+    note_edit(storage::get<PromptHistoryEntry>(rows_, id));
+    note_edit(storage::get<PromptChange>(rows_, id));
+    // Its key may have been written again since.
+    if (const auto memory = storage::get<MemoryRecord>(rows_, id); memory && memory->tombstone)
+      note(&MemoryRecord::tree_root_id);
+    if (const auto run = storage::get<Run>(rows_, id); run && run->goal == kRedacted) {
+      in_run(id, [this](RunCore& core) { erase_run(core, erasure_, manifest_); });
+    }
+  }
+
   void erase_shared_streams() {
     for (const std::string& stream : streams_of_subject(rows_, erasure_.subject_id))
       results_.try_emplace(stream);
@@ -132,7 +164,7 @@ class ErasureJob {
   Erasure erasure_;
   const std::string tag_;
   Manifest manifest_;
-  std::map<std::string, std::set<std::string>> results_;  ///< artifacts by tree
+  std::map<std::string, std::set<std::string>> results_;  ///< untagged records to erase, by tree
   Commits commits_;  ///< last, so that it waits before anything that the commits use is gone
 };
 

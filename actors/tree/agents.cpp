@@ -1,6 +1,7 @@
 #include "actors/tree/agents.hpp"
 
 #include "actors/run/control.hpp"
+#include "actors/tools/catalog.hpp"
 #include "actors/tree/subject_ids.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
@@ -26,8 +27,9 @@ void check_definition(const Definition& definition) {
     fail(Code::invalid_params, "the agent's definition has {} bytes; the limit is {}", size,
          kMaxDefinitionBytes);
   }
-  if (AgentOptions::of(definition).budget_usd.value_or(0) < 0)
-    fail(Code::invalid_params, "budget_usd cannot be negative");
+  const AgentOptions options = AgentOptions::of(definition);
+  for (const PolicyRule& rule : options.policy) check_spelling(rule);
+  if (options.budget_usd.value_or(0) < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
 }
 
 Agent add_agent(Tree& tree, std::string id, Definition definition,

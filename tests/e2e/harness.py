@@ -222,7 +222,7 @@ class Helix:
 
     def key(self, name, *scopes):
         """The view of a new named key."""
-        return Api(self.api.url, self.api.rpc("key.create", name=name, scopes=scopes)["token"])
+        return Api(self.api.url, self.api.rpc("key.create", name=name, scopes=scopes or None)["token"])
 
     def stored_bytes(self):
         return b"".join(path.read_bytes() for path in self.data.rglob("*") if path.is_file())

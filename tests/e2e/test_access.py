@@ -70,6 +70,8 @@ def test_a_key_cannot_mint_more_than_it_has_and_its_keys_die_with_it(helix, api)
     for scopes in (["run.create"], ["aep:*"], ["hold.decide"]):
         assert key.refusal("key.create", name="more", scopes=scopes).code == -32001
     assert key.refusal("key.create", name="owner").code == -32011
+    assert key.rpc("key.create", name="none", scopes=[])["scopes"] == []
+    key.rpc("key.revoke", name="none")
     assert api.refusal("key.create", name="typo", scopes=["run.reed"]).code == -32602
     child = Api(api.url, key.rpc("key.create", name="job", scopes=["run.read"])["token"])
     assert child.refusal("key.revoke", name="ci").code == -32001

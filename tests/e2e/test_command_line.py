@@ -84,6 +84,8 @@ def test_a_second_server_is_refused_and_the_first_goes_on(helix, api):
         ('[providers.a]\nkind = "antropic"', ":2: kind must be one of"),
         ('[providers.a]\nkind = "script"\nfile = "none.jsonl"', ":1: there is no script"),
         ('[policy]\ntool = "*"', ":1: write each policy table as [[policy]]"),
+        ('[[policy]]\ntool = "send_mail"\naction = "deny"', ":1: there is no tool helix.send_mail; did you"),
+        ('[[policy]]\ntool = "send_email"\nargs.too = "*"\naction = "deny"', ":1: helix.send_email has no"),
         ("[agents.a.ceilings]\nmax_cycles = 0", ":1: ceilings.max_cycles must be at least 1"),
         (
             '[agents.a]\nschedule = { cron = "61 * * * *", goal = "g" }',

@@ -131,3 +131,15 @@ def test_a_tagged_agents_prompt_leaves_the_runs_that_recorded_it(helix):
     api.rpc("subject.erase", subject_id=SUBJECT, mode="redact")
     assert private.encode() not in helix.stored_bytes()
     assert api.rpc("agent.get", agent_id=agent)["name"] == "[REDACTED]"
+
+
+def test_a_hard_delete_removes_what_a_redaction_kept(helix):
+    provider = helix.script(tool("learning_memory_write", namespace="n", key="k", value=1), "Done.")
+    api = helix.start()
+    agent = api.agent(provider, subject_ids=[SUBJECT])
+    api.finish(api.run(agent))
+    redacted = api.rpc("subject.erase", subject_id=SUBJECT, mode="redact")["redacted"]
+    assert [entry["kind"] for entry in redacted] == ["agent", "memory", "run"]
+    assert api.rpc("subject.erase", subject_id=SUBJECT, mode="hard_delete")["deleted"] == redacted
+    assert api.rpc("run.list")["items"] == api.rpc("agent.list")["items"] == []
+    assert api.rpc("memory.read", tree_root_id=agent, namespace="n")["items"] == []

@@ -91,6 +91,14 @@ def test_a_reviewer_edits_the_arguments_and_the_agent_is_told(helix, mail):
     assert [each.subject for each in mail.deliveries] == ["Draft figures"]
 
 
+def test_an_edit_that_policy_denies_leaves_the_hold_open(helix, mail):
+    helix.configure('[[policy]]\ntool = "send_email"\nargs.to = "*.org"\naction = "deny"')
+    _, hold = held(helix, SEND)
+    edit = LETTER | {"cc": "Pat <pat@example.org>"}
+    assert helix.api.refusal("hold.decide", hold_id=hold, decision="approve", args=edit).code == -32001
+    assert helix.api.rpc("hold.get", hold_id=hold)["state"] == "pending"
+
+
 def test_each_held_call_of_a_reply_has_its_own_decision(helix, mail):
     note = ("learning_memory_write", {"namespace": "n", "key": "k", "value": 1})
     run, first = held(

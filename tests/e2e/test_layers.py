@@ -41,7 +41,7 @@ def test_includes_point_downwards():
 
 
 def test_only_shells_know_the_frameworks():
-    shells = re.compile(r"protocol/messages/|actors/.*(_actors?|actor_system)\.")
+    shells = re.compile(r"protocol/messages/|actors/.*(_actors?|actor_system|shells)\.")
     for source in SOURCES:
         libraries = {header.split("/")[0] for header in includes(source)}
         assert "caf" not in libraries or shells.match(source), source

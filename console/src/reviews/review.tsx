@@ -13,6 +13,10 @@ import { Ago, Button, Facts, Loaded, Notice, Problem } from "../ui/kit";
 import { OutsideLink, Prose } from "../ui/text";
 import { kindOf, QUESTION } from "./kinds";
 
+/** The runtime's own reasons are single identifiers; a rule's is shown as it was written. */
+const reasonInWords = (reason: string): string =>
+  /^\w+$/.test(reason) ? reason.replaceAll("_", " ") : reason;
+
 const OUTCOME_UNKNOWN = "outcome_unknown";
 
 function Pending({ hold, args }: { hold: Hold; args: Args }) {
@@ -121,7 +125,7 @@ function HoldSheet({ hold }: { hold: Hold }) {
               {run?.goal || hold.run_id}
             </a>,
           ],
-          ["Why held", kind !== QUESTION && hold.reason.replaceAll("_", " ")],
+          ["Why held", kind !== QUESTION && reasonInWords(hold.reason)],
           ["Its note", hold.note && <Prose text={hold.note} />],
           ["Authorise at", authorizationUrl && <OutsideLink url={authorizationUrl} />],
           ["Expires", pending && hold.expires_at && moment(hold.expires_at)],

@@ -22,7 +22,6 @@ export function Keys() {
     (scope) => client.can(scope) && (scope !== "hold.decide" || client.caller.owner),
   );
   const create = async (values: Values) => {
-    // With no scopes the server would pick some.
     if (!values.checked("scope")) throw new Error("Choose at least one scope.");
     setMinted(
       await client.call<typeof minted>("key.create", {

@@ -42,6 +42,7 @@ def test_an_unknown_method_a_bad_parameter_and_a_missing_object_are_told_apart(w
     bad = wire.refusal("agent.create", **agent_params(ceilings={"max_cycles": "many"}))
     assert (bad.code, "max_cycles" in bad.message) == (-32602, True)
     assert wire.refusal("agent.create", **agent_params(ceilings={"max_cycles": 0})).code == -32602
+    assert wire.refusal("agent.list", cursor="junk").code == -32602
     assert wire.refusal("agent.get").code == -32602
     for method, name in (("agent.get", "agent_id"), ("run.get", "run_id"), ("artifact.get", "artifact_id")):
         assert wire.refusal(method, **{name: "missing"}).code == -32008
