@@ -98,9 +98,9 @@ Config read_main(const fs::path& file, const Checks& check) {
 
 Loaded load(const fs::path& file, const Config& last_good, const Checks& check) {
   Loaded loaded;
-  auto main = attempt([&] { return read_main(file, check); });
+  const auto main = attempt([&] { return read_main(file, check); });
   if (!main.ok()) loaded.problems.emplace_back(main.error().what());
-  Config& config = loaded.config = main.ok() ? std::move(main.value()) : last_good;
+  Config& config = loaded.config = main.ok() ? main.value() : last_good;
 
   for (const fs::path& path : agent_files(file)) {
     const std::string name = path.stem().string();

@@ -87,7 +87,8 @@ BOOST_AUTO_TEST_CASE(a_commit_on_a_stream_that_has_moved_is_refused_whole) {
   add(batch, "two", other, "x");
   add(batch, "one", stale, "y");
   batch.put("row", "value");
-  BOOST_TEST(commit(std::move(batch)).error().what() == std::string("one is at event 1, not 0"));
+  const Result<> refused = commit(std::move(batch));
+  BOOST_TEST(refused.error().what() == std::string("one is at event 1, not 0"));
   BOOST_TEST(texts("one") + texts("two") == "a");
   BOOST_TEST(!journal->latest().get("row"));
 }
