@@ -23,6 +23,9 @@ LONGEST_WAIT_SECONDS = 120
 
 T = TypeVar("T")
 
+# A benchmark that is told to end stops its servers, as it does on Ctrl-C.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
+
 
 def shown(figure: float) -> str:
     return f"{figure:,.0f}" if abs(figure) >= 20 else f"{figure:.1f}" if abs(figure) >= 2 else f"{figure:.2f}"

@@ -44,6 +44,10 @@ int dispatch(Words words) {
 }  // namespace
 }  // namespace helix::cli
 
+/// jemalloc's settings. Without its own thread, it returns no freed memory while the server is idle.
+extern "C" const char* const malloc_conf;
+const char* const malloc_conf = "background_thread:true,max_background_threads:1,dirty_decay_ms:1000";
+
 int main(int argc, char** argv) {
   using namespace helix;
   const auto outcome = attempt([&] {
