@@ -251,7 +251,8 @@ BOOST_AUTO_TEST_CASE(a_script_gives_each_call_its_line_and_then_ends) {
   BOOST_TEST(!std::get<ModelFailure>(ask(*model, 2)).retryable);
 
   write_file(file, "{}\n\n{\"txt\":\"two\"}\n");
-  BOOST_TEST(error_of([&] { make_model(spec, loop); }) == file + ":3: unknown key \"txt\"");
+  BOOST_TEST(error_of([&] { make_model(spec, loop); }) ==
+             file + ":3: unknown key \"txt\"; each line of a script is one JSON object");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -134,4 +134,4 @@ def test_the_route_needs_a_key_that_may_read_events_and_a_failure_leaves_no_file
     out = helix.folder / "out"
     failed = helix.cli("export", "run_none", "-o", out / "run.jsonl")
     assert failed.returncode == 1 and "there is no run" in failed.stderr
-    assert list(out.iterdir()) == []
+    assert list(out.glob("*")) == []
