@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -36,6 +37,46 @@ struct Parsed {
 
   Parsed() {}  // NOLINT(modernize-use-equals-default): `= default` would zero the buffer
 };
+
+/// Builds a document, reading numbers with the C++ library. RapidJSON's quick reader changes the last digits,
+/// and its exact one misbehaves on extreme exponents.
+struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+  using Size = rapidjson::SizeType;
+  rapidjson::Document& to;
+
+  explicit Builder(rapidjson::Document& document) : to(document) {}
+
+  bool Null() { return to.Null(); }
+  bool Bool(bool value) { return to.Bool(value); }
+  bool String(const char* text, Size size, bool copy) { return to.String(text, size, copy); }
+  bool StartObject() { return to.StartObject(); }
+  bool EndObject(Size members) { return to.EndObject(members); }
+  bool StartArray() { return to.StartArray(); }
+  bool EndArray(Size items) { return to.EndArray(items); }
+
+  bool RawNumber(const char* text, Size size, bool /*copy*/) {
+    const auto reads_as = [text, end = text + size](auto& value) {
+      const auto read = std::from_chars(text, end, value);
+      return read.ec == std::errc{} && read.ptr == end;
+    };
+    if (std::int64_t whole = 0; reads_as(whole)) return to.Int64(whole);
+    if (std::uint64_t large = 0; reads_as(large)) return to.Uint64(large);
+    const double real = std::strtod(std::string(text, size).c_str(), nullptr);
+    return std::isfinite(real) && to.Double(real);
+  }
+};
+
+template <unsigned Flags>
+rapidjson::ParseResult build(rapidjson::Document& document, auto&& stream) {
+  rapidjson::ParseResult result;
+  auto read = [&](rapidjson::Document& to) {
+    Builder builder(to);
+    result = rapidjson::Reader().Parse<Flags | rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+    return !result.IsError();
+  };
+  document.Populate(read);
+  return result;
+}
 
 void check_shape(const rapidjson::Value& value, unsigned depth) {
   if (!value.IsArray() && !value.IsObject()) return;
@@ -220,14 +261,14 @@ JsonDoc JsonDoc::parse(std::string_view text) {
   if (const auto nul = text.find('\0'); nul != std::string_view::npos) {
     fail(Code::parse_error, "invalid JSON at byte {}: a NUL byte", nul);
   }
-  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseValidateEncodingFlag |
-                              rapidjson::kParseFullPrecisionFlag;
+  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseValidateEncodingFlag;
   auto parsed = std::make_shared<Parsed>();
   auto& document = parsed->document;
-  document.Parse<kFlags>(text.data(), text.size());
-  if (document.HasParseError()) {
-    fail(Code::parse_error, "invalid JSON at byte {}: {}", document.GetErrorOffset(),
-         rapidjson::GetParseError_En(document.GetParseError()));
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  using Utf8Stream = rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream>;
+  if (const auto result = build<kFlags>(document, Utf8Stream(bytes)); result.IsError()) {
+    fail(Code::parse_error, "invalid JSON at byte {}: {}", result.Offset(),
+         rapidjson::GetParseError_En(result.Code()));
   }
   check_shape(document, 1);
   return {std::move(parsed), static_cast<const rapidjson::Value*>(&document)};
@@ -240,9 +281,9 @@ JsonDoc JsonDoc::trusted(std::string_view text) {
   constexpr std::size_t kPadding = 16;
   parsed->text.reserve(text.size() + kPadding);
   parsed->text.append(text).append(kPadding, '\0');
-  document.ParseInsitu<rapidjson::kParseFullPrecisionFlag>(parsed->text.data());
-  if (document.HasParseError())
-    fail(Code::internal, "stored JSON is damaged at byte {}", document.GetErrorOffset());
+  const auto result =
+      build<rapidjson::kParseInsituFlag>(document, rapidjson::InsituStringStream(parsed->text.data()));
+  if (result.IsError()) fail(Code::internal, "stored JSON is damaged at byte {}", result.Offset());
   return {std::move(parsed), static_cast<const rapidjson::Value*>(&document)};
 }
 

@@ -47,6 +47,13 @@ BOOST_AUTO_TEST_CASE(numbers_keep_every_digit) {
   BOOST_TEST(Json::parse("[18446744073709551615, -3]").text() == "[18446744073709551615,-3]");
 }
 
+BOOST_AUTO_TEST_CASE(extreme_numbers_are_read_or_refused) {
+  const Json read = Json::parse("[0e-50, 1e-400, 4.9e-324, -1.7976931348623157e308, 1E+2, 1e-99999999999]");
+  BOOST_TEST(read.text() == "[0.0,0.0,5e-324,-1.7976931348623157e308,100.0,0.0]");
+  BOOST_TEST(JsonDoc(read).json().text() == read.text());
+  BOOST_CHECK_THROW(Json::parse("9e308"), Error);
+}
+
 BOOST_AUTO_TEST_CASE(ambiguous_or_hostile_text_is_refused) {
   BOOST_TEST(error_of([] { Json::parse(std::string(1'000'000, '[') + std::string(1'000'000, ']')); }) ==
              "JSON nests deeper than 128 levels");
