@@ -8,6 +8,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+if(HELIX_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 include(cmake/layers.cmake)
 
 # One library a folder. tests/e2e/test_layers.py checks that the includes keep to this order.
@@ -33,7 +36,7 @@ set_target_properties(helix_sim PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 add_executable(helix cli/main.cpp)
 # Most of what a tick allocates is freed by another thread, which is slow in glibc's allocator.
-target_link_libraries(helix PRIVATE helix_cli PkgConfig::JEMALLOC)
+target_link_libraries(helix PRIVATE helix_cli $<$<NOT:$<BOOL:${HELIX_SANITIZE}>>:PkgConfig::JEMALLOC>)
 include(cmake/packaging.cmake)
 
 enable_testing()

@@ -46,8 +46,8 @@ def main(prefixes: list[str]) -> int:
     folders: dict[str, list[str]] = defaultdict(list)
     for source in output("git", "ls-files", "--cached", "--others", "--exclude-standard", "*.cpp").split():
         if not prefixes or source.startswith(tuple(prefixes)):
-            # Each benchmark is a program of its own.
-            folders[source if source.startswith("bench/") else os.path.dirname(source)].append(source)
+            is_program = source.startswith(("bench/", "tests/fuzz/"))
+            folders[source if is_program else os.path.dirname(source)].append(source)
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return 0 if all(list(pool.map(check, folders, folders.values()))) else 1
