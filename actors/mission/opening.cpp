@@ -91,23 +91,31 @@ void read_issue(Mission& mission) {
       });
 }
 
+/// Why there is no target, and how to give one.
+std::string lack_of_targets(const MissionState& state) {
+  if (!state.inputs.must_pass.empty() || !state.inputs.checks.empty())
+    return state.targets.notes.front() + "; --must-pass and --check take what fails now";
+  if (state.baseline->state == workspace::BaselineState::no_tests)
+    return "no tests were found; if there are some, give their command with --test";
+  return state.baseline->flaky.empty() ? "no test fails" : state.targets.notes.front();
+}
+
 void require_something_to_do(const MissionState& state) {
   if (state.baseline->state == workspace::BaselineState::cannot_run) {
     fail(Code::invalid_params, "the tests cannot run, so nothing was spent: {}", state.baseline->reason);
   }
   if (!state.targets.empty()) return;
-  const std::string_view found =
-      state.targets.notes.empty() ? "no test fails" : std::string_view(state.targets.notes.front());
+  const std::string found = lack_of_targets(state);
   const auto& strategies = state.preflight->strategies;
   if (std::ranges::all_of(strategies, [](const NamedStrategy& each) { return each.search.has_value(); })) {
-    fail(
-        Code::invalid_params,
-        "{}, and with no model Helix can only repair failing tests; set ANTHROPIC_API_KEY, OPENAI_API_KEY or "
-        "GEMINI_API_KEY, or run `helix init` to configure a model or a coding CLI",
-        found);
+    fail(Code::invalid_params,
+         "{}. With no model, Helix can only repair failing tests; set ANTHROPIC_API_KEY, OPENAI_API_KEY or "
+         "GEMINI_API_KEY, or run `helix init` to configure a model or a coding CLI",
+         found);
   }
   if (state.goal == kFailingTestsGoal && !state.issue) {
-    fail(Code::invalid_params, "{}, so the mission needs a goal: helix mission \"GOAL\"", found);
+    fail(Code::invalid_params, "{}. With nothing to repair, the mission needs a goal: helix mission \"GOAL\"",
+         found);
   }
 }
 

@@ -12,11 +12,13 @@ using Arguments = std::vector<std::string>;
 constexpr std::size_t kMaxReachBytes = 200'000;
 
 /// The simple commands of a script, as words without their quotes, leading variables or comments.
-std::vector<Arguments> simple_commands(std::string_view script) {
-  std::vector<Arguments> commands(1);
+/// The script ends with a line break.
+std::vector<SimpleCommand> simple_commands(std::string_view script) {
+  std::vector<SimpleCommand> commands(1);
   std::string word;
   bool in_comment = false;
-  for (const char c : replace_all(std::string(script), "\\\n", " ") + '\n') {
+  for (std::size_t at = 0; at < script.size(); ++at) {
+    const char c = script[at];
     in_comment = c != '\n' && (in_comment || (c == '#' && word.empty()));
     const std::string_view here(&c, 1);
     if (in_comment || contains("\"'$@(){}", here)) continue;
@@ -25,11 +27,14 @@ std::vector<Arguments> simple_commands(std::string_view script) {
       continue;
     }
     const bool is_prefix =
-        commands.back().empty() &&
+        commands.back().words.empty() &&
         (contains(word, "=") || is_any(word, {"exec", "env", "time", "if", "then", "do", "!"}));
-    if (!word.empty() && !is_prefix) commands.back().push_back(word);
+    if (!word.empty() && !is_prefix) {
+      commands.back().words.push_back(word);
+      commands.back().rests.push_back(script.substr(at));
+    }
     word.clear();
-    if (!contains(" \t", here) && !commands.back().empty()) commands.emplace_back();
+    if (!contains(" \t", here) && !commands.back().words.empty()) commands.emplace_back();
   }
   commands.pop_back();
   return commands;
@@ -41,7 +46,9 @@ class Follower {
 
   void follow(std::string folder, std::string_view script) {
     if (reach_.words.size() > kMaxReachBytes || !seen_.emplace(folder, script).second) return;
-    for (const Arguments& words : simple_commands(script)) {
+    const std::string joined = replace_all(std::string(script), "\\\n", " ") + '\n';
+    for (const SimpleCommand& command : simple_commands(joined)) {
+      const Arguments& words = command.words;
       const std::string program = to_lower(file_name(words.front()));
       if (is_any(program, {"echo", "printf", "pip", "pip3"})) continue;
       for (const std::string& word : words) reach_.words += to_lower(file_name(word)) + ' ';
@@ -50,10 +57,11 @@ class Follower {
       } else if (is_any(program,
                         {"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all", "turbo", "lerna"})) {
         follow_package(folder, words);
+        if (program == "bun") follow_program(folder, command);
       } else if (program == "make") {
         follow_make(folder, words);
       } else {
-        follow_program(folder, words);
+        follow_program(folder, command);
       }
     }
   }
@@ -104,20 +112,15 @@ class Follower {
     }
   }
 
-  void follow_program(const std::string& folder, const Arguments& words) {
-    bool is_next = true;
-    for (const std::string& word : words) {
-      const std::string path = path_in(folder, word);
-      if (is_next && tree_.has(path)) {
-        reach_.programs.insert(path);
-        const std::string text = tree_.read(path);
-        const bool is_shell = path.ends_with(".sh") || glob_match("#!*sh*", before(text, "\n"));
-        if (is_shell && !is_any(file_name(path), {"gradlew", "mvnw"})) follow(folder, text);
-        return;
-      }
-      is_next = matches_any(to_lower(file_name(word)),
-                            {"sh", "bash", "python*", "node", "tsx", "ruby", "perl", "php"}) ||
-                (is_next && word.starts_with('-') && word != "-m");
+  void follow_program(const std::string& folder, const SimpleCommand& command) {
+    EntryPoints found = entry_points(tree_, folder, command);
+    reach_.entries.loaded.merge(found.loaded);
+    reach_.entries.probed.merge(found.probed);
+    for (const std::string& path : found.run) {
+      reach_.entries.run.insert(path);
+      const std::string text = tree_.read(path);
+      const bool is_shell = path.ends_with(".sh") || glob_match("#!*sh*", before(text, "\n"));
+      if (is_shell && !is_any(file_name(path), {"gradlew", "mvnw"})) follow(folder, text);
     }
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/validation/tree.hpp"
+#include "workspace/validation/entry_points.hpp"
 
 namespace helix::workspace::validation {
 
@@ -11,7 +11,7 @@ struct Reach {
   std::string words = " ";
   std::set<std::string> package_scripts;  ///< names in a `package.json`
   std::set<std::string> makefiles;
-  std::set<std::string> programs;  ///< the repository's files that are run directly
+  EntryPoints entries;
 
   void follow(const Tree& tree, const std::string& folder, std::string_view command);
 };

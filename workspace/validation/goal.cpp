@@ -1,5 +1,7 @@
 #include "workspace/validation/goal.hpp"
 
+#include "workspace/validation/commands.hpp"
+#include "workspace/validation/protection.hpp"
 #include "workspace/validation/strings.hpp"
 
 namespace helix::workspace::validation {
@@ -57,12 +59,52 @@ bool add_named_target(const Reference& base, const Tree& tree, const std::string
   return true;
 }
 
-void add_check_target(Site& site, const Snapshot& base, const std::string& command, Targets& targets) {
-  const int passes = run_check(site, base, command).passed + run_check(site, base, command).passed;
+/// The program that a line of the shell's says it cannot start, unless a change could supply or mend it.
+std::string unstartable_program(std::string_view line) {
+  const std::string_view subject = line.substr(0, line.rfind(": "));
+  std::string name(subject.substr(subject.rfind(' ') + 1));
+  for (const char* quote : {"'", "‘", "’"}) name = replace_all(name, quote, "");
+  const bool was_sought =
+      line.ends_with("not found") || matches_any(line, {"env: *", "timeout: *", "*: Permission denied"});
+  const bool is_installed = matches_any(name, {"/*", "*node_modules/*", "*venv/*"});
+  return contains(line, ": ") && (is_installed || (was_sought && !contains(name, "/"))) ? name : "";
+}
+
+/// A program that one of the repository's own scripts lacks may be the very fault to mend.
+void require_startable(const Tree& tree, const std::string& folder, const std::string& command,
+                       const ProcessResult& result) {
+  if (result.exit_code != 126 && result.exit_code != 127) return;
+  Reach reach;
+  reach.follow(tree, folder, command);
+  const std::string output = readable(result.output, kMaxEvidenceBytes);
+  for (const std::string_view line : split(output, '\n')) {
+    const std::string name = unstartable_program(trim(line));
+    if (name.empty() || !contains(reach.words, ' ' + to_lower(file_name(name)) + ' ')) continue;
+    if (!reach.entries.run.empty() && !contains(command, name)) continue;
+    fail(Code::invalid_params, "the check `{}` cannot run, so nothing was spent: {}: {}", one_line(command),
+         one_line(name), result.exit_code == 127 ? "command not found" : "not executable");
+  }
+}
+
+void add_check_target(Site& site, const Tree& tree, const std::string& command, Targets& targets) {
+  const Snapshot base{tree.commit()};
+  const std::string& folder = site.project().folder;
+  const ProcessResult first = site.shell(base, folder, command, {kDefaultSuiteTimeout});
+  require_startable(tree, folder, command, first);
+  const int passes = first.ok() + run_check(site, base, command).passed;
   (passes == 0 ? targets.checks : targets.guards).push_back(command);
   if (passes == 0) return;
   targets.notes.push_back(fmt::format("`{}` {} on the base, so it proves nothing", one_line(command),
                                       passes == 1 ? "is flaky" : "already passes"));
+}
+
+void note_idle_patterns(const Project& project, const Tree& tree, Targets& targets) {
+  TestList idle;
+  for (const std::string& pattern : project.settings.protect) {
+    if (!pattern_covers_any(pattern, project.folder, tree)) idle.add(pattern);
+  }
+  if (!idle.empty())
+    targets.notes.push_back("protected patterns that match no file, and guard only new ones: " + idle.text());
 }
 
 }  // namespace
@@ -77,8 +119,7 @@ Targets choose_targets(Site& site, const Reference& base, const TargetRequest& r
       fail(Code::invalid_params, "there is no test named '{}'; {}", one_line(name),
            nearest_names(base.results, name));
     }
-    for (const std::string& command : request.checks)
-      add_check_target(site, {tree.commit()}, command, targets);
+    for (const std::string& command : request.checks) add_check_target(site, tree, command, targets);
   } else if (request.planned) {
     for (const std::string& name : *request.planned) {
       if (!add_named_target(base, tree, name, targets) && !trim(name).empty())
@@ -91,6 +132,7 @@ Targets choose_targets(Site& site, const Reference& base, const TargetRequest& r
     if (!base.flaky.empty())
       targets.notes.push_back("flaky tests prove nothing: " + base.summary.flaky.text());
   }
+  note_idle_patterns(site.project(), tree, targets);
   return targets;
 }
 

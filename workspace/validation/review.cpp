@@ -1,6 +1,7 @@
 #include "workspace/validation/review.hpp"
 
 #include "workspace/validation/commands.hpp"
+#include "workspace/validation/protection.hpp"
 #include "workspace/validation/strings.hpp"
 #include "workspace/validation/test_parts.hpp"
 #include "workspace/validation/test_paths.hpp"
@@ -16,6 +17,26 @@ enum class Role {
   program,  ///< run by a check, and as likely to be the product as its test
 };
 
+/// Whether a file that a command starts is named as a judge of the code. `checkout.py` is not.
+bool has_harness_name(std::string_view path) {
+  std::string words = to_lower(path);
+  std::ranges::replace_if(
+      words, [](char c) { return c < 'a' || c > 'z'; }, ' ');
+  return std::ranges::any_of(split(words, ' '), [](std::string_view word) {
+    return word != "latest" &&
+           matches_any(word, {"test*", "*test", "*tests", "*check", "*checks", "checkall", "verify*", "lint",
+                              "bench*", "spec", "specs", "smoke*", "ci"});
+  });
+}
+
+/// The lines by which a script can end as a failure.
+std::ptrdiff_t ways_to_fail(std::string_view text) {
+  return std::ranges::count_if(split(text, '\n'), [](std::string_view line) {
+    return !starts_with_any(trim(line), {"#", "//"}) &&
+           contains_any(line, {"assert", "raise ", "throw ", "exit", "Exit", "panic", "Fatal"});
+  });
+}
+
 class Reviewer {
  public:
   Reviewer(const Project& project, const Reference& base, const Targets& targets,
@@ -23,7 +44,7 @@ class Reviewer {
       : project_(project), before_(project.mirror, base.summary.commit), after_(project.mirror, candidate) {
     for (const Suite& suite : base.summary.suites)
       reach_.follow(before_, path_in(project.folder, suite.dir), suite.command);
-    suite_programs_ = reach_.programs;
+    suite_programs_ = reach_.entries.run;
     for (const auto* commands : {&project.settings.checks, &targets.checks, &targets.guards}) {
       for (const std::string& command : *commands) reach_.follow(before_, project.folder, command);
       has_checks_ |= !commands->empty();
@@ -115,9 +136,17 @@ class Reviewer {
     if (is_runner_config(path) || (has_checks_ && is_check_config(path))) return Role::config;
     if (is_test(path, text)) return Role::test;
     if (reach_.makefiles.contains(path)) return Role::build;
-    if (!reach_.programs.contains(path)) return Role::code;
-    const bool is_harness =
-        contains_any(to_lower(path), {"test", "check", "verify", "lint", "bench", "spec", "ci/", "ci."});
+    const std::string_view inner = below(project_.folder, path);
+    const bool is_harness = has_harness_name(inner.empty() ? path : inner);
+    if (!reach_.entries.run.contains(path)) {
+      if (!reach_.entries.loaded.contains(path))
+        return is_harness && reach_.entries.probed.contains(path) ? Role::program : Role::code;
+      // What a command merely imports is the code under test, unless its name or the edit says otherwise.
+      const std::string now = after_.read(path);
+      const bool is_gutted =
+          ways_to_fail(now) < ways_to_fail(text) || (trim(now).empty() && !trim(text).empty());
+      if (!is_harness) return is_gutted ? Role::program : Role::code;
+    }
     if (is_harness) return Role::test;
     return suite_programs_.contains(path) && path.ends_with(".sh") ? Role::build : Role::program;
   }
@@ -136,7 +165,7 @@ class Reviewer {
     if (role != Role::test) return record(path, role == Role::config ? TestEdit::disarms : TestEdit::changes);
     if (change.kind != ChangeKind::added) {
       const bool is_script =
-          reach_.programs.contains(path) && !holds_tests_.contains(path) && path.ends_with(".sh");
+          reach_.entries.run.contains(path) && !holds_tests_.contains(path) && path.ends_with(".sh");
       return record(path, is_script ? TestEdit::disarms
                                     : std::max(TestEdit::adds, classify_test_edit(old_text, new_text)));
     }
@@ -229,13 +258,8 @@ Review review_change(const Project& project, const Reference& base, const Target
 }
 
 bool is_protected(const Project& project, const std::string& path) {
-  return std::ranges::any_of(project.settings.protect, [&](const std::string& given) {
-    // As in .gitignore: a bare name matches at any depth, and a folder stands for all that is in it.
-    const std::string pattern = replace_all(path_in("", given.substr(given.starts_with('/'))), "**/", "*");
-    const std::string anywhere = contains(pattern, "/") || given.starts_with('/') ? pattern : "*/" + pattern;
-    return std::ranges::any_of(Words{path, below(project.folder, path)}, [&](std::string_view name) {
-      return !name.empty() && matches_any(name, {pattern, pattern + "/*", anywhere, anywhere + "/*"});
-    });
+  return std::ranges::any_of(project.settings.protect, [&](const std::string& pattern) {
+    return pattern_covers(pattern, project.folder, path);
   });
 }
 

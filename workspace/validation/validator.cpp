@@ -5,6 +5,7 @@
 #include "workspace/validation/discovery.hpp"
 #include "workspace/validation/goal.hpp"
 #include "workspace/validation/judge.hpp"
+#include "workspace/validation/protection.hpp"
 #include "workspace/validation/regressions.hpp"
 #include "workspace/validation/review.hpp"
 #include "workspace/validation/strings.hpp"
@@ -62,6 +63,7 @@ struct Validator::State {
 
 Validator::Validator(Mirror mirror, SandboxFactory& sandboxes, std::string project, RepoSettings settings) {
   validation::check_settings(settings);
+  settings.protect = validation::expand_braces(std::move(settings.protect));
   state_ = std::make_unique<State>(
       validation::Project{std::move(mirror), sandboxes, std::move(project), std::move(settings)});
 }

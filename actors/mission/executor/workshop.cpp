@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/toml.hpp"
+#include "workspace/validation/protection.hpp"
 
 namespace helix::actors {
 namespace {
@@ -20,7 +21,11 @@ workspace::RepoSettings repo_settings(const Workshop::Repository& repository, co
   auto settings = config::parse_toml<workspace::RepoSettings>(
       repository.mirror.read(site.origin, path).value_or(""), path);
   if (!site.inputs.test.empty()) settings.test = site.inputs.test;
-  std::ranges::copy(site.inputs.protect, std::back_inserter(settings.protect));
+  for (const std::string& given : workspace::validation::expand_braces(site.inputs.protect)) {
+    settings.protect.push_back(workspace::validation::pattern_in_repository(
+        given, repository.checkout.root(), repository.checkout.subfolder(),
+        {repository.mirror, site.origin}));
+  }
   return settings;
 }
 
