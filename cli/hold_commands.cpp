@@ -57,9 +57,8 @@ int decide(const Invocation& invocation, Decision decision) {
   }
   const JsonDoc hold = Client(invocation).call("hold.decide", to_json(verdict));
   invocation.print(hold.json(),
-                   fmt::format("{} is {}, and {} goes on", hold["id"].view(),
-                               decision == Decision::mark_done ? "marked as done" : hold["state"].view(),
-                               hold["run_id"].view()));
+                   fmt::format("{} of {} is {}", hold["id"].view(), hold["run_id"].view(),
+                               decision == Decision::mark_done ? "marked as done" : hold["state"].view()));
   return 0;
 }
 

@@ -99,7 +99,7 @@ int list_runs(const Invocation& invocation) {
                     short_name(run.agent_id),
                     state_cell(run),
                     format_time(run.started_at).substr(0, 19) + 'Z',
-                    fmt::format("${:.2f}", run.cost_usd),
+                    fmt::format("${:.2f}", JsonDoc(json)["total_cost_usd"].number()),
                     clip(run.goal, 50)});
   }
   invocation.print(to_json(runs), runs.empty()
@@ -118,14 +118,14 @@ int show_run(const Invocation& invocation) {
             {"goal", run.goal},
             {"state", state_cell(run)},
             {"started", format_time(run.started_at)},
-            {"cost", fmt::format("${:.4f}", run.cost_usd)}};
+            {"cost", fmt::format("${:.4f}", json["total_cost_usd"].number())}};
   for (const Json& each : client.list("artifact.list", named, 200)) {
     const JsonDoc artifact(each);
     rows.push_back({"artifact", fmt::format("{} {}", artifact["id"].view(), artifact["name"].view())});
   }
   if (run.waiting_on == Wait::hold) rows.push_back({"next", "helix holds"});
   if (run.waiting_on == Wait::pause) rows.push_back({"next", "helix resume " + listed_id(run.id)});
-  if (run.agent_id == kMissionAgent && json["result"]["report_artifact_id"].is_string())
+  if (run.agent_id == kMissionAgent && json["result"]["verdict"].is_string())
     rows.push_back({"next", "helix report " + listed_id(run.id)});
   invocation.print(json.json(), table(rows).add(ending_of(run)));
   return 0;

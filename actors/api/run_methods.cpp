@@ -59,10 +59,17 @@ void create_run(const Call& call) {
   });
 }
 
+/// A top run's total includes what its descendants have spent.
+Json with_total_cost(const storage::Reader& rows, const Run& run) {
+  const auto account = run.ancestor_run_ids.empty() ? storage::get<Account>(rows, run.id) : std::nullopt;
+  return merged(to_json(run), json_object("total_cost_usd", account ? account->spent_usd : run.cost_usd));
+}
+
 void get_run(const Call& call) {
   const auto run = call.named<Run>("run_id");
-  call.reply(merged(to_json(run), json_object("last_event_id",
-                                              event_id(run.id, storage::read_head(call.rows, run.id).seq))));
+  call.reply(
+      merged(with_total_cost(call.rows, run),
+             json_object("last_event_id", event_id(run.id, storage::read_head(call.rows, run.id).seq))));
 }
 
 void list_runs(const Call& call) {
@@ -79,12 +86,7 @@ void list_runs(const Call& call) {
            (!top_only || run.ancestor_run_ids.empty()) && mentions(run, words);
   });
   Page<Json> listed{.next_cursor = page.next_cursor};
-  for (const Run& run : page.items) {
-    const auto account =
-        run.ancestor_run_ids.empty() ? storage::get<Account>(call.rows, run.id) : std::nullopt;
-    listed.items.push_back(
-        merged(to_json(run), json_object("total_cost_usd", account ? account->spent_usd : run.cost_usd)));
-  }
+  for (const Run& run : page.items) listed.items.push_back(with_total_cost(call.rows, run));
   call.reply(listed.json("runs"));
 }
 

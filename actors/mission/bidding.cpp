@@ -1,6 +1,9 @@
 /// A phase from its start to each choice of what to try: bids, simulation, promotion and rebidding.
 
+#include <algorithm>
+#include <chrono>
 #include <ranges>
+#include <string_view>
 
 #include "actors/mission/outcomes.hpp"
 #include "actors/mission/stages.hpp"
@@ -149,6 +152,16 @@ void give_up(Mission& mission, const PhaseState& phase, std::string_view why) {
                                                   refused.back()->strategy, refused.back()->reason)});
 }
 
+std::string_view why_none_is_eligible(const Mission& mission, const PhaseState& phase) {
+  const auto left = mission.time_left();
+  const auto took_longer = [&](const Attempt* each) {
+    return std::chrono::duration<double>(each->seconds) >= *left;
+  };
+  return left && std::ranges::any_of(mission.state().refused_in(phase.number), took_longer)
+             ? "the deadline leaves too little time for another attempt"
+             : "no strategy has anything more to try";
+}
+
 void reopen_bids(Mission& mission, const PhaseState& phase) {
   mission.run().emit(BidsReopened{phase.number, phase.round.number + 1});
 }
@@ -195,7 +208,7 @@ void advance_phase(Mission& mission, const PhaseState& phase) {
     return give_up(mission, phase, fmt::format("max_attempts of {} is reached", most));
   }
   Strategies strategies = eligible_for(mission, phase);
-  if (strategies.empty()) return give_up(mission, phase, "no strategy has anything more to try");
+  if (strategies.empty()) return give_up(mission, phase, why_none_is_eligible(mission, phase));
   if (!phase.round.opened) return open_bids(mission, phase, strategies);
   if (!collect_bids(mission, phase)) choose(mission, phase, std::move(strategies));
 }

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "actors/mission/report.hpp"
 #include "actors/mission/stages.hpp"
 #include "actors/mission/verdict.hpp"
@@ -26,9 +30,14 @@ void judge_whole(Mission& mission) {
   });
 }
 
-void deliver(Mission& mission) {
-  const DeliverJob job{mission.state().head, branch_name(mission.state())};
+/// If a branch of the user's is in the way of `helix/NAME`, the result goes to `helix-NAME`.
+void deliver(Mission& mission, const std::string& branch) {
+  const DeliverJob job{mission.state().head, branch};
   mission.order(kOwnLane, job, [&mission, job](Result<std::vector<workspace::FileChange>> changes) {
+    std::string flat = job.branch;
+    std::ranges::replace(flat, '/', '-');
+    if (!changes.ok() && changes.error().code() == Code::lifecycle_conflict && flat != job.branch)
+      return deliver(mission, flat);
     mission.run().emit(MissionDelivered{job.branch, job.commit, to_json(changes.value())});
   });
 }
@@ -49,7 +58,7 @@ bool step_closing(Mission& mission) {
   if (!state.judgement) {
     judge_whole(mission);
   } else if (state.has_checkpoint() && !state.delivered) {
-    deliver(mission);
+    deliver(mission, branch_name(state));
   } else if (!state.report_artifact_id) {
     write_report(mission);
   } else {

@@ -26,8 +26,8 @@ std::optional<Reservation> reserve(RunCore& run, Tree& tree, double wanted_usd, 
   const Account before = account_of(tree.rows(), run.record());
   if (before.limit_usd - before.spent_usd < least_usd) {
     fail(Code::budget_exhausted,
-         "the budget of ${:g} is used up: ${:.4g} is spent, and the next call may cost ${:.4g}",
-         before.limit_usd, before.spent_usd, least_usd);
+         "the budget of ${:g} cannot cover the next call, which may cost ${:.4g}; ${:.4g} is spent",
+         before.limit_usd, least_usd, before.spent_usd);
   }
   if (before.available_usd() < least_usd) return std::nullopt;
   const double usd = std::min(wanted_usd, before.available_usd());

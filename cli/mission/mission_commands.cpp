@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <string>
 #include <thread>
 
 #include "cli/commands.hpp"
@@ -18,6 +19,7 @@ namespace helix::cli {
 namespace {
 
 constexpr int kUnverifiedExit = 3;
+constexpr std::size_t kMaxReasonBytes = 600;
 constexpr std::array kUsageCodes{Code::invalid_params, Code::capability_not_supported, Code::not_found};
 
 std::optional<std::int64_t> whole_number(const Invocation& invocation, const std::string& name) {
@@ -139,13 +141,30 @@ int apply_to_checkout(const Invocation& invocation) {
   return conflicts.empty() ? 0 : 1;
 }
 
+/// For a mission that was stopped before it wrote its report.
+std::string report_from(const MissionResult& result) {
+  std::string text = fmt::format("# {}: {}\n\n", result.verdict, one_line(result.summary, kMaxReasonBytes));
+  for (const AttemptSummary& each : result.attempts) {
+    text += fmt::format("- Attempt {}, by {}, ${:.4f}, {}: {}\n", each.attempt, one_line(each.strategy),
+                        each.cost_usd, each.accepted ? "accepted" : "not accepted",
+                        one_line(each.reason, kMaxReasonBytes));
+  }
+  if (result.attempts.empty()) text += "No attempt was made.\n";
+  return text +
+         fmt::format(
+             "\nThe mission cost ${:.4f}, of which bidding ${:.4f}. What an unfinished attempt spent, or had "
+             "set aside, is in that total only.\n",
+             result.cost_usd, result.bidding_cost_usd);
+}
+
 int show_report(const Invocation& invocation) {
   Client client(invocation);
   const JsonDoc run = client.call("run.get", json_object("run_id", invocation.text("RUN")));
-  const std::string_view artifact = run["result"]["report_artifact_id"].view();
-  if (artifact.empty())
-    fail(Code::invalid_params, "{} is not a mission that has ended with a report", run["id"].view());
-  const std::string report = client.artifact_bytes(artifact);
+  if (run["agent_id"].view() != kMissionAgent || !run["result"]["verdict"].is_string())
+    fail(Code::invalid_params, "{} is not a mission that has ended with a result", run["id"].view());
+  const auto result = from_json<MissionResult>(run["result"]);
+  const std::string report =
+      result.report_artifact_id ? client.artifact_bytes(*result.report_artifact_id) : report_from(result);
   invocation.print(json_object("report", report), report);
   return 0;
 }

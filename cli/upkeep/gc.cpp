@@ -17,6 +17,11 @@ std::string removed_text(const actors::Removed& removed, bool dry_run) {
   return text;
 }
 
+std::string size_text(double bytes) {
+  if (bytes < 1e3) return fmt::format("{:.0f} bytes", bytes);
+  return bytes < 1e6 ? fmt::format("{:.1f} kB", bytes / 1e3) : fmt::format("{:.1f} MB", bytes / 1e6);
+}
+
 int collect(const Invocation& invocation) {
   if (invocation.has("--url"))
     fail(Code::invalid_params, "gc works on a data folder; run it on the server's machine");
@@ -36,9 +41,9 @@ int collect(const Invocation& invocation) {
     if (fs::exists(invocation.data_folder()))
       collected = workspace::collect_garbage(invocation.data_folder(), missions);
     text += fmt::format(
-        "Freed {:.1f} MB of mirrors. Idle worktrees removed: {}. Mirrors of deleted repositories removed: "
+        "Freed {} of mirrors. Idle worktrees removed: {}. Mirrors of deleted repositories removed: "
         "{}.",
-        static_cast<double>(collected.bytes) / 1e6, collected.worktrees, collected.mirrors);
+        size_text(static_cast<double>(collected.bytes)), collected.worktrees, collected.mirrors);
   }
   invocation.print(merged(to_json(collected), json_object("missions", missions, "records", removed)), text);
   return 0;

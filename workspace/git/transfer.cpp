@@ -175,10 +175,21 @@ bool is_in_the_way(const fs::path& root, const std::string& path, const std::set
                              [&](const std::string& file) { return !deleted.contains(file); });
 }
 
+/// Conflict markers are nobody's work, and must not reach the result's branch.
+void refuse_unresolved_merge(const Checkout& checkout, const std::stop_token& stop) {
+  const auto entries = checkout.list({"ls-files", "-z", "--unmerged"}, {.stop = stop});
+  if (entries.empty()) return;
+  fail(Code::invalid_params,
+       "{} has an unresolved merge conflict; resolve it and `git add` it, or start from a commit with --base "
+       "HEAD",
+       one_line(entries.front().substr(entries.front().find('\t') + 1)));
+}
+
 }  // namespace
 
 Start import_start(const Checkout& checkout, const Mirror& mirror, const std::optional<std::string>& base,
                    const std::stop_token& stop) {
+  if (!base) refuse_unresolved_merge(checkout, stop);
   const std::string revision = base.value_or("HEAD");
   const std::string commit = checkout.resolve(revision);
   Start start{commit, commit, checkout.branch_of(revision)};
@@ -198,6 +209,10 @@ void deliver_branch(const Checkout& checkout, const Mirror& mirror, const std::s
     if (existing.value() == commit) return;
     fail(Code::lifecycle_conflict, "the branch {} already exists, at another commit", one_line(branch));
   }
+  // Git cannot have both a branch `a` and a branch `a/b`.
+  const std::string folder = fs::path(branch).parent_path();
+  if (!folder.empty() && attempt([&] { return checkout.resolve("refs/heads/" + folder); }).ok())
+    fail(Code::lifecycle_conflict, "the branch {} is in the way of {}", one_line(folder), one_line(branch));
   Checkout::Call call{.env = borrowing(mirror.path()), .stop = stop};
   call.input = checkout.git(
       {"rev-list", "--objects", "--no-object-names", "--missing=allow-any", commit, "--not", "--all"}, call);

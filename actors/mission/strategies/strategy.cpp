@@ -1,13 +1,37 @@
 #include "actors/mission/strategies/strategy.hpp"
 
+#include <algorithm>
+#include <chrono>
+#include <set>
+
 #include "actors/mission/report.hpp"
 
 namespace helix::actors {
+namespace {
+
+/// How much of the time that is left an attempt may work for. The rest is kept back for validation.
+Millis working_time(const MissionState& state, Millis left) {
+  constexpr Millis kCommitting{500};
+  // Like the baseline, validation runs the suite and the failing tests. If none fails, the change has to
+  // bring tests of its own, and the suite runs with and without them.
+  const int suite_runs = state.baseline->failing.count > 0 ? 1 : 2;
+  const Millis validation = suite_runs * Millis(state.baseline->elapsed_ms) + kCommitting;
+  return std::max(left - validation, left / 2);
+}
+
+bool ran_into_deadline(const MissionState& state, const Attempt& attempt) {
+  return state.deadline && std::chrono::duration<double>(attempt.seconds) >=
+                               working_time(state, *state.deadline - attempt.began);
+}
+
+}  // namespace
 
 bool Strategy::is_eligible(const PhaseState& phase) const {
   std::set<std::string> trees;
   for (const Attempt* earlier : mission_.state().refused_in(phase.number)) {
     if (earlier->strategy != name()) continue;
+    // Another attempt would have less time still.
+    if (ran_into_deadline(mission_.state(), *earlier)) return false;
     // It cannot run, or it was told why its change was refused and made the same one.
     if (earlier->work->fault || !trees.insert(earlier->work->tree).second) return false;
   }
@@ -23,10 +47,7 @@ CollectJob Strategy::collection(const Attempt& attempt, Grants grants) const {
 Millis Strategy::allowance() const {
   const Millis timeout = *parse_duration(spec_.timeout);
   const auto left = mission_.time_left();
-  if (!left) return timeout;
-  // Validation runs the targets and then the whole suite.
-  const Millis validation = 2 * Millis(mission_.state().baseline->elapsed_ms) + std::chrono::seconds(1);
-  return std::min(timeout, std::max(*left - validation, *left / 2));
+  return left ? std::min(timeout, working_time(mission_.state(), *left)) : timeout;
 }
 
 void report_work(Mission& mission, int attempt, Result<AttemptExecuted> work) {
