@@ -8,7 +8,7 @@ install(TARGETS helix)
 install(DIRECTORY config/agents DESTINATION ${data}/helix)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES CHANGELOG.md LICENSE packaging/debian/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES packaging/helix.apparmor DESTINATION ${data}/helix/apparmor RENAME helix)
 # systemd looks in lib, whatever the platform calls its library folder.
 install(FILES packaging/helix.service DESTINATION lib/systemd/system)
