@@ -44,12 +44,12 @@ class EntryFinder {
       } else if (program == "pytest") {
         read_test_files();
       }
-      may_be_file = is_any(program, {"source", ".", "run", "exec", "nice", "timeout", "xvfb-run"}) ||
+      // A file that is sourced is not started: that is how a shell test loads the code that it tests.
+      may_be_file = is_any(program, {"run", "exec", "nice", "timeout", "xvfb-run"}) ||
                     (may_be_file && matches_any(word(), {"-*", "[0-9]*"}));
       // `run` starts a file only for these; for a linter, it is followed by what to look at.
       if (program == "run")
         may_be_file = at_ > 0 && is_any(command_.words[at_ - 1], {"uv", "poetry", "pipenv", "pdm", "hatch"});
-      if (program == "." && at_ > 0) may_be_file = false;
     }
     return std::move(found_);
   }
