@@ -44,6 +44,7 @@ def test_an_export_holds_the_run_its_child_and_artifacts_and_needs_no_server(hel
 
     replayed = helix.json("replay", file)
     del ended["last_event_id"]
+    del ended["total_cost_usd"]  # the tree's account, which is no part of the run's fold
     assert ended.items() <= replayed.items()
     assert [each["role"] for each in replayed["conversation"]][:4] == ["user", "assistant", "tool", "tool"]
     assert [each["state"] for each in replayed["children"]] == ["complete"]
