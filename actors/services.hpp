@@ -21,6 +21,7 @@ class HttpLoop;
 
 namespace helix::actors {
 
+class Cluster;
 class Crew;
 class Eraser;
 class MemoryIndex;
@@ -76,6 +77,7 @@ struct Services {
   Owners* owners = nullptr;
   Reviews* reviews = nullptr;
   Crew* crew = nullptr;
+  Cluster* cluster = nullptr;  ///< null without a `[cluster]` table
 
   /// Where reviewers reach the server; set before any run starts.
   std::string public_url;

@@ -2,6 +2,7 @@
 
 /// `helix.toml`, table by table. docs/configuration.md describes each key.
 
+#include "config/cluster_settings.hpp"
 #include "config/mission_settings.hpp"
 #include "config/tool_settings.hpp"
 #include "protocol/agent.hpp"
@@ -108,6 +109,7 @@ struct Config {
   std::optional<SearchConfig> search;
   std::map<std::string, ReviewerConfig> reviewers;
   TelemetryConfig telemetry;
+  std::optional<ClusterConfig> cluster;
 
   void fields(auto&& f) {
     f("server", server);
@@ -124,6 +126,7 @@ struct Config {
     f("search", search);
     f("reviewers", reviewers);
     f("telemetry", telemetry);
+    f("cluster", cluster);
   }
 
   fs::path folder;                          ///< the file's; relative paths start here

@@ -72,6 +72,10 @@ Config read_main(const fs::path& file, const Checks& check) {
   read_toml(root, config);
   resolve_path(config.server.tls_certificate, config);
   resolve_path(config.server.tls_key, config);
+  if (config.cluster) {
+    resolve_path(config.cluster->certs, config);
+    resolve_path(config.cluster->etcd_certs, config);
+  }
   if (config.mail) resolve_path(config.mail->ca_file, config);
   for (auto& [name, server] : config.mcp) {
     if (!is_plain_id(name) || name.find('.') != std::string::npos) {

@@ -44,8 +44,9 @@ struct Journal::Writer final : Reader {
   };
 
   Store store;
-  const std::uint32_t epoch;
+  std::uint32_t epoch;
   const Listener listener;
+  Replicator replicator;
 
   mutable std::mutex mutex;
   std::condition_variable work;
@@ -80,7 +81,8 @@ struct Journal::Writer final : Reader {
   void write_group() {
     const auto began = std::chrono::steady_clock::now();
     Result<> outcome = failure ? Result<>(*failure) : attempt([this] {
-      if (!writing.rows.empty()) store.write(writing.rows);
+      if (writing.rows.empty()) return;
+      replicator ? replicator(writing.rows) : store.write(writing.rows);
     });
     Group written;
     {
@@ -176,6 +178,14 @@ void Journal::commit(Batch batch, Done<> done) {
   lock.unlock();
   writer.work.notify_one();
 }
+
+void Journal::replicate_through(Replicator replicator, std::uint32_t epoch) {
+  const std::lock_guard lock(writer_->mutex);
+  writer_->replicator = std::move(replicator);
+  writer_->epoch = epoch;
+}
+
+Store& Journal::store() { return writer_->store; }
 
 const StoreView& Journal::durable() const { return writer_->store; }
 

@@ -28,6 +28,14 @@ class Journal {
   /// only a restart can tell what reached the disk.
   void commit(Batch batch, Done<> done);
 
+  /// Makes a group's rows durable and puts them in the store, or throws. It blocks the writer's thread.
+  using Replicator = std::function<void(const Changes& rows)>;
+  /// Has every commit go through `replicator`. Call it before the first commit or `head`. `epoch` replaces
+  /// the count of starts, which means nothing among several writers.
+  void replicate_through(Replicator replicator, std::uint32_t epoch);
+  /// For replication alone.
+  Store& store();
+
   /// What is on disk. All that callers are shown comes from here.
   const StoreView& durable() const;
 

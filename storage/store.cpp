@@ -63,6 +63,16 @@ std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
   return std::shared_ptr<rocksdb::DB>(db);
 }
 
+void write_rows(rocksdb::DB& db, const Changes& rows, bool synced) {
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : rows) bytes += key.size() + (value ? value->size() : 0) + 16;
+  rocksdb::WriteBatch batch(bytes);
+  for (const auto& [key, value] : rows) check(value ? batch.Put(key, *value) : batch.Delete(key), "write");
+  rocksdb::WriteOptions options;
+  options.sync = synced;
+  check(db.Write(options, &batch), "write");
+}
+
 }  // namespace
 
 StoreView::~StoreView() {
@@ -104,15 +114,11 @@ StoreView StoreView::snapshot() const { return {db_, blinding_key_, db_->GetSnap
 Store::Store(const fs::path& folder, std::string blinding_key)
     : StoreView(open_database(folder), std::move(blinding_key), nullptr) {}
 
-void Store::write(const Changes& rows) {
-  std::size_t bytes = 0;
-  for (const auto& [key, value] : rows) bytes += key.size() + (value ? value->size() : 0) + 16;
-  rocksdb::WriteBatch batch(bytes);
-  for (const auto& [key, value] : rows) check(value ? batch.Put(key, *value) : batch.Delete(key), "write");
-  rocksdb::WriteOptions options;
-  options.sync = true;
-  check(db_->Write(options, &batch), "write");
-}
+void Store::write(const Changes& rows) { write_rows(*db_, rows, true); }
+
+void Store::write_unsynced(const Changes& rows) { write_rows(*db_, rows, false); }
+
+void Store::sync() { check(db_->SyncWAL(), "sync"); }
 
 void Store::checkpoint(const fs::path& folder) {
   rocksdb::Checkpoint* made = nullptr;

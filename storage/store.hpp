@@ -45,6 +45,10 @@ class Store final : public StoreView {
 
   /// Writes atomically, and returns once the rows are synced.
   void write(const Changes& rows);
+  /// For rows that are already durable elsewhere. A crash of the machine may lose the last of them, until
+  /// `sync` has returned.
+  void write_unsynced(const Changes& rows);
+  void sync();
 
   /// Rewrites the files, so that no overwritten or deleted value is left in them.
   void purge();

@@ -159,6 +159,8 @@ class RunningNode final : public Node {
     });
   }
 
+  std::string_view role() override { return "leader"; }
+
   std::optional<Error> failure() override { return journal_.failure(); }
 
  private:

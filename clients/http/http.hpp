@@ -31,6 +31,8 @@ struct HttpRequest {
   bool public_only = false;
   std::vector<std::string> exempt_urls;  ///< `public_only` does not apply to the origins of these
   std::string ca_file;                   ///< trusted in place of the system's authorities
+  std::string certificate_file;          ///< with `key_file`, shown to a server that asks who calls
+  std::string key_file;
   /// Takes a successful answer's body piece by piece, however long, in place of the response. It may throw.
   std::function<void(std::string_view)> sink;
 };

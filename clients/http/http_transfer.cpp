@@ -34,6 +34,10 @@ class HttpTransfer final : public Transfer {
 
   void prepare() override {
     aim(request_.url, "http,https", request_.ca_file);
+    if (!request_.certificate_file.empty()) {
+      curl_easy_setopt(handle(), CURLOPT_SSLCERT, request_.certificate_file.c_str());
+      curl_easy_setopt(handle(), CURLOPT_SSLKEY, request_.key_file.c_str());
+    }
     std::vector<std::string> lines{"Expect:"};
     for (const auto& [name, value] : request_.headers) lines.push_back(header_line(name, value));
     curl_easy_setopt(handle(), CURLOPT_HTTPHEADER, keep_list(lines));

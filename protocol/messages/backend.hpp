@@ -16,6 +16,7 @@ struct Method {
   std::string_view scope;       ///< empty if any valid token will do
   std::string_view capability;  ///< empty if it needs no session
   bool over_rpc = true;         ///< false for those behind the OAuth routes, which check their own callers
+  bool of_node = false;  ///< it is about the node that takes the call, and is not forwarded to a leader
 };
 
 struct Request {
@@ -23,6 +24,7 @@ struct Request {
   JsonDoc params;
   Done<Json> reply;
   std::optional<Session> session;
+  std::string via;  ///< the node that took the call, if it forwarded it here
 };
 
 /// A reader's place in one run's events.
@@ -64,6 +66,8 @@ class Backend {
   /// The next piece of an artifact's bytes; `offset` is the size of all pieces before it.
   virtual void read_artifact(std::string id, std::size_t offset, Done<std::string> done) = 0;
 
+  /// `leader`, `follower`, `joining` or `executor`.
+  virtual std::string_view role() = 0;
   /// Why the node cannot write, if it cannot.
   virtual std::optional<Error> failure() = 0;
 };

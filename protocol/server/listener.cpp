@@ -1,21 +1,11 @@
-#include <charconv>
-
 #include "protocol/base/text.hpp"
 #include "protocol/server/restinio_listener.hpp"
 
 namespace helix::server {
 namespace {
 
-Address read_address(const std::string& text) {
-  const auto colon = text.rfind(':');
-  Address address{text.substr(0, colon)};
-  const auto port = std::string_view(text).substr(colon + 1);
-  const auto [end, error] = std::from_chars(port.begin(), port.end(), address.port);
-  if (colon == std::string::npos || error != std::errc{} || end != port.end()) {
-    fail(Code::invalid_params, "\"{}\" is not HOST:PORT, such as 127.0.0.1:7420", text);
-  }
-  if (address.host.starts_with('[')) address.host = address.host.substr(1, address.host.size() - 2);
-  if (address.host == "localhost") address.host = "127.0.0.1";
+Address listening_address(const std::string& text) {
+  Address address = read_address(text);
   std::error_code unreadable;
   asio::ip::make_address(address.host, unreadable);
   if (unreadable)
@@ -27,7 +17,7 @@ Address read_address(const std::string& text) {
 }  // namespace
 
 std::unique_ptr<Listener> Listener::bind(const Endpoint& endpoint, Handler handler) {
-  const Address address = read_address(endpoint.listen);
+  const Address address = listening_address(endpoint.listen);
   if (!endpoint.tls_certificate.empty()) return bind_tls(address, endpoint, std::move(handler));
   return std::make_unique<RestinioListener<restinio::default_single_thread_traits_t>>(address, false,
                                                                                       std::move(handler));

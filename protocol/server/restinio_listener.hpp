@@ -5,17 +5,13 @@
 
 #include <restinio/all.hpp>
 
+#include "protocol/base/address.hpp"
 #include "protocol/server/listener.hpp"
 
 namespace helix::server {
 
 /// Marks our servers, to give them the parser below.
 struct BoundedBodies : restinio::default_http_methods_t {};
-
-struct Address {
-  std::string host;
-  std::uint16_t port = 0;
-};
 
 std::unique_ptr<Listener> bind_tls(const Address& address, const Endpoint& endpoint,
                                    Listener::Handler handler);
