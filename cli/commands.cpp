@@ -19,6 +19,7 @@ Commands all_commands() {
   section("The record", add_backup_commands);
   section("The server", add_server_commands);
   section("The server", add_key_commands);
+  section("Several machines", add_cluster_commands);
   section("Setup and upkeep", [](Commands& all) {
     all.insert(all.end(), {init_command(), doctor_command(), gc_command(), completion_command()});
   });

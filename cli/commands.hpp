@@ -12,6 +12,7 @@ void add_hold_commands(Commands& commands);
 void add_record_commands(Commands& commands);
 void add_backup_commands(Commands& commands);
 void add_key_commands(Commands& commands);
+void add_cluster_commands(Commands& commands);
 void add_sim_commands(Commands& commands);
 void add_server_commands(Commands& commands);
 

@@ -1,0 +1,27 @@
+#pragma once
+
+/// The certificates by which a cluster's nodes know each other.
+
+#include <vector>
+
+#include "protocol/base/file.hpp"
+#include "protocol/base/time.hpp"
+
+namespace helix::cli {
+
+/// Kept beside the nodes' folders, and in none of them.
+inline constexpr std::string_view kAuthorityKeyFile = "ca.key";
+
+/// Makes a private folder in `folder` for each name, under the authority that is there, or else a new one.
+/// Nothing is made if a name is unfit or taken.
+void issue_certificates(const fs::path& folder, const std::vector<std::string>& names);
+
+struct NodeCertificate {
+  std::string name;
+  Time expires;
+};
+
+/// Reads a node's folder. Throws unless its key is its certificate's, and its authority vouches for it now.
+NodeCertificate check_certificate(const fs::path& folder);
+
+}  // namespace helix::cli

@@ -1,0 +1,267 @@
+"""Real etcd members and Helix nodes, on loopback unless they are given other hosts."""
+
+import contextlib
+import json
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import httpx
+from harness import BINARY, ROOT, Api, Helix, eventually
+
+ETCD = shutil.which("etcd") or ROOT / "build" / "etcd"
+
+
+class Loopback:
+    """Where a process runs: the `address` that it listens on, and the `wrapper` that starts it there."""
+
+    address, wrapper = "127.0.0.1", ()
+
+
+class Ports:
+    """Ports that stay free while their server is down. They lie below those that the kernel hands out, and
+    tests that run side by side claim each by an abstract socket, which ends with its process."""
+
+    def __init__(self):
+        self._claims = contextlib.ExitStack()
+
+    def take(self):
+        while True:
+            port, claim = random.SystemRandom().randrange(12000, 32000), socket.socket(socket.AF_UNIX)
+            self._claims.enter_context(claim)
+            with contextlib.suppress(OSError), socket.socket() as trial:
+                claim.bind(f"\0helix-test-port-{port}")
+                trial.bind(("127.0.0.1", port))
+                return port
+
+    def close(self):
+        self._claims.close()
+
+
+def probe(method, url, **options):
+    """The JSON that a server gives at once, or {}."""
+    with contextlib.suppress(httpx.TransportError, ValueError):
+        return httpx.request(method, url, timeout=1, trust_env=False, verify=False, **options).json()
+    return {}
+
+
+class Faulty:
+    """What can be done to a `process`."""
+
+    process, frozen = None, False
+
+    @property
+    def running(self):
+        return self.process is not None and not self.frozen
+
+    def _end(self, how):
+        self.process.send_signal(how)
+        self.thaw()
+        code, self.process = self.process.wait(60), None
+        return code
+
+    def kill(self):
+        """kill -9."""
+        self._end(signal.SIGKILL)
+
+    def stop(self):
+        """SIGTERM. Gives the exit code."""
+        return self._end(signal.SIGTERM)
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+        self.frozen = True
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+        self.frozen = False
+
+    def _spawn(self, command, env):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*self.host.wrapper, *command], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+
+class EtcdMember(Faulty):
+    def __init__(self, cluster, name):
+        self.cluster, self.name, self.host = cluster, name, cluster.host_of(name)
+        self.data, self.log = cluster.folder / name, cluster.folder / f"{name}.log"
+        self.url, self.peer_url = (f"http://{self.host.address}:{cluster.ports.take()}" for _ in range(2))
+
+    def launch(self):
+        flags = {
+            "name": self.name,
+            "data-dir": self.data,
+            "listen-client-urls": self.url,
+            "advertise-client-urls": self.url,
+            "listen-peer-urls": self.peer_url,
+            "initial-advertise-peer-urls": self.peer_url,
+            "initial-cluster": ",".join(f"{each.name}={each.peer_url}" for each in self.cluster.etcd),
+            "logger": "zap",
+            "log-level": "warn",
+            # A member that returns from a partition then forces no election.
+            "pre-vote": "true",
+        }
+        self._spawn(
+            [ETCD, *(f"--{name}={value}" for name, value in flags.items())], {"PATH": os.environ["PATH"]}
+        )
+
+    def wait(self):
+        """Until it is part of a quorum."""
+
+        def healthy():
+            assert self.process.poll() is None, self.log.read_text()
+            return probe("GET", f"{self.url}/health").get("health") == "true"
+
+        eventually(healthy)
+
+    def start(self):
+        self.launch()
+        self.wait()
+
+    def leads(self):
+        status = probe("POST", f"{self.url}/v3/maintenance/status", json={})
+        return "leader" in status and status["leader"] == status["header"]["member_id"]
+
+
+class Node(Faulty, Helix):
+    """A `Helix` that keeps its ports. Its `[cluster]` table is `table`, and is written each time it starts."""
+
+    def __init__(self, cluster, name, role, table):
+        (cluster.folder / name).mkdir()
+        Helix.__init__(self, cluster.folder / name)
+        self.cluster, self.name, self.host = cluster, name, cluster.host_of(name)
+        self.address, self.listen = (f"{self.host.address}:{cluster.ports.take()}" for _ in range(2))
+        self.url = f"http://{self.listen}"
+        self.table = {"role": role, "listen": self.address, "certs": str(cluster.certs / name)} | table
+        self._written = ""
+
+    def write_config(self):
+        """Unless `table` says otherwise, its peers are all other replicas, and a replica has all of etcd."""
+        table = {"peers": [node.address for node in self.cluster.replicas if node is not self]}
+        if self.table["role"] == "replica":
+            table["etcd"] = [member.url for member in self.cluster.etcd]
+        rest = self.config.read_text().replace(self._written, "")
+        self._written = "[cluster]\n" + "".join(
+            f"{k} = {json.dumps(v)}\n" for k, v in (table | self.table).items()
+        )
+        self.config.write_text(rest + self._written)
+
+    def launch(self):
+        """Starts it, and does not wait."""
+        self.write_config()
+        self._spawn(self.command("serve", "--listen", self.listen), self.env)
+
+    def wait(self):
+        """Until it has a leader. Gives the owner's view through it, which is also `api`."""
+
+        def ready():
+            assert self.process.poll() is None, self.log.read_text()
+            file = self.server_file()
+            return file and file["pid"] == self.process.pid and self.health().get("ok") and self.server_file()
+
+        self.api = Api(self.url, eventually(ready)["token"])
+        return self.api.initialize()
+
+    def start(self):
+        self.launch()
+        return self.wait()
+
+    def health(self):
+        return probe("GET", f"{self.url}/healthz")
+
+    def leads(self):
+        return self.health() == {"ok": True, "role": "leader"}
+
+
+class Cluster:
+    """Replicas a, b, c..., executors x1, x2... and members etcd1, etcd2..., none started yet. `table` goes into
+    each node's `[cluster]` table, and `host_of` gives the host for a name. Leaving it kills them all."""
+
+    def __init__(self, folder, replicas=3, executors=0, etcd=1, host_of=lambda name: Loopback, **table):
+        self.folder, self.certs, self.host_of = Path(folder), Path(folder) / "certs", host_of
+        self.ports, self.nodes, self._scripts = Ports(), [], 0
+        self.etcd = [EtcdMember(self, f"etcd{number + 1}") for number in range(etcd)]
+        for name in "abcdefg"[:replicas]:
+            self.add(name, **table)
+        for number in range(executors):
+            self.add(f"x{number + 1}", "executor", **table)
+
+    def add(self, name, role="replica", **table):
+        """A new node with its certificate and an empty configuration, not started."""
+        subprocess.run([BINARY, "cluster", "certs", self.certs, name], check=True, stdout=subprocess.DEVNULL)
+        self.nodes.append(Node(self, name, role, table))
+        return self.nodes[-1]
+
+    def __getitem__(self, name):
+        return next(each for each in self.nodes + self.etcd if each.name == name)
+
+    @property
+    def replicas(self):
+        return [node for node in self.nodes if node.table["role"] == "replica"]
+
+    @property
+    def executors(self):
+        return [node for node in self.nodes if node.table["role"] == "executor"]
+
+    def configure(self, *tables):
+        """Adds to every node's configuration. Only the leader is sure to have taken it in on return."""
+        for node in self.nodes:
+            with node.config.open("a") as file:
+                file.write("\n".join(tables) + "\n")
+        if any(node.running for node in self.replicas):
+            assert self.leader().api.rpc("node.status")["config_problems"] == []
+
+    def script(self, *lines, extra=""):
+        """`Helix.script`, for every node."""
+        self._scripts += 1
+        name = f"shared{self._scripts}"
+        replies = ({"text": line} if isinstance(line, str) else line for line in lines)
+        file = self.folder / f"{name}.jsonl"
+        file.write_text("".join(json.dumps(reply) + "\n" for reply in replies))
+        self.configure(f'[providers.{name}]\nkind = "script"\nfile = "{file}"\n{extra}')
+        return name
+
+    def start(self):
+        """Starts whatever is not started, and waits until every node has joined."""
+        for group in (self.etcd, self.nodes):
+            starting = [each for each in group if not each.process]
+            for each in starting:
+                each.launch()
+            for each in starting:
+                each.wait()
+        return self
+
+    def leader(self):
+        """The running replica that leads, once one does."""
+        return self._leading(self.replicas)
+
+    def followers(self):
+        leader = self.leader()
+        return [node for node in self.replicas if node.running and node is not leader]
+
+    def etcd_leader(self):
+        return self._leading(self.etcd)
+
+    @staticmethod
+    def _leading(group):
+        return eventually(lambda: next((each for each in group if each.running and each.leads()), None))
+
+    def close(self):
+        started = [each for each in self.nodes + self.etcd if each.process]
+        crashed = [each for each in started if each.process.poll() not in (None, 0)]
+        for each in started:
+            each.kill()
+        self.ports.close()
+        assert not crashed, f"{crashed[0].name} ended by itself: {crashed[0].log.read_text()[-4000:]}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *raised):
+        self.close()
