@@ -66,30 +66,38 @@ class Restate(Peer):
     def __init__(self) -> None:
         super().__init__()
         self.admin_port, self.app_port = free_port(), free_port()
-        (self.folder / "restate.toml").write_text(f"""
+        self.configure("restate", self.port, self.admin_port, free_port())
+
+    def configure(self, node: str, port: int, admin_port: int, node_port: int, more: str = "") -> None:
+        (self.folder / f"{node}.toml").write_text(f"""
             bind-ip = "127.0.0.1"
-            bind-port = {free_port()}
+            bind-port = {node_port}
             advertised-host = "127.0.0.1"
             listen-mode = "tcp"
             disable-telemetry = true
             log-filter = "warn"
-            admin.bind-address = "127.0.0.1:{self.admin_port}"
-            ingress.bind-address = "127.0.0.1:{self.port}"
+            admin.bind-address = "127.0.0.1:{admin_port}"
+            ingress.bind-address = "127.0.0.1:{port}"
+            {more}
         """)
+
+    def spawn_server(self, node: str, partitions: int, log: str) -> None:
+        self.spawn(
+            self.installed / "node_modules/@restatedev/restate-server-linux-x64/bin/restate-server",
+            *("-c", f"{node}.toml", "--base-dir", "data", "--default-num-partitions", partitions),
+            env=QUIET | {"RESTATE_BIFROST__DEFAULT_PROVIDER": log},
+        )
+
+    def register_app(self) -> None:
+        once_up(lambda: post(self.admin_port, "/deployments", {"uri": f"http://127.0.0.1:{self.app_port}"}))
 
     def start(self) -> None:
         is_new = not (self.folder / "data").exists()
         # One partition and the local log: the fastest of its settings on one machine.
-        self.spawn(
-            self.installed / "node_modules/@restatedev/restate-server-linux-x64/bin/restate-server",
-            *("-c", "restate.toml", "--base-dir", "data", "--default-num-partitions", 1),
-            env=QUIET | {"RESTATE_BIFROST__DEFAULT_PROVIDER": "local"},
-        )
+        self.spawn_server("restate", 1, "local")
         self.spawn_app(self.app_port)
         if is_new:
-            once_up(
-                lambda: post(self.admin_port, "/deployments", {"uri": f"http://127.0.0.1:{self.app_port}"})
-            )
+            self.register_app()
         self.first_run()
 
 

@@ -41,6 +41,9 @@ JsonDoc result_of(const clients::HttpResponse& response) {
   return JsonDoc(answer["result"].json());
 }
 
+/// Whether a cluster is between leaders, or a proxy before it between nodes.
+bool is_unavailable(const clients::HttpResponse& response) { return response.status >= 502; }
+
 const std::string& checked_id(const std::string& id) {
   if (!is_plain_id(id)) fail(Code::invalid_params, "\"{}\" is not an id", id);
   return id;
@@ -196,7 +199,7 @@ void Client::follow(const std::string& run_id, const std::function<bool(const Se
                     });
     if (thrown) throw Error(*thrown);
     if (done) return;
-    if (!response.fault && !response.ok()) {
+    if (!response.fault && !response.ok() && !is_unavailable(response)) {
       fail(response.status == 404 ? Code::not_found : Code::internal, "{}",
            response.json()["message"].view(response.problem()));
     }
@@ -211,7 +214,8 @@ void Client::follow(const std::string& run_id, const std::function<bool(const Se
     }
     if (local && !server_.on_demand && !running_server(invocation_.data_folder())) continue;
     connect(Need::any_server);
-    if (loop_.fetch(request_for("/healthz")).status == 503)
+    const auto health = loop_.fetch(request_for("/healthz"));
+    if (health.status == 503 && health.json()["role"].view() == "leader")
       fail(Code::internal, "the server cannot write to its journal: see its log");
   }
 }

@@ -1,12 +1,15 @@
 #include "cli/cluster/certificates.hpp"
 
 #include <fcntl.h>
+#include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <memory>
 
 #include "config/cluster_settings.hpp"
@@ -21,6 +24,8 @@ constexpr std::size_t kMaxNameBytes = 64;  // of a CommonName
 constexpr int kValidDays = 7305;
 constexpr int kBackdatedDays = 2;  // for a node whose clock is behind
 constexpr int kSerialBits = 127;
+constexpr int kGreetingSeconds = 3;
+constexpr int kGreetingPollMs = 100;
 
 template <class T>
 using Held = std::unique_ptr<T, void (*)(T*)>;
@@ -124,6 +129,14 @@ Identity authority_of(const fs::path& folder) {
   return authority;
 }
 
+std::string name_in(const X509* certificate) {
+  std::array<char, kMaxNameBytes + 1> name{};
+  if (X509_NAME_get_text_by_NID(X509_get_subject_name(certificate), NID_commonName, name.data(),
+                                name.size()) <= 0)
+    fail(Code::invalid_params, "the certificate has no CommonName to name its node");
+  return name.data();
+}
+
 void check_node_name(const std::string& name) {
   if (!is_plain_id(name)) {
     fail(Code::invalid_params,
@@ -176,13 +189,33 @@ NodeCertificate check_certificate(const fs::path& folder) {
            config::kAuthorityFile, X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get())));
     }
   }
-  std::array<char, kMaxNameBytes + 1> name{};
-  if (X509_NAME_get_text_by_NID(X509_get_subject_name(node.certificate.get()), NID_commonName, name.data(),
-                                name.size()) <= 0)
-    fail(Code::invalid_params, "{} has no CommonName to name the node", file.string());
   std::tm end{};
   ASN1_TIME_to_tm(X509_get0_notAfter(node.certificate.get()), &end);
-  return {name.data(), Time(std::chrono::seconds(timegm(&end)))};
+  return {name_in(node.certificate.get()), Time(std::chrono::seconds(timegm(&end)))};
+}
+
+std::string greet_peer(const fs::path& folder, const std::string& address) {
+  const Identity node = read_identity(folder / config::kCertificateFile, folder / config::kKeyFile);
+  const Held<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  SSL_CTX_use_cert_and_key(context.get(), node.certificate.get(), node.key.get(), nullptr, 1);
+  SSL_CTX_load_verify_file(context.get(), (folder / config::kAuthorityFile).c_str());
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_quiet_shutdown(context.get(), 1);
+  const Held<BIO> link(BIO_new_ssl_connect(context.get()), BIO_free_all);
+  BIO_set_conn_hostname(link.get(), address.c_str());
+  SSL* session = nullptr;
+  BIO_get_ssl(link.get(), &session);
+
+  const auto on_broken_pipe = std::signal(SIGPIPE, SIG_IGN);
+  const bool greeted = BIO_do_connect_retry(link.get(), kGreetingSeconds, kGreetingPollMs) == 1;
+  std::signal(SIGPIPE, on_broken_pipe);
+  ERR_clear_error();
+  if (const long verdict = SSL_get_verify_result(session); verdict != X509_V_OK) {
+    fail(Code::internal, "its certificate does not pass with this node's {}: {}", config::kAuthorityFile,
+         X509_verify_cert_error_string(verdict));
+  }
+  if (!greeted) fail(Code::internal, "no node answers there; give the `listen` of its [cluster] table");
+  return name_in(SSL_get0_peer_certificate(session));
 }
 
 }  // namespace helix::cli

@@ -24,4 +24,8 @@ struct NodeCertificate {
 /// Reads a node's folder. Throws unless its key is its certificate's, and its authority vouches for it now.
 NodeCertificate check_certificate(const fs::path& folder);
 
+/// Opens a TLS connection as the node of `folder`, and gives the name of the node that answers. Throws if
+/// none does within a few seconds, or it has another authority.
+std::string greet_peer(const fs::path& folder, const std::string& address);
+
 }  // namespace helix::cli

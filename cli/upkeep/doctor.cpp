@@ -9,6 +9,7 @@
 #include "actors/node/settings.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "cli/client.hpp"
+#include "cli/cluster/certificates.hpp"
 #include "cli/upkeep/commands.hpp"
 #include "clients/mcp/client.hpp"
 #include "protocol/base/ids.hpp"
@@ -19,6 +20,8 @@ namespace helix::cli {
 namespace {
 
 constexpr auto kMcpPatience = std::chrono::seconds(30);
+constexpr auto kEtcdPatience = std::chrono::seconds(3);
+constexpr auto kExpiryWarning = std::chrono::days(60);
 constexpr std::size_t kMaxFindingBytes = 1000;
 
 enum class Health { ok, note, failed };
@@ -51,6 +54,33 @@ Finding finding_of(const workspace::Baseline& baseline) {
   return {baseline.state == ready && baseline.left_out.empty() ? Health::ok : Health::note, detail};
 }
 
+Finding finding_of(const ClusterStatus& status) {
+  std::vector<std::string> lines{status.leader ? fmt::format("\"{}\" leads", *status.leader)
+                                               : "no node leads"};
+  for (const NodeStatus& node : status.nodes) {
+    if (node.state == NodeState::absent || node.state == NodeState::joining)
+      lines.push_back(fmt::format("\"{}\" is {}", node.name, name_of(node.state)));
+  }
+  lines.insert(lines.end(), status.problems.begin(), status.problems.end());
+  const Health with_leader = lines.size() == 1 ? Health::ok : Health::note;
+  return {status.leader ? with_leader : Health::failed, fmt::format("{}", fmt::join(lines, "; "))};
+}
+
+Finding try_etcd(const std::string& url, const fs::path& certs) {
+  clients::HttpRequest request{.url = url.substr(0, url.find_last_not_of('/') + 1) + "/health",
+                               .timeout = kEtcdPatience};
+  if (!certs.empty()) {
+    request.ca_file = certs / config::kAuthorityFile;
+    request.certificate_file = certs / config::kCertificateFile;
+    request.key_file = certs / config::kKeyFile;
+  }
+  const auto response = clients::HttpLoop().fetch(std::move(request));
+  const std::string health = response.json()["health"].string();
+  if (health == "true") return {Health::ok, "healthy"};
+  return {Health::failed,
+          health.empty() ? response.problem() : "it has no quorum, or an alarm such as a full quota"};
+}
+
 /// Tries each thing as a run would use it, and goes on past whatever fails.
 class Doctor {
  public:
@@ -67,7 +97,8 @@ class Doctor {
     const bool sandboxed =
         invocation_.has("--no-sandbox") || check("sandbox", [this] { return try_sandbox(); });
     if (!configured) return findings_;
-    check_providers();
+    const auto cluster = settings_->config()->cluster;
+    if (!cluster || check_cluster(*cluster)) check_providers();
     check_tools();
     if (sandboxed) check_repository();
     return findings_;
@@ -94,6 +125,32 @@ class Doctor {
     return {
         Health::note,
         "bubblewrap has no overlays here (they need version 0.11), so installed dependencies are read-only"};
+  }
+
+  /// Says whether this node has a server to call. It starts none, since that one would join or found a
+  /// cluster.
+  bool check_cluster(const config::ClusterConfig& cluster) {
+    const bool certified = check("certificate", [&] {
+      const auto [name, expires] = check_certificate(cluster.certs);
+      return Finding{expires < now() + kExpiryWarning ? Health::note : Health::ok,
+                     fmt::format("this node is \"{}\", until {}", name, format_time(expires).substr(0, 10))};
+    });
+    for (const std::string& url : cluster.etcd)
+      check("etcd " + actors::mask_url_credentials(url), [&] { return try_etcd(url, cluster.etcd_certs); });
+    for (const std::string& peer : certified ? cluster.peers : std::vector<std::string>{}) {
+      check("peer " + peer, [&] {
+        return Finding{Health::ok, fmt::format("\"{}\" answered", greet_peer(cluster.certs, peer))};
+      });
+    }
+    if (!running_server(invocation_.data_folder())) {
+      show("cluster",
+           {Health::note, "this node is not running, so no provider is tried; `helix serve` starts it"});
+      return false;
+    }
+    return check("cluster", [this] {
+      return finding_of(
+          from_json<ClusterStatus>(Client(invocation_, Client::Need::running_server).call("cluster.status")));
+    });
   }
 
   void check_providers() {

@@ -9,6 +9,7 @@ import { Agents } from "./agents/agents";
 import { Analytics } from "./analytics/analytics";
 import { go, href, useKeys, useRoute } from "./lib/browser";
 import { Missions } from "./missions/missions";
+import { Nodes } from "./nodes/nodes";
 import { Reviews } from "./reviews/reviews";
 import { Runs } from "./runs/runs";
 import { Settings } from "./settings/settings";
@@ -40,6 +41,7 @@ const AREAS: Area[] = [
     scope: "run.read",
     Screen: Analytics,
   },
+  { path: "nodes", label: "Nodes", icon: "nodes", key: "o", scope: "run.read", Screen: Nodes },
   { path: "settings", label: "Settings", icon: "settings", key: "s", Screen: Settings },
 ];
 

@@ -130,7 +130,7 @@ class EtcdMember(Faulty):
 
 
 class Node(Faulty, Helix):
-    """A `Helix` that keeps its ports. Its `[cluster]` table is `table`, and is written each time it starts."""
+    """A `Helix` that keeps its ports. `table` becomes its `[cluster]` table each time it starts."""
 
     def __init__(self, cluster, name, role, table):
         (cluster.folder / name).mkdir()
@@ -180,7 +180,7 @@ class Node(Faulty, Helix):
 
 
 class Cluster:
-    """Replicas a, b, c..., executors x1, x2... and members etcd1, etcd2..., none started yet. `table` goes into
+    """Replicas a, b, c..., executors x1, x2... and members etcd1, etcd2..., not started. `table` goes into
     each node's `[cluster]` table, and `host_of` gives the host for a name. Leaving it kills them all."""
 
     def __init__(self, folder, replicas=3, executors=0, etcd=1, host_of=lambda name: Loopback, **table):

@@ -13,8 +13,9 @@ const CAPABILITIES = [
   "helix.control",
 ];
 const AUTHN_FAILED = -32000;
+const INTERNAL = -32603;
 
-/** The server answered, and said no. Any other error means that no answer came. */
+/** The server answered, and said no. After any other error, asking again may help. */
 export class Refusal extends Error {}
 
 /** Keeps an integer that a double would round, so that a reviewer sees and approves its real digits. */
@@ -65,6 +66,7 @@ export class Client {
       error?: { code: number; message: string };
     };
     if (answer.error?.code === AUTHN_FAILED) this.onKeyRefused();
+    if (answer.error?.code === INTERNAL) throw new Error(answer.error.message);
     if (answer.error) throw new Refusal(answer.error.message);
     return answer.result;
   }

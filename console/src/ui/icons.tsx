@@ -5,6 +5,7 @@ const PATHS = {
   missions: "M3.5 14.5v-12M3.5 2.8h9l-2 3 2 3h-9",
   agents: "M3 5.5h10v8H3zM8 5.5v-3M6 9v1M10 9v1M1 9v1.5M15 9v1.5",
   analytics: "M3 13.5v-5M8 13.5v-11M13 13.5v-7.5",
+  nodes: "M2 2.5h12v4.5H2zM2 9h12v4.5H2zM4.5 4.8h.1M4.5 11.3h.1",
   settings: "M2 4.5h6M11 4.5h3M2 11.5h3M8 11.5h6M11 2.5v4M5 9.5v4",
   search: "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5l3.5 3.5",
   check: "M3 8.5l3.2 3.2L13 4.5",

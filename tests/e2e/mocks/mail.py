@@ -33,7 +33,7 @@ class MailSink:
     insist on, and `tls` an `ssl.SSLContext` with which to insist on STARTTLS.
     """
 
-    def __init__(self, *, after_data="accept", unknown_recipients=(), login=None, tls=None):
+    def __init__(self, *, after_data="accept", unknown_recipients=(), login=None, tls=None, host="127.0.0.1"):
         self.deliveries = []
         self.after_data = after_data
         self.unknown_recipients = unknown_recipients
@@ -49,9 +49,9 @@ class MailSink:
 
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        listening = self._loop.create_server(session, "127.0.0.1", 0)
+        listening = self._loop.create_server(session, host, 0)
         self._server = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
-        self.url = f"smtp://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self.url = f"smtp://{host}:{self._server.sockets[0].getsockname()[1]}"
 
     def toml(self, extra=""):
         return f'[mail]\nurl = "{self.url}"\nfrom = "agent@example.com"\n{extra}\n'

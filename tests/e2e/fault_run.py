@@ -1,0 +1,210 @@
+"""Three replicas, three etcd members and an executor under load and faults. test_cluster_faults.py starts it.
+
+Usage: fault_run.py FOLDER SEED FAULTS. It prints what it does, and exits with 1 if a promise is broken.
+"""
+
+import contextlib
+import random
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from cluster import Cluster
+from harness import eventually, payloads
+from network import Network
+from witness import Load, SlowSink, violations
+
+LEASE_SECONDS = 2
+LONGEST_OUTAGE_SECONDS = 40
+
+
+@dataclass(frozen=True)
+class Fault:
+    how: str
+    whom: str
+
+
+FAULTS = [
+    *(
+        Fault(how, whom)
+        for how in ("kill", "freeze", "isolate")
+        for whom in ("leader", "follower", "executor", "etcd leader")
+    ),
+    Fault("cut from etcd", "leader"),
+    Fault("cut from nodes", "leader"),
+    Fault("deafen", "leader"),
+    Fault("cut from etcd", "follower"),
+]
+#: With these too in a long run, which also has faults that end within a lease.
+MORE_FAULTS = [
+    *(Fault(how, "etcd follower") for how in ("kill", "freeze", "isolate")),
+    *(Fault(how, "leader") for how in ("kill", "freeze", "isolate", "cut from one")),
+    Fault("cut from nodes", "follower"),
+]
+
+
+def say(text):
+    print(f"{time.strftime('%H:%M:%S')}.{int(time.time() % 1 * 1000):03} {text}", flush=True)
+
+
+def short_plan(chance):
+    """Each of FAULTS once, in pairs that have one for a replica."""
+    pending = chance.sample(FAULTS, len(FAULTS))
+    leaders = [fault for fault in pending if fault.whom == "leader"]
+    followers = [fault for fault in pending if fault.whom == "follower"]
+    others = [fault for fault in pending if fault not in leaders + followers]
+    rounds = [[fault] for fault in leaders + followers]
+    for faults, other in zip(chance.sample(rounds, len(others)), others, strict=True):
+        faults.append(other)
+    return [(faults, None) for faults in chance.sample(rounds, len(rounds))]
+
+
+def long_plan(chance, count):
+    """Rounds of one or two faults, and for some the time after which they end regardless."""
+    deck = []
+    while count > 0:
+        faults = []
+        for _ in range(chance.choice([1, 2])):
+            deck = deck or chance.sample(FAULTS + MORE_FAULTS, len(FAULTS + MORE_FAULTS))
+            faults.append(deck.pop())
+        count -= len(faults)
+        yield faults, chance.uniform(0, 1.3 * LEASE_SECONDS) if chance.random() < 0.25 else None
+
+
+class FaultRun:
+    def __init__(self, cluster, network, load, chance):
+        self.cluster, self.network, self.load, self.chance = cluster, network, load, chance
+        self.done = Counter()
+
+    def candidates(self, whom):
+        cluster = self.cluster
+        if whom.startswith("etcd"):
+            leader = cluster.etcd_leader()
+            return [each for each in cluster.etcd if (each is leader) == (whom == "etcd leader")]
+        return (
+            cluster.executors
+            if whom == "executor"
+            else cluster.followers()
+            if whom == "follower"
+            else [cluster.leader()]
+        )
+
+    def inflict(self, how, victim):
+        if how in ("kill", "freeze"):
+            if victim.process:
+                getattr(victim, how)()
+            return
+        nodes, members = (
+            [each for each in group if each is not victim]
+            for group in (self.cluster.nodes, self.cluster.etcd)
+        )
+        one = [self.chance.choice([each for each in self.cluster.replicas if each is not victim])]
+        others = {"cut from etcd": members, "cut from nodes": nodes, "cut from one": one}.get(
+            how, nodes + members
+        )
+        for other in others:
+            self.network.drop(other.host, victim.host)
+            # What a deaf leader sends still arrives, so its writes commit without its knowing.
+            if how != "deafen":
+                self.network.drop(victim.host, other.host)
+
+    def require_progress(self, when):
+        began = time.monotonic()
+        probe = self.load.once(lambda client: client.play("quick"))
+        # Several, since one may sit with the node that is frozen or cut off.
+        probes = [probe, *(self.load.once(lambda client: client.play("quick")) for _ in range(2))]
+        while all(each.is_alive() for each in probes):
+            assert time.monotonic() - began < LONGEST_OUTAGE_SECONDS, f"no run was done {when}"
+            time.sleep(0.02)
+        say(f"  a run was done {when} after {time.monotonic() - began:.1f} s")
+
+    def play_round(self, faults, seconds):
+        victims = [self.chance.choice(self.candidates(fault.whom)) for fault in faults]
+        say(", and ".join(f"{f.how} {f.whom} {v.name}" for f, v in zip(faults, victims, strict=True)))
+        for fault, victim in zip(faults, victims, strict=True):
+            self.inflict(fault.how, victim)
+            self.done[fault.how] += 1
+        hit = [len(set(victims) & set(group)) for group in (self.cluster.replicas, self.cluster.etcd)]
+        if seconds is None and max(hit) < 2:
+            # Long enough for the others to notice, and then for as long as they need to go on without it.
+            least = time.monotonic() + 0.75 * LEASE_SECONDS
+            self.require_progress("under the fault")
+            time.sleep(max(least - time.monotonic(), 0))
+        else:
+            time.sleep(2 * LEASE_SECONDS if seconds is None else seconds)
+        self.heal()
+
+    def heal(self):
+        say("  healing")
+        self.network.heal()
+        everyone = self.cluster.etcd + self.cluster.nodes
+        for each in everyone:
+            if each.frozen:
+                each.thaw()
+            elif not each.process:
+                each.launch()
+        for each in everyone:
+            each.wait()
+        self.cluster.leader()
+
+    def read_each_store(self):
+        """Has each replica lead in turn, so that it answers from its own store."""
+        stores = {}
+        while True:
+            leader = self.cluster.leader()
+            if leader.name not in stores:
+                say(f"reading the store of {leader.name}")
+                stores[leader.name] = self.load.read_store(leader.api)
+            if len(stores) == len(self.cluster.replicas):
+                return stores
+            rivals = [each for each in self.cluster.followers() if each.name in stores]
+            for rival in rivals:
+                for member in self.cluster.etcd:
+                    self.network.drop(rival.host, member.host)
+            leader.stop()
+            eventually(lambda: any(each.health().get("role") == "leader" for each in self.cluster.replicas))
+            self.heal()
+
+
+def main(folder, seed, count):
+    chance, network = random.Random(seed), Network()
+    with contextlib.ExitStack() as stack:
+        mail = stack.enter_context(SlowSink(host=network.address))
+        cluster = stack.enter_context(Cluster(folder, executors=1, etcd=3, host_of=network.add_host, slots=0))
+        cluster["x1"].table["slots"] = 2
+        load = Load(cluster, mail, seed, missions=True)
+        load.start(cluster.start().leader().api, [node.url for node in cluster.nodes])
+        run = FaultRun(cluster, network, load, chance)
+        for faults, seconds in long_plan(chance, count) if count else short_plan(chance):
+            time.sleep(chance.uniform(0.1, 0.6))
+            run.play_round(faults, seconds)
+            if load.told.wrongs:
+                break
+        say("waiting for every run to end")
+        load.finish()
+        stores = run.read_each_store()
+
+    subjects, (first, *_) = [each.subject for each in mail.deliveries], stores.values()
+    found = {
+        f"{name}: {line}" for name, store in stores.items() for line in violations(load.told, store, subjects)
+    }
+    found |= {f"the stores differ, at {name}" for name, store in stores.items() if store != first}
+    holds = payloads(load.told.events.values(), "hold.queued")
+    counts = {
+        "faults": run.done.total(),
+        "runs": len(first.runs),
+        "missions": sum(goal.startswith("mission") for goal in load.told.runs),
+        "events streamed": len(load.told.events),
+        "writes": len(load.told.written),
+        "mails": len(subjects),
+        "calls of unknown outcome": sum(hold["reason"] == "outcome_unknown" for hold in holds),
+        "violations": len(found),
+    }
+    print(*sorted(found)[:50], sep="\n")
+    say(", ".join(f"{number} {name}" for name, number in counts.items()) + f"; {dict(run.done)}")
+    return bool(found)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3])))
