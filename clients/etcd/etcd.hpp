@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+
+#include "clients/http/loop.hpp"
+
+namespace helix::clients {
+
+/// etcd, through its JSON gateway. Any thread but the loop's may call it, and each call blocks. A call is
+/// made once, to one member. If that fails it throws, a write may still take effect, and the next call goes
+/// to the next member.
+class Etcd {
+ public:
+  struct Row {
+    std::string key;
+    std::string value;
+    std::int64_t created = 0;  ///< the revision
+  };
+
+  struct Operation {
+    enum class Kind { get, put, remove };
+    Kind kind = Kind::get;
+    std::string key;
+    std::string end;  ///< of a range, which is without it; empty for the one key
+    std::string value;
+    std::int64_t lease = 0;
+  };
+
+  struct Transaction {
+    /// Each key, and the revision at which it must have been created; 0 if it must be absent.
+    std::vector<std::pair<std::string, std::int64_t>> if_created;
+    std::vector<Operation> then;
+    std::vector<Operation> otherwise;
+  };
+
+  struct Outcome {
+    bool succeeded = false;
+    std::int64_t revision = 0;
+    std::vector<Row> rows;  ///< of all the gets, in order
+  };
+
+  /// `access` gives the certificates for every call.
+  Etcd(HttpLoop& loop, std::vector<std::string> urls, HttpRequest access = {});
+
+  Outcome transact(const Transaction& transaction);
+  /// Frees the history before a revision.
+  void compact(std::int64_t revision);
+
+  std::int64_t grant_lease(std::chrono::seconds life);
+  /// How long the lease now lasts; 0 if it has ended.
+  std::chrono::seconds renew_lease(std::int64_t lease);
+  void revoke_lease(std::int64_t lease);
+
+  /// Moves on to the next member unless the present one is etcd's leader, through which writes are quickest.
+  /// After each of etcd's elections it goes round the members once at most.
+  void seek_leader();
+
+ private:
+  JsonDoc post(std::string_view path, const Json& body, Millis patience);
+
+  HttpLoop& loop_;
+  const std::vector<std::string> urls_;
+  const HttpRequest access_;
+  std::atomic<std::size_t> member_ = 0;
+  std::atomic<std::int64_t> term_ = 0;
+  std::int64_t sought_term_ = 0;  ///< these two are `seek_leader`'s, which one thread calls
+  std::size_t members_to_try_ = 0;
+};
+
+}  // namespace helix::clients
