@@ -7,20 +7,23 @@
 #include "actors/telemetry/log.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
-#include "protocol/server/listener.hpp"
+#include "cli/handover.hpp"
+#include "protocol/server/forwarding/forwarding.hpp"
 #include "protocol/server/routes.hpp"
 
 namespace helix::cli {
 namespace {
 
 constexpr auto kIdleExitDelay = std::chrono::seconds(15);
+constexpr auto kLongestJoin = std::chrono::seconds(5);
 
-/// Has SIGINT and SIGTERM wait to be asked for. It must come before any thread starts.
+/// Has the signals that end the server wait to be asked for. It must come before any thread starts.
 sigset_t prepare_process() {
   sigset_t stops;
   sigemptyset(&stops);
   sigaddset(&stops, SIGINT);
   sigaddset(&stops, SIGTERM);
+  sigaddset(&stops, SIGUSR1);
   pthread_sigmask(SIG_BLOCK, &stops, nullptr);
   // A write to a closed pipe, or past a file size limit, is then an error like any other.
   std::signal(SIGPIPE, SIG_IGN);
@@ -39,54 +42,99 @@ std::string sign_in_link(const ServerFile& server) {
   return fmt::format("{}/#token={}", server.url, server.token);
 }
 
-int serve(const Invocation& invocation) {
-  const sigset_t stops = prepare_process();
+/// In a cluster, the leader's routes answer what any node takes.
+std::unique_ptr<server::Listener> listen_for(actors::Node& node, const server::Endpoint& endpoint) {
+  auto router = server::make_router(node, node.settings().config()->server.public_url);
+  actors::Cluster* cluster = node.cluster();
+  if (cluster == nullptr) return server::Listener::bind(endpoint, std::move(router));
+  const server::Forwarding forwarding{node, cluster->mesh(), cluster->mesh().self().name,
+                                      [cluster] { return cluster->leader(); }, std::move(router)};
+  auto listener = server::Listener::bind(endpoint, server::make_front(forwarding));
+  server::serve_forwarded(forwarding, listener->thread());
+  return listener;
+}
+
+/// The signal that came, if one did, or else -1.
+int wait_for_signal(const sigset_t& signals, Millis longest) {
+  const timespec time{longest.count() / 1000, longest.count() % 1000 * 1'000'000};
+  return sigtimedwait(&signals, nullptr, &time);
+}
+
+void announce_server(const Invocation& invocation, const actors::Node& node, const std::string& url,
+                     bool again) {
   const fs::path data = invocation.data_folder();
   const fs::path config_file = invocation.config_file();
-  const bool on_demand = invocation.has("--on-demand");
-  std::optional<Descriptor> starting;
-  if (!on_demand) {
-    starting = lock_starting(data);
-    if (const auto other = running_server(data); other && other->on_demand) stop_server(data, *other, true);
-  }
-
-  actors::Node& node = actors::Node::open(data, config_file, actors::current_environment());
-  const config::ServerConfig settings = node.settings().config()->server;
-  const std::string listen =
-      invocation.optional("--listen")
-          .value_or(settings.listen.value_or(on_demand ? "127.0.0.1:0" : "127.0.0.1:7420"));
-  auto listener = server::Listener::bind({listen, settings.tls_certificate, settings.tls_key},
-                                         server::make_router(node, settings.public_url));
-  node.start(settings.public_url.empty() ? listener->url() : settings.public_url);
-  listener->serve();
-
   if (fs::exists(config_file)) write_file(data / "config.path", config_file.string());
-  const ServerFile file{listener->url(),
+  const ServerFile file{url,
                         node.owner_token(),
                         getpid(),
                         node.public_key(),
-                        settings.tls_certificate,
-                        on_demand,
+                        node.settings().config()->server.tls_certificate,
+                        invocation.has("--on-demand"),
                         server_identity(node.settings().identity())};
   write_file_durably(data / "server.json", to_json(file).text() + '\n');
-  starting.reset();
+  if (again) return;
   // Anything but a terminal may be a log, which must not get the owner's key.
   const std::string console = isatty(STDOUT_FILENO) != 0 ? "Open the console: " + sign_in_link(file)
                                                          : "`helix console` prints a link that signs you in";
   invocation.print(json_object("url", file.url, "pid", file.pid),
                    fmt::format("Helix is listening on {}\nThe owner's token is in {}\n{}", file.url,
                                (data / "server.json").string(), console));
+}
 
-  const timespec second{1, 0};
-  do {
+int serve(const Invocation& invocation) {
+  std::optional<Handover> handover = take_handover();
+  const sigset_t stops = prepare_process();
+  const fs::path data = invocation.data_folder();
+  const bool on_demand = invocation.has("--on-demand");
+  const bool announced = handover && handover->announced;
+  Descriptor starting = handover    ? std::move(handover->starting)
+                        : on_demand ? Descriptor()
+                                    : lock_starting(data);
+  if (!on_demand && !handover) {
+    if (const auto other = running_server(data); other && other->on_demand) stop_server(data, *other, true);
+  }
+
+  actors::Node& node = actors::Node::open(data, invocation.config_file(), actors::current_environment());
+  if (on_demand && node.cluster() != nullptr)
+    fail(Code::invalid_params,
+         "a node of a cluster is started with `helix serve`, and this one is not running");
+  const config::ServerConfig settings = node.settings().config()->server;
+  const std::string listen =
+      invocation.optional("--listen")
+          .value_or(settings.listen.value_or(on_demand ? "127.0.0.1:0" : "127.0.0.1:7420"));
+  auto listener = listen_for(
+      node, {listen, settings.tls_certificate, settings.tls_key, handover ? handover->listening.get() : -1});
+  handover.reset();
+  node.start(settings.public_url.empty() ? listener->url() : settings.public_url);
+  listener->serve();
+
+  int signal = -1;
+  for (const Time deadline = now() + kLongestJoin; signal < 0 && !node.is_settled() && now() < deadline;)
+    signal = wait_for_signal(stops, Millis(10));
+  const bool announces = signal < 0;
+  if (announces) {
+    announce_server(invocation, node, listener->url(), announced);
+    starting = Descriptor();
+  }
+  while (signal < 0 && !(on_demand && node.idle_for() > kIdleExitDelay)) {
     node.tick();
-  } while (sigtimedwait(&stops, nullptr, &second) < 0 && !(on_demand && node.idle_for() > kIdleExitDelay));
+    signal = wait_for_signal(stops, std::chrono::seconds(1));
+  }
 
+  if (signal == SIGUSR1 && node.cluster() != nullptr) {
+    node.step_down();
+    const Handover next{listener->socket(), announces ? lock_starting(data) : std::move(starting),
+                        announced || announces};
+    listener.reset();
+    start_again(next);
+  }
   fs::remove(data / "server.json");
-  node.stop();
+  const auto stopped = attempt([&] { node.stop(); });
   listener.reset();
+  if (!stopped.ok()) complain(stopped.error().what());
   // The actors and their threads are not unwound: all that matters is in the journal, as after a crash.
-  std::_Exit(0);
+  std::_Exit(stopped.ok() ? 0 : kUsageError);
 }
 
 int print_console_link(const Invocation& invocation) {

@@ -1,6 +1,9 @@
 #include "storage/data_folder.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
+
+#include <vector>
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
@@ -14,6 +17,18 @@ constexpr std::string_view kSigning = "signing";
 /// A lock on the whole of a file, which lasts as long as its descriptor.
 struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
+/// After a crash it goes on with the parts that are left.
+void install_copy(const fs::path& folder) {
+  fs::remove_all(folder / kUnfinishedCopy);
+  if (!fs::exists(folder / kFinishedCopy)) return;
+  for (const fs::path& part : std::vector<fs::path>(fs::directory_iterator(folder / kFinishedCopy), {})) {
+    fs::remove_all(folder / part.filename());
+    fs::rename(part, folder / part.filename());
+  }
+  fs::remove(folder / kFinishedCopy);
+  fsync(Descriptor::open(folder, O_RDONLY | O_DIRECTORY).get());
+}
+
 Descriptor take_lock(const fs::path& folder) {
   DataFolder::create(folder);
   Descriptor lock = Descriptor::open(folder / "server.lock", O_RDWR | O_CREAT);
@@ -23,6 +38,7 @@ Descriptor take_lock(const fs::path& folder) {
          folder.string());
   }
   fs::remove(folder / "server.json");  // one that a crashed server left would pass for ours
+  install_copy(folder);
   // The folder may be one that the user made, and that others can enter.
   fs::create_directories(folder / "journal");
   fs::permissions(folder / "journal", fs::perms::owner_all);

@@ -7,6 +7,11 @@
 
 namespace helix::storage {
 
+/// Where a replica gathers a copy of another's journal and secrets. A finished one replaces the folder's own
+/// when the folder is next opened.
+inline constexpr std::string_view kUnfinishedCopy = "copy.unfinished";
+inline constexpr std::string_view kFinishedCopy = "copy.finished";
+
 /// A data folder, held by one server at a time, and the secrets that it keeps outside the journal.
 class DataFolder {
  public:

@@ -14,6 +14,8 @@ void revoke_key(const Call& call);
 void node_status(const Call& call);
 void node_metrics(const Call& call);
 void stop_node(const Call& call);
+void cluster_status(const Call& call);
+void cluster_forget(const Call& call);
 
 // Agents
 void create_agent(const Call& call);

@@ -1,24 +1,40 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/openssl/manager.hpp>
 #include <thread>
 
 #include "actors/node/shells.hpp"
+#include "config/cluster_settings.hpp"
+#include "protocol/base/file.hpp"
 
 namespace helix::actors {
 
-std::shared_ptr<caf::actor_system> start_actor_system() {
+std::shared_ptr<caf::actor_system> start_actor_system(const config::ClusterConfig* cluster) {
   struct Config : caf::actor_system_config {
-    Config() {
+    explicit Config(const config::ClusterConfig* cluster) {
       // Work stealing polls, which costs a third of a core when idle and delays deliveries by milliseconds.
       set("scheduler.policy", caf::atom("sharing"));
       set("scheduler.max-threads", std::max(2U, std::thread::hardware_concurrency()));
+      if (cluster == nullptr) return;
+      load<caf::io::middleman>();
+      load<caf::openssl::manager>();
+      // With these three, each side demands the other's certificate.
+      openssl_cafile = fs::path(cluster->certs) / config::kAuthorityFile;
+      openssl_certificate = fs::path(cluster->certs) / config::kCertificateFile;
+      openssl_key = fs::path(cluster->certs) / config::kKeyFile;
+      set("middleman.workers", 0);
+      // Without both of these, a frozen node goes unnoticed.
+      set("middleman.heartbeat-interval", caf::timespan(std::chrono::milliseconds(250)));
+      set("middleman.connection-timeout", caf::timespan(std::chrono::seconds(3)));
     }
   };
   struct Running {
+    explicit Running(const config::ClusterConfig* cluster) : config(cluster) {}
     Config config;
     caf::actor_system system{config};
   };
-  const auto running = std::make_shared<Running>();
+  const auto running = std::make_shared<Running>(cluster);
   running->system.await_actors_before_shutdown(false);
   return {running, &running->system};
 }

@@ -2,10 +2,14 @@
 
 #include <spdlog/spdlog.h>
 
+#include <csignal>
 #include <future>
 
 #include "actors/access/keys.hpp"
 #include "actors/api/methods.hpp"
+#include "actors/cluster/certificate.hpp"
+#include "actors/cluster/member.hpp"
+#include "actors/cluster/replica_rows.hpp"
 #include "actors/journal/feed.hpp"
 #include "actors/journal/secrets.hpp"
 #include "actors/mission/crew.hpp"
@@ -31,6 +35,7 @@ namespace helix::actors {
 namespace {
 
 constexpr auto kLongestStop = std::chrono::seconds(20);
+constexpr Millis kLongestLogWait{100};
 constexpr auto kSweepInterval = std::chrono::minutes(1);
 
 class RunningNode final : public Node {
@@ -55,7 +60,9 @@ class RunningNode final : public Node {
     services_.runs = runs_.get();
     services_.owners = owners_.get();
     services_.reviews = reviews_.get();
-    services_.crew = crew_.get();
+    if (cluster_config() != nullptr)
+      services_.cluster = (member_ = make_member(*system_, services_, name_, hooks())).get();
+    services_.crew = (crew_ = spawn_crew(*system_, services_)).get();
     toolbox_.add_source(make_worktree_tools());
     add_built_in_tools(toolbox_);
     toolbox_.add_source(make_mcp_source(services_));
@@ -63,26 +70,23 @@ class RunningNode final : public Node {
 
   const Settings& settings() const override { return settings_; }
   const std::string& owner_token() const override { return data_.owner_token(); }
-  std::string public_key() const override { return data_.public_key(); }
+  std::string public_key() const override { return member_ ? member_->public_key() : data_.public_key(); }
+  Cluster* cluster() override { return member_.get(); }
+  bool is_settled() const override { return !member_ || member_->is_settled(); }
 
   void start(std::string public_url) override {
     services_.public_url = std::move(public_url);
     set_log_level(settings_.config()->telemetry.log_level);
     log_record(config::LogLevel::info, "server.started",
                json_object("version", HELIX_VERSION, "url", services_.public_url));
-    // First, so that no hold or signal is both found here and handed on by the commit that makes it.
-    attend_pending_holds(services_);
-    recover_runs(services_);
-    std::promise<void> synced;
-    sync_agents(services_, [&synced](const Result<>&) { synced.set_value(); });
-    synced.get_future().wait();
-    eraser_.recover();
+    member_ ? member_->start() : take_up_work();
   }
 
   void tick() override {
     if (const auto failed = journal_.failure()) return feed_.fail_all(*failed);
     const auto outcome = attempt([this] {
       reload_settings(services_, [](const Result<>&) {});
+      if (!settings_.is_in_force()) return;
       const Time minute = std::chrono::floor<std::chrono::minutes>(now());
       // Schedules turn on the minute, and a new one must be noted before its first.
       if (const auto config = settings_.config();
@@ -110,7 +114,17 @@ class RunningNode final : public Node {
     const Time deadline = now() + kLongestStop;
     while (services_.external_calls > 0 && now() < deadline) std::this_thread::sleep_for(Millis(10));
     journal_.close();
+    if (member_) member_->resign();
     telemetry_.finish();
+    const std::lock_guard lock(fault_mutex_);
+    if (fault_) throw Error(*fault_);
+  }
+
+  void step_down() override {
+    services_.stopping = true;
+    member_->resign();
+    journal_.close();
+    finish_log(now() + kLongestLogWait);
   }
 
   Principal authenticate(std::string_view token) override {
@@ -119,6 +133,8 @@ class RunningNode final : public Node {
   }
 
   Session session(const Principal& caller, std::string_view id) override {
+    // What a node that does not lead answers needs no session, and it may not have heard of this one.
+    if (!settings_.is_in_force()) return {};
     auto session = storage::get<Session>(journal_.durable(), id);
     if (!session || session->key_name != caller.name)
       fail(Code::session_expired, "the session is not known: call initialize again");
@@ -159,17 +175,67 @@ class RunningNode final : public Node {
     });
   }
 
-  std::string_view role() override { return "leader"; }
+  std::string_view role() override { return name_of(member_ ? member_->state() : NodeState::leader); }
 
-  std::optional<Error> failure() override { return journal_.failure(); }
+  std::optional<Error> failure() override {
+    if (member_ && !member_->leader()) return member_->no_leader();
+    return journal_.failure();
+  }
 
  private:
+  const config::ClusterConfig* cluster_config() const {
+    return first_config_->cluster ? &*first_config_->cluster : nullptr;
+  }
+
+  /// On its own, it would repeat what the cluster does, and write a second history.
+  Unit refuse_stray_replica() const {
+    const config::ClusterConfig* cluster = cluster_config();
+    const bool replicates =
+        cluster != nullptr && cluster->role == NodeRole::replica && !cluster->etcd.empty();
+    if (replicates || !stored_mark(journal_.durable())) return {};
+    fail(Code::invalid_params,
+         "{} is a replica's data folder: serve it with its [cluster] table and `etcd`, or if the cluster is "
+         "gone for good, run `helix cluster detach`",
+         data_.path().string());
+  }
+
+  NodeHooks hooks() {
+    const auto restart = [](const std::string& why) {
+      log_record(config::LogLevel::warning, "server.restarting", json_object("reason", why));
+      kill(getpid(), SIGUSR1);
+    };
+    const auto quit = [this](const Error& error) {
+      const std::lock_guard lock(fault_mutex_);
+      if (!fault_) fault_ = error;
+      kill(getpid(), SIGTERM);
+    };
+    const auto lead = [this] {
+      log_record(config::LogLevel::info, "cluster.leading", json_object("node", name_));
+      take_up_work();
+    };
+    return {lead, restart, quit};
+  }
+
+  void take_up_work() {
+    // First, so that no hold or signal is both found here and handed on by the commit that makes it.
+    attend_pending_holds(services_);
+    recover_runs(services_);
+    settings_.put_in_force();
+    std::promise<void> synced;
+    sync_agents(services_, [&synced](const Result<>&) { synced.set_value(); });
+    synced.get_future().wait();
+    eraser_.recover();
+  }
+
   Services services_;
   Secrets secrets_;
   Settings settings_;
+  const std::shared_ptr<const config::Config> first_config_ = settings_.config();
+  const std::string name_ = cluster_config() != nullptr ? certified_name(cluster_config()->certs) : "";
   storage::DataFolder data_;
   Feed feed_{services_};
   storage::Journal journal_;
+  const Unit checked_ = refuse_stray_replica();  ///< before there are actors to unwind
   clients::HttpLoop loop_;
   Models models_{services_};
   Toolbox toolbox_{services_};
@@ -177,11 +243,15 @@ class RunningNode final : public Node {
   Eraser eraser_{services_};
   Telemetry telemetry_{services_};
   WorkerPool readers_{std::max(4U, std::thread::hardware_concurrency())};
-  std::shared_ptr<caf::actor_system> system_ = start_actor_system();
+  std::shared_ptr<caf::actor_system> system_ = start_actor_system(cluster_config());
   std::unique_ptr<Runs> runs_ = spawn_run_directory(*system_, services_);
   std::unique_ptr<Owners> owners_ = spawn_owners(*system_);
   std::unique_ptr<Reviews> reviews_ = spawn_review_queue(*system_, services_);
-  std::unique_ptr<Crew> crew_ = spawn_crew(*system_, services_);
+  std::unique_ptr<Member> member_;
+  std::unique_ptr<Crew> crew_;
+
+  std::mutex fault_mutex_;
+  std::optional<Error> fault_;
 
   std::atomic<Time> active_at_ = now();
   Time swept_at_ = now();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/cluster/cluster.hpp"
 #include "actors/node/settings.hpp"
 #include "protocol/messages/backend.hpp"
 
@@ -16,8 +17,14 @@ class Node : public Backend {
   virtual const std::string& owner_token() const = 0;
   virtual std::string public_key() const = 0;
 
-  /// Takes up every run and erasure where the journal left it.
+  /// Null without a `[cluster]` table.
+  virtual Cluster* cluster() = 0;
+
+  /// Takes up every run and erasure where the journal left it; in a cluster, once this node leads. When the
+  /// process must start again it raises SIGUSR1, and when it cannot go on, SIGTERM.
   virtual void start(std::string public_url) = 0;
+  /// Whether it has its place in the cluster, and the cluster's owner token.
+  virtual bool is_settled() const = 0;
 
   /// The recurring chores. Call it about once a second, from one thread.
   virtual void tick() = 0;
@@ -25,8 +32,11 @@ class Node : public Backend {
   /// How long the node has had no work, timer or client.
   virtual Millis idle_for() = 0;
 
-  /// Lets irreversible calls finish, for a while, and closes the journal.
+  /// Lets irreversible calls finish, for a while, and closes the journal. Then throws why, if the node itself
+  /// asked to stop.
   virtual void stop() = 0;
+  /// Before the process starts again: waits for nothing, and fails the commits that are under way.
+  virtual void step_down() = 0;
 };
 
 }  // namespace helix::actors

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -33,6 +34,10 @@ class Settings {
   /// would call models and tools with the same credentials have the same one.
   std::string identity() const;
 
+  /// Whether the stored agents follow these settings, as they do once this node leads.
+  bool is_in_force() const { return in_force_; }
+  void put_in_force() { in_force_ = true; }
+
   /// Reads the files again if one has changed, and says whether it did. A bad file's last good contents stay.
   bool reload();
   /// What was wrong with the files when they were last read.
@@ -42,6 +47,8 @@ class Settings {
   const fs::path file_;
   const Environment environment_;
   Secrets& secrets_;
+
+  std::atomic<bool> in_force_ = false;
 
   std::mutex reloading_;
   std::string fingerprint_;

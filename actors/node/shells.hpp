@@ -8,10 +8,14 @@ namespace caf {
 class actor_system;
 }
 
+namespace helix::config {
+struct ClusterConfig;
+}
+
 namespace helix::actors {
 
-/// A running actor system, with one worker for each core.
-std::shared_ptr<caf::actor_system> start_actor_system();
+/// A running actor system, with one worker for each core. With `cluster`, it can reach other nodes.
+std::shared_ptr<caf::actor_system> start_actor_system(const config::ClusterConfig* cluster = nullptr);
 
 /// Its timers run from the first call of `expect`.
 std::unique_ptr<Runs> spawn_run_directory(caf::actor_system& system, Services& services);

@@ -102,6 +102,7 @@ void reload_settings(Services& services, Done<> done) {
   }
   set_log_level(services.settings->config()->telemetry.log_level);
   services.models->forget();
+  if (!services.settings->is_in_force()) return done(Unit{});
   sync_agents(services, std::move(done));
 }
 

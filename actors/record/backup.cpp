@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "actors/cluster/replica_rows.hpp"
 #include "actors/journal/commits.hpp"
 #include "actors/journal/ledger.hpp"
 #include "protocol/base/digest.hpp"
@@ -68,11 +69,6 @@ void copy_mirror(const fs::path& from, const fs::path& to) {
   copy_live(from / "objects", to / "objects");
 }
 
-void sync_files_of(const fs::path& folder) {
-  if (::syncfs(Descriptor::open(folder, O_RDONLY | O_DIRECTORY).get()) != 0)
-    fail(Code::internal, "cannot sync {}: {}", folder.string(), std::generic_category().message(errno));
-}
-
 void prepare_backup_folder(const fs::path& folder, const fs::path& data) {
   if (!folder.is_absolute()) fail(Code::invalid_params, "the backup's folder must be an absolute path");
   if ((fs::weakly_canonical(folder) / "").string().starts_with((fs::canonical(data) / "").string()))
@@ -86,8 +82,7 @@ void prepare_backup_folder(const fs::path& folder, const fs::path& data) {
 void write_backup(Services& services, const fs::path& folder, BackupList& list) {
   const fs::path& data = services.data->path();
   // Before the mirrors, so that they hold every commit that the journal names.
-  services.journal->checkpoint(folder / kJournalFolder);
-  for (const std::string_view secret : kSecretFiles) fs::copy_file(data / secret, folder / secret);
+  copy_journal(services, folder);
   if (fs::exists(data / layout::kMirrors)) {
     for (const auto& mirror : fs::directory_iterator(data / layout::kMirrors)) {
       if (mirror.is_directory()) copy_mirror(mirror, folder / layout::kMirrors / mirror.path().filename());
@@ -111,6 +106,17 @@ BackupList read_backup_list(const fs::path& folder) {
 }
 
 }  // namespace
+
+void sync_files_of(const fs::path& folder) {
+  if (::syncfs(Descriptor::open(folder, O_RDONLY | O_DIRECTORY).get()) != 0)
+    fail(Code::internal, "cannot sync {}: {}", folder.string(), std::generic_category().message(errno));
+}
+
+void copy_journal(Services& services, const fs::path& folder) {
+  services.journal->checkpoint(folder / kJournalFolder);
+  for (const std::string_view secret : kSecretFiles)
+    fs::copy_file(services.data->path() / secret, folder / secret);
+}
 
 BackupSummary make_backup(Services& services, const fs::path& folder) {
   prepare_backup_folder(folder, services.data->path());
@@ -150,6 +156,8 @@ BackupSummary restore_backup(const fs::path& folder, const fs::path& data) {
     fail(Code::internal, "the backup is damaged: {} {}", (added ? found : listed)->first,
          added ? "was added" : "is missing or altered");
   }
+  // A replica's backup holds a place in a log that has moved on, or is gone.
+  detach_folder(staging.path());
   sync_files_of(data);
   for (const std::string_view part : kBackupParts) {
     if (!fs::exists(staging.path() / part)) continue;

@@ -1,7 +1,7 @@
 #pragma once
 
 /// A backup is a folder with the journal, the node's two secrets and the missions' mirrors, and a list of
-/// them, `backup.json`, which is written last. Both functions block.
+/// them, `backup.json`, which is written last. These functions block.
 
 #include "actors/services.hpp"
 #include "protocol/base/file.hpp"
@@ -21,6 +21,11 @@ struct BackupSummary : Backup {
     f("bytes", bytes);
   }
 };
+
+/// Puts the journal, as it is now, and the two secrets in `folder`.
+void copy_journal(Services& services, const fs::path& folder);
+/// Syncs all that has been written on the file system of `folder`.
+void sync_files_of(const fs::path& folder);
 
 /// Copies a serving node's data to `folder`, which must be new or empty, and notes that in the catalog. All
 /// that was acknowledged before the call is in the copy, and the copy is on disk on return.

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "actors/cluster/purge.hpp"
 #include "actors/journal/commits.hpp"
 #include "actors/journal/ledger.hpp"
 #include "actors/tree/artifacts.hpp"
@@ -45,7 +46,7 @@ class Retention {
     commits_.in_ledger(services_, kCatalogStream,
                        [](Ledger& catalog) { forget_idempotency_keys(catalog.rows()); });
     commits_.wait();
-    services_.journal->purge();
+    purge_everywhere(services_);
     return removed_;
   }
 

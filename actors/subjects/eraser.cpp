@@ -1,6 +1,7 @@
 #include "actors/subjects/eraser.hpp"
 
 #include "actors/api/call.hpp"
+#include "actors/cluster/purge.hpp"
 #include "actors/journal/commits.hpp"
 #include "actors/subjects/blanking.hpp"
 #include "actors/subjects/registry.hpp"
@@ -29,7 +30,8 @@ class ErasureJob {
       if (erasure_.mode == EraseMode::hard_delete) delete_redacted();
       erase_shared_streams();
       services_.memory_index->forget();
-      services_.journal->purge();
+      for (const std::string& replica : purge_everywhere(services_))
+        manifest_.add(Manifest::Fate::retained, "replica", replica, "erased_when_it_returns");
       for (const Backup& backup : storage::select<Backup>(rows_, {}))
         manifest_.add(Manifest::Fate::retained, "backup", backup.folder, "made_before_the_erasure");
     }

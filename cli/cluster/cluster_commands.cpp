@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include "actors/cluster/replica_rows.hpp"
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/commands.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/cluster.hpp"
+#include "storage/data_folder.hpp"
 
 namespace helix::cli {
 namespace {
@@ -70,6 +72,20 @@ int forget_replica(const Invocation& invocation) {
   return 0;
 }
 
+int detach_replica(const Invocation& invocation) {
+  if (invocation.has("--url"))
+    fail(Code::invalid_params, "detach works on a data folder; run it on the replica's machine");
+  const fs::path data = invocation.data_folder();
+  if (!storage::DataFolder::public_key_in(data) || !actors::detach_folder(data))
+    fail(Code::lifecycle_conflict, "{} is not a replica's data folder", data.string());
+  invocation.print(json_object("data", data.string()),
+                   fmt::format("{} is now a single node's folder, and can found a new cluster.\n"
+                               "It lacks whatever the old cluster did without it, and must not be served "
+                               "while that cluster runs.",
+                               data.string()));
+  return 0;
+}
+
 }  // namespace
 
 void add_cluster_commands(Commands& commands) {
@@ -90,6 +106,11 @@ void add_cluster_commands(Commands& commands) {
                       {{"NAME", "The absent replica's name", Parameter::Kind::required}},
                       forget_replica,
                       "helix cluster forget c"});
+  commands.push_back({"cluster detach",
+                      "Make a stopped replica's data folder a single node's",
+                      {},
+                      detach_replica,
+                      "helix cluster detach --data /var/lib/helix"});
 }
 
 }  // namespace helix::cli

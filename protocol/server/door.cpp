@@ -68,13 +68,15 @@ Caller Door::admit(const Exchange& exchange) {
   Principal principal = identify(exchange);
   count(principal);
   auto named = session(exchange, principal);
-  return {std::move(principal), std::move(named)};
+  return {std::move(principal), std::move(named), std::string(exchange.via())};
 }
 
 void Door::call(const Method& method, const Caller& caller, JsonDoc params, Done<Json> reply) const {
+  if (method.of_node && !caller.via.empty())
+    fail(Code::invalid_request, "{} is about one node, and cannot be part of a batch", method.name);
   if (!method.capability.empty()) caller.session.value_or(Session{}).require(method.capability);
   if (!method.scope.empty()) caller.principal.require(method.scope);
-  backend_.call(method, {caller.principal, std::move(params), std::move(reply), caller.session});
+  backend_.call(method, {caller.principal, std::move(params), std::move(reply), caller.session, caller.via});
 }
 
 void refuse(Exchange& exchange, const Error& error) {
@@ -85,6 +87,7 @@ void refuse(Exchange& exchange, const Error& error) {
   if (own.find('_') != std::string_view::npos &&
       own.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string_view::npos)
     word = own;
+  if (word == "no_quorum" || word == "outcome_unknown") status = 503;
   Headers headers;
   if (status == 401) headers.emplace_back("WWW-Authenticate", "Bearer");
   if (status == 429) headers.emplace_back("Retry-After", "1");

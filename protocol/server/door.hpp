@@ -9,6 +9,7 @@ namespace helix::server {
 struct Caller {
   Principal principal;
   std::optional<Session> session;
+  std::string via;
 };
 
 /// The checks that every authenticated route shares. It is used on the server's thread only.

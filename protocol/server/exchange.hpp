@@ -28,6 +28,15 @@ class BodyStream {
   virtual void abort() = 0;
 };
 
+/// The one thread on which routes run.
+class ServerThread {
+ public:
+  virtual ~ServerThread() = default;
+  virtual void post(std::function<void()> work) = 0;
+  /// The same, later. The `Cancel` is for the server's thread too.
+  virtual Cancel after(Millis delay, std::function<void()> work) = 0;
+};
+
 /// It may be answered, once, from any thread.
 class Exchange {
  public:
@@ -39,19 +48,21 @@ class Exchange {
   virtual std::string_view query() const = 0;
   /// Empty when absent.
   virtual std::string_view header(std::string_view name) const = 0;
+  virtual Headers headers() const = 0;
   virtual std::string_view body() const = 0;
   /// The size of the body that the client sent or announced. Beyond `kMaxBodyBytes`, `body` is cut short.
   virtual std::size_t body_size() const = 0;
   virtual bool is_tls() const = 0;
+  /// The node that took the request, if it forwarded it here.
+  virtual std::string_view via() const { return {}; }
 
   virtual void respond(int status, const Headers& headers, std::string body) = 0;
   /// Begins a 200 whose body follows; without a length it is chunked.
   virtual std::shared_ptr<BodyStream> stream(const Headers& headers, std::optional<std::size_t> length) = 0;
 
-  /// Runs `work` on the server's thread.
-  virtual void post(std::function<void()> work) = 0;
-  /// The same, later. The `Cancel` is for the server's thread too.
-  virtual Cancel after(Millis delay, std::function<void()> work) = 0;
+  virtual ServerThread& thread() = 0;
+  void post(std::function<void()> work) { thread().post(std::move(work)); }
+  Cancel after(Millis delay, std::function<void()> work) { return thread().after(delay, std::move(work)); }
 
   void respond_json(int status, const Json& body, Headers headers = {}) {
     headers.emplace_back("Content-Type", "application/json");

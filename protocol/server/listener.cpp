@@ -19,7 +19,7 @@ Address listening_address(const std::string& text) {
 std::unique_ptr<Listener> Listener::bind(const Endpoint& endpoint, Handler handler) {
   const Address address = listening_address(endpoint.listen);
   if (!endpoint.tls_certificate.empty()) return bind_tls(address, endpoint, std::move(handler));
-  return std::make_unique<RestinioListener<restinio::default_single_thread_traits_t>>(address, false,
+  return std::make_unique<RestinioListener<restinio::default_single_thread_traits_t>>(address, endpoint,
                                                                                       std::move(handler));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/base/file.hpp"
 #include "protocol/server/exchange.hpp"
 
 namespace helix::server {
@@ -8,6 +9,7 @@ struct Endpoint {
   std::string listen;           ///< `HOST:PORT`; port 0 picks one
   std::string tls_certificate;  ///< with `tls_key`, PEM files; empty for plain HTTP
   std::string tls_key;
+  int socket = -1;  ///< one that already listens there, to be used in place of a new one
 };
 
 /// A bound socket, served by one thread of its own.
@@ -22,6 +24,9 @@ class Listener {
   virtual ~Listener() = default;
 
   virtual const std::string& url() const = 0;
+  virtual std::shared_ptr<ServerThread> thread() const = 0;
+  /// A copy of the socket, at which connections wait once the listener has gone.
+  virtual Descriptor socket() const = 0;
   virtual void serve() = 0;
 };
 

@@ -81,16 +81,35 @@ class RestinioStream final : public BodyStream {
   restinio::response_builder_t<Output> response_;
 };
 
+struct AsioThread final : ServerThread {
+  asio::io_context io{1};
+
+  void post(std::function<void()> work) override { asio::post(io, std::move(work)); }
+
+  Cancel after(Millis delay, std::function<void()> work) override {
+    const auto timer = std::make_shared<asio::steady_timer>(io, delay);
+    timer->async_wait([timer, work = std::move(work)](const std::error_code& cancelled) {
+      if (!cancelled) work();
+    });
+    return [timer] { timer->cancel(); };
+  }
+};
+
 class RestinioExchange final : public Exchange {
  public:
-  RestinioExchange(restinio::request_handle_t request, std::shared_ptr<asio::io_context> io, bool tls)
-      : io_(std::move(io)), request_(std::move(request)), tls_(tls) {}
+  RestinioExchange(restinio::request_handle_t request, std::shared_ptr<ServerThread> thread, bool tls)
+      : thread_(std::move(thread)), request_(std::move(request)), tls_(tls) {}
 
   std::string_view method() const override { return request_->header().method().c_str(); }
   std::string_view path() const override { return request_->header().path(); }
   std::string_view query() const override { return request_->header().query(); }
   std::string_view header(std::string_view name) const override {
     return request_->header().opt_value_of(name).value_or("");
+  }
+  Headers headers() const override {
+    Headers all;
+    for (const auto& field : request_->header()) all.emplace_back(field.name(), field.value());
+    return all;
   }
   std::string_view body() const override { return request_->body(); }
   bool is_tls() const override { return tls_; }
@@ -116,15 +135,7 @@ class RestinioExchange final : public Exchange {
     return std::make_shared<RestinioStream<user_controlled_output_t>>(std::move(response));
   }
 
-  void post(std::function<void()> work) override { asio::post(*io_, std::move(work)); }
-
-  Cancel after(Millis delay, std::function<void()> work) override {
-    const auto timer = std::make_shared<asio::steady_timer>(*io_, delay);
-    timer->async_wait([timer, work = std::move(work)](const std::error_code& cancelled) {
-      if (!cancelled) work();
-    });
-    return [timer] { timer->cancel(); };
-  }
+  ServerThread& thread() override { return *thread_; }
 
  private:
   template <class Output>
@@ -136,7 +147,7 @@ class RestinioExchange final : public Exchange {
     return response;
   }
 
-  std::shared_ptr<asio::io_context> io_;
+  std::shared_ptr<ServerThread> thread_;
   restinio::request_handle_t request_;
   bool tls_;
 };
@@ -149,9 +160,9 @@ class RestinioListener final : public Listener {
   };
   using Settings = restinio::server_settings_t<Traits>;
 
-  RestinioListener(const Address& address, bool tls, Handler handler, Settings settings = {})
-      : server_(restinio::external_io_context(*io_),
-                complete(std::move(settings), address, tls, std::move(handler))) {
+  RestinioListener(const Address& address, const Endpoint& endpoint, Handler handler, Settings settings = {})
+      : server_(restinio::external_io_context(loop_->io),
+                complete(std::move(settings), address, endpoint, std::move(handler))) {
     try {
       server_.open_sync();
     } catch (const std::system_error& error) {
@@ -162,32 +173,41 @@ class RestinioListener final : public Listener {
 
   ~RestinioListener() override {
     if (!thread_.joinable()) return;
-    asio::steady_timer grace(*io_, Millis(20));
-    grace.async_wait([this](const std::error_code&) { io_->stop(); });
+    asio::steady_timer grace(loop_->io, Millis(20));
+    grace.async_wait([this](const std::error_code&) { loop_->io.stop(); });
     thread_.join();
   }
 
   const std::string& url() const override { return url_; }
+  std::shared_ptr<ServerThread> thread() const override { return loop_; }
+  Descriptor socket() const override { return Descriptor(fcntl(socket_, F_DUPFD_CLOEXEC, 0)); }
 
   void serve() override {
     thread_ = std::thread([this] {
       pthread_setname_np(pthread_self(), "helix-http");
-      io_->run();
+      loop_->io.run();
     });
   }
 
  private:
-  Settings complete(Settings settings, const Address& address, bool tls, Handler handler) {
+  Settings complete(Settings settings, const Address& address, const Endpoint& endpoint, Handler handler) {
     using std::chrono::minutes;
-    settings.address(address.host).port(address.port);
+    const bool tls = !endpoint.tls_certificate.empty();
+    settings.address(address.host).port(endpoint.socket < 0 ? address.port : 0);
     if (address.host.find(':') != std::string::npos) settings.protocol(asio::ip::tcp::v6());
     settings.socket_options_setter([](auto& options) { options.set_option(asio::ip::tcp::no_delay(true)); });
     settings.buffer_size(16 << 10);
     settings.read_next_http_message_timelimit(minutes(5)).write_http_response_timelimit(minutes(5));
     settings.handle_request_timeout(minutes(60));  // an erasure rewrites the whole store
-    settings.acceptor_post_bind_hook([this, tls](asio::ip::tcp::acceptor& acceptor) {
+    settings.acceptor_post_bind_hook([this, tls, given = endpoint.socket](asio::ip::tcp::acceptor& acceptor) {
+      if (given >= 0) {
+        const auto protocol = acceptor.local_endpoint().protocol();
+        acceptor.close();
+        acceptor.assign(protocol, dup(given));
+      }
+      socket_ = acceptor.native_handle();
       // No child process may keep the port.
-      fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
+      fcntl(socket_, F_SETFD, FD_CLOEXEC);
       const auto bound = acceptor.local_endpoint();
       const std::string host = bound.address().is_unspecified() ? "127.0.0.1" : bound.address().to_string();
       const bool bracketed = host.find(':') != std::string::npos;
@@ -195,15 +215,16 @@ class RestinioListener final : public Listener {
                          bound.port());
     });
     settings.request_handler(
-        [io = io_, tls, handler = std::move(handler)](restinio::request_handle_t request) {
-          handler(std::make_shared<RestinioExchange>(std::move(request), io, tls));
+        [loop = loop_, tls, handler = std::move(handler)](restinio::request_handle_t request) {
+          handler(std::make_shared<RestinioExchange>(std::move(request), loop, tls));
           return restinio::request_accepted();
         });
     return settings;
   }
 
   /// Shared with the exchanges, which actors may hold after the listener has gone.
-  std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
+  std::shared_ptr<AsioThread> loop_ = std::make_shared<AsioThread>();
+  int socket_ = -1;
   std::string url_;
   restinio::http_server_t<Traits> server_;
   std::thread thread_;

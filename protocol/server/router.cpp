@@ -51,7 +51,7 @@ void serve_rest(Door& door, const ExchangePtr& exchange, const RestRoute& route,
 
 void serve_health(Backend& backend, Exchange& exchange) {
   const bool ok = !backend.failure();
-  exchange.respond_json(ok ? 200 : 503, json_object("ok", ok, "role", "leader"));
+  exchange.respond_json(ok ? 200 : 503, json_object("ok", ok, "role", backend.role()));
 }
 
 void serve_metrics(Door& door, const ExchangePtr& exchange) {
@@ -75,7 +75,7 @@ void route(Door& door, const ExchangePtr& exchange, const std::string& public_ur
     return exchange->method() == verb;
   };
 
-  if (is("POST", "/aep/v1/rpc")) return serve_rpc(door, exchange);
+  if (is("POST", kRpcPath)) return serve_rpc(door, exchange);
   if (exchange->body_size() > kMaxBodyBytes) {
     return exchange->respond_json(
         413, json_object("error", "too_large", "message", body_too_large(*exchange).what()));
@@ -105,6 +105,11 @@ void route(Door& door, const ExchangePtr& exchange, const std::string& public_ur
 }
 
 }  // namespace
+
+bool is_node_path(std::string_view path) {
+  return path == "/healthz" || path == "/metrics" ||
+         std::ranges::count(console_files(), path, &ConsoleFile::path) > 0;
+}
 
 std::function<void(ExchangePtr)> make_router(Backend& backend, std::string public_url) {
   return [door = std::make_shared<Door>(backend),

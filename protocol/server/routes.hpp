@@ -8,8 +8,15 @@
 
 namespace helix::server {
 
+inline constexpr std::string_view kRpcPath = "/aep/v1/rpc";
+
 /// Everything that the server serves, as the handler for a `Listener`. `public_url` may be empty.
 std::function<void(ExchangePtr)> make_router(Backend& backend, std::string public_url);
+
+/// Whether every node answers this path for itself.
+bool is_node_path(std::string_view path);
+/// Answers a request that no route has seen with an error, in the form that its route would give it.
+void refuse_unserved(const ExchangePtr& exchange, const Error& error);
 
 void serve_rpc(Door& door, const ExchangePtr& exchange);
 void serve_events(Door& door, const ExchangePtr& exchange, const std::string& run_id);

@@ -66,7 +66,8 @@ void dispatch(Door& door, const Exchange& exchange, const Principal& principal, 
               Done<Json> reply) {
   const std::string_view name = call["method"].view();
   // The SDKs send their old session with `initialize`, and could never recover if it were refused.
-  const Caller caller{principal, name == "initialize" ? std::nullopt : door.session(exchange, principal)};
+  const Caller caller{principal, name == "initialize" ? std::nullopt : door.session(exchange, principal),
+                      std::string(exchange.via())};
   const Method* method = door.backend().method(name);
   if (method == nullptr || !method->over_rpc)
     fail(Code::method_not_found, "there is no method \"{}\"", clip(name, 80));
@@ -76,9 +77,9 @@ void dispatch(Door& door, const Exchange& exchange, const Principal& principal, 
             std::move(reply));
 }
 
-}  // namespace
-
-void serve_rpc(Door& door, const ExchangePtr& exchange) {
+/// `admit` says who makes so many calls, or throws; `serve` then makes each.
+void serve_calls(const ExchangePtr& exchange, const std::function<Principal(std::size_t calls)>& admit,
+                 const std::function<void(const Principal&, JsonView call, const Done<Json>& reply)>& serve) {
   const auto refuse_all = [&](int status, const Error& error) {
     answer(*exchange, status, response_to({}, error));
   };
@@ -93,11 +94,7 @@ void serve_rpc(Door& door, const ExchangePtr& exchange) {
                                       kMaxBatchCalls, calls.size()));
   }
 
-  const auto principal = attempt([&] {
-    Principal known = door.identify(*exchange);
-    door.count(known, calls.size());
-    return known;
-  });
+  const auto principal = attempt([&] { return admit(calls.size()); });
   int status = !batch && envelope_fault(body) ? 400 : 200;
   if (!principal.ok() && principal.error().code() == Code::ceiling_exceeded) status = 429;
   // A notification gets no response, so only the status can say that its token was refused.
@@ -115,10 +112,28 @@ void serve_rpc(Door& door, const ExchangePtr& exchange) {
     };
     const auto sent = attempt([&] {
       if (const auto fault = envelope_fault(call)) throw Error(*fault);
-      dispatch(door, *exchange, principal.value(), call, reply);
+      serve(principal.value(), call, reply);
     });
     if (!sent.ok()) reply(sent.error());
   }
+}
+
+}  // namespace
+
+void serve_rpc(Door& door, const ExchangePtr& exchange) {
+  const auto admit = [&](std::size_t calls) {
+    Principal known = door.identify(*exchange);
+    door.count(known, calls);
+    return known;
+  };
+  serve_calls(exchange, admit, [&](const Principal& principal, JsonView call, const Done<Json>& reply) {
+    dispatch(door, *exchange, principal, call, reply);
+  });
+}
+
+void refuse_unserved(const ExchangePtr& exchange, const Error& error) {
+  if (exchange->path() != kRpcPath) return refuse(*exchange, error);
+  serve_calls(exchange, [&](std::size_t /*calls*/) -> Principal { throw Error(error); }, {});
 }
 
 }  // namespace helix::server

@@ -21,7 +21,7 @@ std::unique_ptr<Listener> bind_tls(const Address& address, const Endpoint& endpo
       restinio::single_thread_tls_traits_t<restinio::asio_timer_manager_t, restinio::null_logger_t>>;
   Tls::Settings settings;
   settings.tls_context(std::move(context));
-  return std::make_unique<Tls>(address, true, std::move(handler), std::move(settings));
+  return std::make_unique<Tls>(address, endpoint, std::move(handler), std::move(settings));
 }
 
 }  // namespace helix::server

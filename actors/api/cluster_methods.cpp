@@ -1,0 +1,28 @@
+#include "actors/api/handlers.hpp"
+#include "actors/cluster/cluster.hpp"
+#include "actors/mission/crew.hpp"
+#include "protocol/base/ids.hpp"
+
+namespace helix::actors::api {
+
+void cluster_status(const Call& call) {
+  const std::string local = "local";
+  const NodeStatus alone{.name = local, .state = NodeState::leader, .version = HELIX_VERSION};
+  const Cluster* cluster = call.services.cluster;
+  call.reply(to_json(cluster != nullptr ? cluster->status() : ClusterStatus{local, local, {alone}}));
+}
+
+void cluster_forget(const Call& call) {
+  call.require_owner();
+  if (call.services.cluster == nullptr) fail(Code::lifecycle_conflict, "this server has no [cluster] table");
+  if (!is_plain_id(call.text("name"))) fail(Code::invalid_params, "name must be a node's name");
+  call.services.crew->offload(
+      [cluster = call.services.cluster, name = call.text("name"), reply = call.reply] {
+        reply(attempt([&] {
+          cluster->forget(name);
+          return json_object("ok", true, "name", name);
+        }));
+      });
+}
+
+}  // namespace helix::actors::api

@@ -1,0 +1,61 @@
+#include "actors/cluster/dial_actor.hpp"
+
+#include <asio/connect.hpp>
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/io/basp_broker.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/openssl/middleman_actor.hpp>
+#include <caf/scoped_actor.hpp>
+
+#include "protocol/base/error.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr auto kLongestConnect = std::chrono::seconds(1);
+constexpr auto kLongestHandshake = std::chrono::seconds(2);
+
+/// CAF would wait for minutes on a host that drops packets, and would not say why it failed.
+void require_listener(const Address& address) {
+  asio::io_context io;
+  asio::ip::tcp::socket socket(io);
+  std::error_code outcome;
+  const auto endpoints =
+      asio::ip::tcp::resolver(io).resolve(address.host, std::to_string(address.port), outcome);
+  if (!outcome) {
+    outcome = asio::error::timed_out;
+    asio::async_connect(socket, endpoints,
+                        [&](const std::error_code& error, const auto&) { outcome = error; });
+    io.run_for(kLongestConnect);
+  }
+  if (outcome) fail(Code::internal, "{}", outcome.message());
+}
+
+}  // namespace
+
+MeshActor dial(caf::actor_system& system, const Address& address) {
+  require_listener(address);
+  // One for each try: the system's own serves one caller at a time, and remembers connections that are gone.
+  const auto middleman = caf::openssl::make_middleman_actor(
+      system, system.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP")));
+  const caf::scoped_actor self(system);
+  Result<MeshActor> reached = Error(Code::internal, "it is not a node of a cluster");
+  self->request(middleman, kLongestHandshake, caf::connect_atom::value, address.host, address.port)
+      .receive(
+          [&](const caf::node_id&, const caf::strong_actor_ptr& actor, const std::set<std::string>&) {
+            if (actor) reached = caf::actor_cast<MeshActor>(actor);
+          },
+          [&](const caf::error& error) {
+            reached =
+                Error(Code::internal, error == caf::sec::request_timeout
+                                          ? "it does not answer"
+                                          : "the TLS handshake failed; both certificates must be valid, "
+                                            "and from one `helix cluster certs` folder");
+          });
+  self->send_exit(middleman, caf::exit_reason::user_shutdown);
+  return reached.value();
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,221 @@
+#include "actors/cluster/member.hpp"
+
+#include "actors/cluster/shells.hpp"
+#include "actors/node/settings.hpp"
+#include "protocol/base/crypto.hpp"
+#include "storage/data_folder.hpp"
+#include "storage/journal.hpp"
+
+namespace helix::actors {
+namespace {
+
+/// What every node takes from the leader.
+struct ClusterIdentity {
+  std::string owner_token;
+  std::string public_key;
+
+  void fields(auto&& f) {
+    f("owner_token", owner_token, kRequired);
+    f("public_key", public_key, kRequired);
+  }
+};
+
+/// Of what would make a run go differently after a failover.
+std::string shared_settings_digest(const config::Config& config) {
+  std::vector<std::string> names;
+  for (const auto& [name, provider] : config.providers) names.push_back(name);
+  for (const auto& [name, server] : config.mcp) names.push_back(name);
+  return to_hex(sha256(json_object("agents", config.agents, "policy", config.policy, "limits", config.limits,
+                                   "reviewers", config.reviewers, "names", names)
+                           .text()));
+}
+
+NodeState state_of(const Peer& peer) {
+  if (peer.role == NodeRole::executor) return NodeState::executor;
+  if (peer.term > 0) return NodeState::leader;
+  return peer.has_journal ? NodeState::follower : NodeState::joining;
+}
+
+class ClusterMember final : public Member {
+ public:
+  ClusterMember(caf::actor_system& system, Services& services, std::string name, NodeHooks hooks)
+      : services_(services),
+        config_(services.settings->config()->cluster.value()),
+        name_(std::move(name)),
+        hooks_(std::move(hooks)),
+        public_key_(services.data->public_key()),
+        mesh_(spawn_mesh(
+            system, config_, [this] { return describe(); }, problems_)) {
+    if (config_.role == NodeRole::replica && !config_.etcd.empty())
+      replica_.emplace(services_, config_, name_, *mesh_, problems_, hooks_);
+    mesh_->serve("identity", [this](const std::string&, const std::string&, const Done<std::string>& reply) {
+      reply(to_json(ClusterIdentity{services_.data->owner_token(), public_key()}).text());
+    });
+    mesh_->watch([this](const Peer& peer, bool linked) { hear(peer, linked); });
+  }
+
+  void start() override {
+    mesh_->open();
+    if (replica_) return replica_->start();
+    if (config_.role == NodeRole::executor) return;
+    hooks_.lead();
+    leads_alone_ = true;
+    mesh_->announce();
+  }
+
+  bool is_settled() const override {
+    if (!replica_) return leads_alone_ || identified_;
+    const Roster roster = replica_->roster();
+    const auto own = roster.find(name_);
+    return !replica_->journal().empty() && own != roster.end() && !own->second.copying;
+  }
+
+  void resign() override {
+    leads_alone_ = false;
+    if (replica_) replica_->resign();
+    mesh_->announce();
+  }
+
+  Mesh& mesh() override { return *mesh_; }
+  NodeState state() const override { return state_of(describe()); }
+
+  std::string public_key() const override {
+    const std::lock_guard lock(mutex_);
+    return public_key_;
+  }
+
+  std::optional<std::string> leader() const override {
+    if (term() > 0) return name_;
+    const auto peers = mesh_->peers();
+    const auto newest = std::ranges::max_element(peers, {}, &Peer::term);
+    return newest != peers.end() && newest->term > 0 ? std::optional(newest->name) : std::nullopt;
+  }
+
+  Error no_leader() const override {
+    const auto problems = problems_.lines();
+    return make_error(Code::internal, "no_quorum: {} knows of no leader, so nothing was done{}{}", name_,
+                      problems.empty() ? "" : ": ", fmt::join(problems, "; "));
+  }
+
+  std::vector<std::string> replicas() const override {
+    if (replica_) return joined_replicas(replica_->roster());
+    return config_.role == NodeRole::replica ? std::vector{name_} : std::vector<std::string>{};
+  }
+
+  ClusterStatus status() const override {
+    ClusterStatus status{name_, leader(), {}, problems_.lines()};
+    const Peer own = describe();
+    std::map<std::string, NodeStatus> nodes;
+    const auto add = [&](const Peer& peer, NodeState state) {
+      nodes[peer.name] = {peer.name, peer.role, state, peer.address, peer.version, peer.slots};
+    };
+    for (const auto& [name, peer] : lost()) add(peer, NodeState::absent);
+    add(own, state_of(own));
+    for (const Peer& peer : mesh_->peers()) {
+      // One that has frozen says that it leads until its link is dropped.
+      add(peer, peer.term > 0 && peer.name != status.leader ? NodeState::absent : state_of(peer));
+      if (own.role == NodeRole::replica && peer.role == NodeRole::replica && peer.settings != own.settings) {
+        status.problems.push_back(fmt::format(
+            "{} and {} differ in their agents, policy, limits, reviewers, providers or MCP servers; "
+            "the leader's are in force",
+            name_, peer.name));
+      }
+    }
+    const Roster roster = replica_ ? replica_->roster() : Roster{};
+    for (const auto& [name, progress] : roster) {
+      NodeStatus& node = nodes.try_emplace(name, NodeStatus{.name = name}).first->second;
+      if (!progress.copying) node.behind = furthest(roster).position - progress.position;
+      if (progress.copying && node.state == NodeState::follower) node.state = NodeState::joining;
+    }
+    for (auto& [name, node] : nodes) status.nodes.push_back(std::move(node));
+    return status;
+  }
+
+  void forget(const std::string& node) override {
+    std::unique_lock lock(mutex_);
+    const bool was_lost = lost_.erase(node) > 0;
+    lock.unlock();
+    if (replica_ && replica_->roster().contains(node)) return replica_->forget(node);
+    if (!was_lost) fail(Code::not_found, "there is no absent node \"{}\"", node);
+  }
+
+  std::vector<std::string> purge_replicas() override {
+    if (replica_) return replica_->purge_replicas();
+    services_.journal->purge();
+    return {};
+  }
+
+ private:
+  std::int64_t term() const { return replica_ ? replica_->serving_term() : leads_alone_.load(); }
+
+  std::map<std::string, Peer> lost() const {
+    const std::lock_guard lock(mutex_);
+    return lost_;
+  }
+
+  Hello describe() const {
+    Hello hello{{name_, config_.role, config_.listen, HELIX_VERSION,
+                 config_.slots.value_or(static_cast<int>(std::thread::hardware_concurrency())), term()}};
+    if (config_.role == NodeRole::executor) return hello;
+    hello.journal = replica_ ? replica_->journal() : public_key();
+    hello.has_journal = !hello.journal.empty();
+    const std::lock_guard lock(mutex_);
+    if (const auto config = services_.settings->config(); config != digested_.first)
+      digested_ = {config, shared_settings_digest(*config)};
+    hello.settings = digested_.second;
+    return hello;
+  }
+
+  void hear(const Peer& peer, bool linked) {
+    {
+      const std::lock_guard lock(mutex_);
+      linked ? void(lost_.erase(peer.name)) : void(lost_[peer.name] = peer);
+    }
+    // A replica that has no journal yet gets the token with its copy.
+    const bool takes_token = replica_ ? !replica_->journal().empty() : config_.role == NodeRole::executor;
+    if (!linked || !takes_token || peer.name != leader()) return;
+    mesh_->call(peer.name, "identity", {}, [this](Result<std::string> answer) {
+      if (!answer.ok()) return;
+      errands_.post([this, json = std::move(answer.value())] {
+        const auto adopted = attempt([&] { adopt(from_json<ClusterIdentity>(JsonDoc::parse(json))); });
+        if (!adopted.ok()) hooks_.quit(adopted.error());
+      });
+    });
+  }
+
+  void adopt(const ClusterIdentity& identity) {
+    if (identity.owner_token != services_.data->owner_token()) {
+      write_file_durably(services_.data->path() / "owner.token", identity.owner_token + '\n');
+      return hooks_.restart("it has taken the cluster's owner token");
+    }
+    const std::lock_guard lock(mutex_);
+    public_key_ = identity.public_key;
+    identified_ = true;
+  }
+
+  Services& services_;
+  const config::ClusterConfig config_;
+  const std::string name_;
+  const NodeHooks hooks_;
+  Problems problems_;
+  std::atomic<bool> leads_alone_ = false;
+  std::atomic<bool> identified_ = false;
+  WorkerPool errands_{1};
+
+  mutable std::mutex mutex_;
+  std::string public_key_;
+  std::map<std::string, Peer> lost_;
+  mutable std::pair<std::shared_ptr<const config::Config>, std::string> digested_;
+
+  const std::unique_ptr<Links> mesh_;
+  std::optional<Replica> replica_;  ///< with etcd
+};
+
+}  // namespace
+
+std::unique_ptr<Member> make_member(caf::actor_system& system, Services& services, std::string name,
+                                    NodeHooks hooks) {
+  return std::make_unique<ClusterMember>(system, services, std::move(name), std::move(hooks));
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "actors/cluster/cluster.hpp"
+#include "actors/cluster/replica.hpp"
+
+namespace caf {
+class actor_system;
+}
+
+namespace helix::actors {
+
+/// The cluster as its own node sees it: a lone replica, which leads from the start, one of several, or an
+/// executor.
+class Member : public Cluster {
+ public:
+  /// Opens the mesh, and sets about joining.
+  virtual void start() = 0;
+  /// Whether it has its place, and the cluster's owner token.
+  virtual bool is_settled() const = 0;
+  virtual void resign() = 0;
+
+  virtual NodeState state() const = 0;
+  /// The key that signs the cluster's records.
+  virtual std::string public_key() const = 0;
+  /// Why no call can be served while there is no leader.
+  virtual Error no_leader() const = 0;
+};
+
+std::unique_ptr<Member> make_member(caf::actor_system& system, Services& services, std::string name,
+                                    NodeHooks hooks);
+
+}  // namespace helix::actors

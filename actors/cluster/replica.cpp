@@ -1,0 +1,326 @@
+#include "actors/cluster/replica.hpp"
+
+#include <future>
+
+#include "actors/cluster/copies.hpp"
+#include "actors/cluster/replica_rows.hpp"
+#include "storage/data_folder.hpp"
+#include "storage/journal.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr Millis kStepPause{100};
+constexpr Millis kReportInterval{500};
+constexpr Millis kTrimInterval{2000};
+/// An empty node leaves the founding for this long to one that has data.
+constexpr Millis kFoundingDelay{1000};
+/// Long enough for a replica to start its process again.
+constexpr Millis kLongestWithoutQuorum{1000};
+constexpr std::chrono::seconds kPurgeGrace{20};
+constexpr std::int64_t kBytesAtOnce = 4 << 20;
+constexpr std::int64_t kMaxEntriesAtOnce = 128;
+const std::string kReplicaSubject = "replica";
+
+clients::HttpRequest etcd_access(const fs::path& certs) {
+  if (certs.empty()) return {};
+  return {.ca_file = certs / config::kAuthorityFile,
+          .certificate_file = certs / config::kCertificateFile,
+          .key_file = certs / config::kKeyFile};
+}
+
+bool has_events(const storage::Reader& rows) {
+  bool found = false;
+  rows.scan(storage::Range::prefix("e/"), [&](auto, auto) { return !(found = true); });
+  return found;
+}
+
+}  // namespace
+
+Replica::Replica(Services& services, const config::ClusterConfig& config, std::string name, Links& mesh,
+                 Problems& problems, NodeHooks hooks)
+    : services_(services),
+      store_(services.journal->store()),
+      name_(std::move(name)),
+      mesh_(mesh),
+      problems_(problems),
+      hooks_(std::move(hooks)),
+      etcd_(*services.loop, config.etcd, etcd_access(config.etcd_certs)),
+      log_(etcd_, config.etcd_prefix),
+      purge_begun_(stored_number(store_, kPurgedRow)) {
+  if (const auto mark = stored_mark(store_); mark && mark->position > 0) {
+    reader_.emplace(*mark);
+    journal_ = mark->journal;
+  }
+  serve_copies(services_, mesh_, files_);
+  mesh_.watch([this](const Peer& /*peer*/, bool /*linked*/) { note_roster(roster()); });
+}
+
+void Replica::start() {
+  std::thread([this] {
+    pthread_setname_np(pthread_self(), "helix-replica");
+    for (Next next = Next::go_on; next != Next::end;) {
+      if (next == Next::pause) std::this_thread::sleep_for(kStepPause);
+      const auto stepped = attempt([this] { return step(); });
+      next = stepped.ok() ? stepped.value() : Next::pause;
+      if (stepped.ok()) continue;
+      // What is wrong with the set-up stays wrong.
+      if (stepped.error().code() == Code::invalid_params) return hooks_.quit(stepped.error());
+      problems_.note(kReplicaSubject, stepped.error().what());
+    }
+  }).detach();
+}
+
+Replica::Next Replica::step() {
+  purge_if_asked();
+  const Next next = term_ ? lead() : reader_ ? follow() : join();
+  problems_.clear(kReplicaSubject);
+  return next;
+}
+
+Replica::Next Replica::join() {
+  const LogView view = log_.read();
+  note_roster(view.roster);
+  const auto mark = stored_mark(store_);
+  if (mark && mark->journal == view.journal) {
+    reader_.emplace(*mark);
+    const std::lock_guard lock(mutex_);
+    journal_ = mark->journal;
+    return Next::go_on;
+  }
+  if (view.journal.empty()) {
+    if (!empty_since_) empty_since_ = now();
+    if (!has_events(store_) && now() - *empty_since_ < kFoundingDelay) return Next::pause;
+    if (!mark) store_.write({mark_row(first_mark())});
+    log_.found(stored_mark(store_).value().journal);
+    return Next::go_on;
+  }
+  if (mark) store_.write({mark_row(std::nullopt)});  // another node founded it first
+  if (!has_events(store_)) return copy(view);
+  fail(
+      Code::invalid_params,
+      "{} has data of its own, and the cluster in etcd was founded from another folder: give this replica an "
+      "empty one, or found a new cluster from this one under another etcd_prefix",
+      services_.data->path().string());
+}
+
+Replica::Next Replica::follow() {
+  const LogView view = catch_up();
+  if (view.trimmed > reader_->read().position) return copy(view);
+  report(view);
+  if (behind_) return Next::go_on;
+  if (!view.leader.empty() || !view.roster.contains(name_)) return Next::pause;
+  if (has_quorum(view.roster, linked())) return stand();
+  fail(Code::internal, "{} is linked with no majority of the replicas, which are {}", name_,
+       fmt::join(joined_replicas(view.roster), ", "));
+}
+
+LogView Replica::catch_up() {
+  // After a failure, as few as cannot be too many.
+  const std::int64_t asked = std::exchange(entries_at_once_, 1);
+  LogView view = log_.read(reader_->read().position, asked);
+  if (view.journal != reader_->read().journal) {
+    fail(Code::invalid_params,
+         "{} is a replica of a cluster that this etcd does not know: check `etcd` and `etcd_prefix`; if "
+         "etcd's "
+         "data is lost, `helix cluster detach` lets this folder found a new cluster",
+         services_.data->path().string());
+  }
+  note_roster(view.roster);
+  take_in(view);
+  std::int64_t largest = 1;
+  for (const std::string& entry : view.entries) largest = std::max(largest, std::ssize(entry));
+  behind_ = std::ssize(view.entries) == asked;
+  entries_at_once_ = std::min({kBytesAtOnce / largest, 4 * asked, kMaxEntriesAtOnce});
+  return view;
+}
+
+void Replica::take_in(const LogView& view) {
+  storage::Changes rows;
+  for (const std::string& entry : view.entries) reader_->take(entry, rows);
+  if (rows.empty()) return;
+  rows.insert(mark_row(reader_->whole()));
+  const auto written = attempt([&] { store_.write(rows); });
+  if (!written.ok()) fail(Code::invalid_params, "{}", written.error().what());
+}
+
+Replica::Next Replica::copy(const LogView& view) {
+  std::string source;
+  std::int64_t reached = view.trimmed - 1;
+  for (const Peer& peer : mesh_.peers()) {
+    const auto progress = view.roster.find(peer.name);
+    if (!peer.has_journal || progress == view.roster.end() || progress->second.copying) continue;
+    if (progress->second.position <= reached) continue;
+    reached = progress->second.position;
+    source = peer.name;
+  }
+  if (source.empty()) {
+    fail(Code::internal, "{} needs a copy of the journal, and is linked with no replica that has one ({})",
+         name_, fmt::join(joined_replicas(view.roster), ", "));
+  }
+  Progress needs = view.roster.at(source);
+  needs.joined = view.roster.contains(name_) && view.roster.at(name_).joined;
+  needs.purged = 0;
+  needs.copying = true;
+  log_.report(name_, needs);
+  take_copy(services_, mesh_, source);
+  return restart("it has taken a copy of the journal from " + source);
+}
+
+Replica::Next Replica::stand() {
+  auto lease = std::make_unique<Lease>(etcd_);
+  const auto number = log_.campaign(name_, lease->id());
+  if (!number) return Next::pause;
+  // The log now stands still, as only this term can add to it.
+  LogView view;
+  do {
+    view = catch_up();
+  } while (behind_);
+  if (view.term != *number || view.trimmed > reader_->read().position) return Next::pause;
+  {
+    const std::lock_guard lock(mutex_);
+    if (resigned_) return Next::end;
+    term_ = std::make_unique<Term>(log_, store_, std::move(lease), *number, reader_->read());
+  }
+  const auto begun = attempt([this] {
+    const std::string epoch_row = "meta/epoch";
+    const std::int64_t epoch = stored_number(store_, epoch_row) + 1;
+    term_->write({{epoch_row, std::to_string(epoch)}});
+    services_.journal->replicate_through([this](const storage::Changes& rows) { term_->write(rows); }, epoch);
+    hooks_.lead();
+  });
+  if (!begun.ok()) return restart(begun.error().what());
+  quorum_seen_at_ = now();
+  {
+    const std::lock_guard lock(mutex_);
+    serving_ = true;
+  }
+  mesh_.announce();
+  return Next::go_on;
+}
+
+Replica::Next Replica::lead() {
+  if (const auto failure = services_.journal->failure()) return restart(failure->what());
+  if (term_->is_lost()) return restart("its lease in etcd has run out");
+  if (has_quorum(roster(), linked())) quorum_seen_at_ = now();
+  if (now() - quorum_seen_at_ > kLongestWithoutQuorum)
+    return restart("it has lost the majority of the replicas");
+
+  const LogView view = log_.read();
+  if (view.term != term_->number()) return restart("it no longer leads");
+  note_roster(view.roster);
+  term_->note_synced(synced_by_majority(view.roster).bytes);
+  report(view);
+  etcd_.seek_leader();
+  if (const auto point = trim_point(view.roster, linked());
+      point > view.trimmed && now() - trimmed_at_ > kTrimInterval) {
+    trimmed_at_ = now();
+    log_.trim(term_->number(), point);
+  }
+  return Next::pause;
+}
+
+Replica::Next Replica::restart(const std::string& why) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (resigned_) return Next::end;
+    serving_ = false;
+  }
+  hooks_.restart(why);
+  return Next::end;
+}
+
+void Replica::resign() {
+  std::unique_lock lock(mutex_);
+  resigned_ = true;
+  serving_ = false;
+  Term* term = term_.get();
+  lock.unlock();
+  if (term != nullptr) term->end();
+}
+
+void Replica::report(const LogView& view) {
+  const Mark mark = stored_mark(store_).value();
+  const Progress progress{mark.position, mark.bytes, stored_number(store_, kPurgedRow)};
+  const auto known = view.roster.find(name_);
+  if (known != view.roster.end() && known->second.purged == progress.purged &&
+      (known->second == progress || now() - reported_at_ < kReportInterval))
+    return;
+  reported_at_ = now();
+  store_.sync();
+  log_.report(name_, progress);
+}
+
+void Replica::purge_if_asked() {
+  const std::int64_t asked = stored_number(store_, kPurgeRow);
+  if (purge_begun_.exchange(asked) >= asked) return;
+  files_.post([this, asked] {
+    const auto purged = attempt([&] {
+      withdraw_copies(services_);
+      store_.purge();
+      store_.write({{kPurgedRow, std::to_string(asked)}});
+    });
+    if (!purged.ok()) hooks_.quit(purged.error());
+  });
+}
+
+std::vector<std::string> Replica::purge_replicas() {
+  const std::int64_t number = stored_number(store_, kPurgeRow) + 1;
+  storage::Batch batch(services_.journal->latest());
+  batch.put(kPurgeRow, std::to_string(number));
+  std::promise<Result<>> committed;
+  services_.journal->commit(std::move(batch),
+                            [&](Result<> outcome) { committed.set_value(std::move(outcome)); });
+  committed.get_future().get().value();
+
+  const Time began = now();
+  while (stored_number(store_, kPurgedRow) < number) std::this_thread::sleep_for(kStepPause / 4);
+  // The others have as much to rewrite, and may be slower.
+  for (const Time deadline = now() + 2 * (now() - began) + kPurgeGrace;;
+       std::this_thread::sleep_for(kStepPause / 4)) {
+    std::vector<std::string> unpurged;
+    for (const auto& [name, progress] : roster()) {
+      if (name != name_ && progress.purged < number) unpurged.push_back(name);
+    }
+    const auto awaited = [there = linked()](const std::string& name) { return there.contains(name); };
+    if (std::ranges::none_of(unpurged, awaited) || now() > deadline) return unpurged;
+  }
+}
+
+void Replica::forget(const std::string& replica) {
+  if (!roster().contains(replica)) fail(Code::not_found, "there is no replica \"{}\"", replica);
+  if (linked().contains(replica)) fail(Code::lifecycle_conflict, "{} is running: stop it first", replica);
+  log_.forget(replica);
+  note_roster(log_.read().roster);
+}
+
+void Replica::note_roster(Roster roster) {
+  const std::lock_guard lock(mutex_);
+  roster_ = std::move(roster);
+  has_quorum_ = has_quorum(roster_, linked());
+}
+
+std::set<std::string> Replica::linked() const {
+  std::set<std::string> names{name_};
+  for (const Peer& peer : mesh_.peers()) {
+    if (peer.role == NodeRole::replica) names.insert(peer.name);
+  }
+  return names;
+}
+
+std::string Replica::journal() const {
+  const std::lock_guard lock(mutex_);
+  return journal_;
+}
+
+std::int64_t Replica::serving_term() const {
+  const std::lock_guard lock(mutex_);
+  return serving_ && has_quorum_ && term_->is_sure() ? term_->number() : 0;
+}
+
+Roster Replica::roster() const {
+  const std::lock_guard lock(mutex_);
+  return roster_;
+}
+
+}  // namespace helix::actors

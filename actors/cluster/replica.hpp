@@ -1,0 +1,90 @@
+#pragma once
+
+#include "actors/cluster/links.hpp"
+#include "actors/cluster/term.hpp"
+#include "actors/node/worker_pool.hpp"
+#include "actors/services.hpp"
+#include "config/cluster_settings.hpp"
+
+namespace helix::actors {
+
+/// What a cluster asks of its node. Each is called on a thread that may block.
+struct NodeHooks {
+  /// Takes up the runs. It is called once at most.
+  std::function<void()> lead;
+  /// Has the process start again, for the reason given.
+  std::function<void(const std::string& why)> restart;
+  std::function<void(const Error& error)> quit;
+};
+
+/// Keeps this node's journal in step with the log in etcd, on a thread of its own that lasts as long as the
+/// process: it founds or joins the cluster, follows, stands for election, and leads. Any thread may call.
+class Replica {
+ public:
+  Replica(Services& services, const config::ClusterConfig& config, std::string name, Links& mesh,
+          Problems& problems, NodeHooks hooks);
+
+  void start();
+  /// Stops leading, and stands for no further election.
+  void resign();
+
+  /// The cluster's id; empty until this node has its journal.
+  std::string journal() const;
+  /// The term, while this node leads and may answer calls; otherwise 0.
+  std::int64_t serving_term() const;
+  /// As last read from etcd.
+  Roster roster() const;
+
+  /// See `Cluster`.
+  void forget(const std::string& replica);
+  std::vector<std::string> purge_replicas();
+
+ private:
+  enum class Next { pause, go_on, end };
+
+  Next step();
+  Next join();
+  Next follow();
+  Next stand();
+  Next lead();
+  Next copy(const LogView& view);
+  Next restart(const std::string& why);
+
+  /// Reads the log, and applies the entries that follow the store's.
+  LogView catch_up();
+  void take_in(const LogView& view);
+  void note_roster(Roster roster);
+  void report(const LogView& view);
+  void purge_if_asked();
+  std::set<std::string> linked() const;
+
+  Services& services_;
+  storage::Store& store_;
+  const std::string name_;
+  Links& mesh_;
+  Problems& problems_;
+  const NodeHooks hooks_;
+  clients::Etcd etcd_;
+  SharedLog log_;
+  WorkerPool files_{1};  ///< purges, and gives copies
+
+  // The replica's own thread alone uses these.
+  std::optional<EntryReader> reader_;
+  std::int64_t entries_at_once_ = 1;
+  bool behind_ = true;
+  std::optional<Time> empty_since_;
+  Time quorum_seen_at_;
+  Time reported_at_;
+  Time trimmed_at_;
+  std::atomic<std::int64_t> purge_begun_ = 0;
+
+  mutable std::mutex mutex_;
+  std::string journal_;
+  Roster roster_;
+  bool has_quorum_ = false;
+  std::unique_ptr<Term> term_;  ///< set once
+  bool serving_ = false;
+  bool resigned_ = false;
+};
+
+}  // namespace helix::actors

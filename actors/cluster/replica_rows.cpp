@@ -1,0 +1,38 @@
+#include "actors/cluster/replica_rows.hpp"
+
+#include "storage/data_folder.hpp"
+#include "storage/store.hpp"
+
+namespace helix::actors {
+namespace {
+
+const std::string kMarkRow = "meta/replica";
+
+}  // namespace
+
+std::int64_t stored_number(const storage::Reader& rows, const std::string& key) {
+  return std::stoll(rows.get(key).value_or("0"));
+}
+
+std::optional<Mark> stored_mark(const storage::Reader& rows) {
+  const auto row = rows.get(kMarkRow);
+  return row ? std::optional(from_json<Mark>(JsonDoc::trusted(*row))) : std::nullopt;
+}
+
+storage::Changes::value_type mark_row(const std::optional<Mark>& mark) {
+  return {kMarkRow, mark ? std::optional(to_json(*mark).text()) : std::nullopt};
+}
+
+bool detach_folder(const fs::path& data) {
+  const storage::DataFolder folder(data);
+  storage::Store store(folder.path() / "journal", folder.blinding_key());
+  if (!stored_mark(store)) return false;
+  if (const auto asked = stored_number(store, kPurgeRow); asked > stored_number(store, kPurgedRow)) {
+    store.purge();
+    store.write({{kPurgedRow, std::to_string(asked)}});
+  }
+  store.write({mark_row(std::nullopt)});
+  return true;
+}
+
+}  // namespace helix::actors

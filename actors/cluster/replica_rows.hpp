@@ -1,0 +1,26 @@
+#pragma once
+
+/// The rows that make a store a replica's.
+
+#include "actors/cluster/entries.hpp"
+#include "protocol/base/file.hpp"
+
+namespace helix::actors {
+
+/// The number of the last purge that a leader asked for, which is replicated, and of the last made here.
+inline const std::string kPurgeRow = "meta/purge";
+inline const std::string kPurgedRow = "meta/purged";
+
+/// 0 if there is no such row.
+std::int64_t stored_number(const storage::Reader& rows, const std::string& key);
+
+/// None for the store of a single node.
+std::optional<Mark> stored_mark(const storage::Reader& rows);
+/// Without a mark, it removes the row.
+storage::Changes::value_type mark_row(const std::optional<Mark>& mark);
+
+/// Makes a replica's data folder, which no server may hold, that of a single node. Returns whether it was a
+/// replica's.
+bool detach_folder(const fs::path& data);
+
+}  // namespace helix::actors

@@ -1,0 +1,60 @@
+#include "actors/cluster/term.hpp"
+
+#include "actors/cluster/replica_rows.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::chrono::seconds kLongestDoubt{3};
+constexpr std::chrono::seconds kLongestAppend{10};
+constexpr Millis kAppendRetryPause{30};
+
+[[noreturn]] void leave_unconfirmed(std::string_view why) {
+  fail(Code::internal, "outcome_unknown: no quorum confirmed the write, which may yet take effect ({})", why);
+}
+
+}  // namespace
+
+Term::Term(SharedLog& log, storage::Store& store, std::unique_ptr<Lease> lease, std::int64_t number,
+           Mark mark)
+    : log_(log),
+      store_(store),
+      lease_(std::move(lease)),
+      number_(number),
+      mark_(std::move(mark)),
+      synced_bytes_(mark_.bytes) {}
+
+bool Term::is_lost() const { return Lease::Clock::now() > lease_->sure_until() + kLongestDoubt; }
+
+void Term::write(const storage::Changes& rows) {
+  persist([this] {
+    if (mark_.bytes - synced_bytes_ > kMaxLogBytes)
+      fail(Code::internal, "the other replicas are too far behind");
+  });
+  seal_batch(rows, mark_,
+             [this](std::int64_t position, const std::string& entry) { append(position, entry); });
+  // A leader that froze meanwhile must not wake to begin what its successor has already written off.
+  persist([this] {
+    if (!is_sure()) fail(Code::internal, "the leader's lease has run out");
+  });
+  // etcd has synced them. A crash between these two writes has the batch applied again, to the same effect.
+  store_.write_unsynced(rows);
+  store_.write_unsynced({mark_row(mark_)});
+}
+
+void Term::append(std::int64_t position, const std::string& entry) {
+  bool appended = false;
+  persist([&] { appended = log_.append(number_, position, entry); });
+  if (!appended) leave_unconfirmed("this node no longer leads");
+}
+
+void Term::persist(const std::function<void()>& work) const {
+  for (const auto deadline = Lease::Clock::now() + kLongestAppend;;
+       std::this_thread::sleep_for(kAppendRetryPause)) {
+    const auto outcome = attempt(work);
+    if (outcome.ok()) return;
+    if (is_lost() || Lease::Clock::now() > deadline) leave_unconfirmed(outcome.error().what());
+  }
+}
+
+}  // namespace helix::actors

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "actors/cluster/entries.hpp"
+#include "actors/cluster/lease.hpp"
+#include "actors/cluster/shared_log.hpp"
+#include "storage/store.hpp"
+
+namespace helix::actors {
+
+/// One replica's time as leader. Any thread may call it, but only one at a time may `write`.
+class Term {
+ public:
+  /// `mark` is the end of the log.
+  Term(SharedLog& log, storage::Store& store, std::unique_ptr<Lease> lease, std::int64_t number, Mark mark);
+
+  std::int64_t number() const { return number_; }
+  /// Whether no other replica can be leading yet.
+  bool is_sure() const { return Lease::Clock::now() < lease_->sure_until(); }
+  /// Whether it has been unsure for longer than an election in etcd explains.
+  bool is_lost() const;
+  void end() { lease_->give_up(); }
+
+  /// Puts the rows in the log, and then in the store. If it throws they may be in the log all the same, and
+  /// nothing more may be written.
+  void write(const storage::Changes& rows);
+  /// How many of the log's bytes a majority of the replicas have synced.
+  void note_synced(std::int64_t bytes) { synced_bytes_ = bytes; }
+
+ private:
+  void append(std::int64_t position, const std::string& entry);
+  /// Repeats `work` until it does not throw, or gives up on the term.
+  void persist(const std::function<void()>& work) const;
+
+  SharedLog& log_;
+  storage::Store& store_;
+  const std::unique_ptr<Lease> lease_;
+  const std::int64_t number_;
+  Mark mark_;
+  std::atomic<std::int64_t> synced_bytes_;
+};
+
+}  // namespace helix::actors

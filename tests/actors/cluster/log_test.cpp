@@ -1,0 +1,128 @@
+#include <boost/test/unit_test.hpp>
+#include <random>
+
+#include "actors/cluster/entries.hpp"
+#include "actors/cluster/links.hpp"
+#include "actors/cluster/progress.hpp"
+#include "protocol/base/crypto.hpp"
+
+using namespace helix;
+using namespace helix::actors;
+
+namespace {
+
+std::vector<std::string> sealed_entries(const storage::Changes& rows, Mark& mark) {
+  std::vector<std::string> entries;
+  seal_batch(rows, mark, [&](std::int64_t, std::string entry) { entries.push_back(std::move(entry)); });
+  return entries;
+}
+
+storage::Changes random_rows(std::mt19937& random) {
+  storage::Changes rows;
+  for (auto count = 1 + random() % 6; count > 0; --count) {
+    const std::size_t size = random() % 8 == 0 ? random() % 1'200'000 : random() % 50;
+    std::optional<std::string> value;
+    if (random() % 5 != 0) value = random() % 2 == 0 ? random_bytes(size) : std::string(size, 'x');
+    rows.insert_or_assign("key" + std::to_string(random() % 20), std::move(value));
+  }
+  return rows;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(cluster_log)
+
+BOOST_AUTO_TEST_CASE(a_replica_gets_every_whole_batch_and_no_part_of_another) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    std::mt19937 random(seed);
+    Mark mark = first_mark();
+    EntryReader reader(mark);
+    storage::Changes expected;
+    storage::Changes got;
+    for (int batch = 0; batch < 20; ++batch) {
+      const storage::Changes rows = random_rows(random);
+      auto entries = sealed_entries(rows, mark);
+      // The leader dies part of the way through, and the reader takes its place.
+      const bool dies = entries.size() > 1 && random() % 2 == 0;
+      if (dies) entries.resize(1 + random() % (entries.size() - 1));
+      for (const std::string& entry : entries) {
+        BOOST_TEST(entry.size() <= kMaxEntryBytes);
+        reader.take(entry, got);
+      }
+      BOOST_TEST((reader.whole().position == reader.read().position) == !dies);
+      if (dies) {
+        mark = reader.read();
+        continue;
+      }
+      for (const auto& [key, value] : rows) expected.insert_or_assign(key, value);
+      BOOST_TEST(to_json(reader.whole()).text() == to_json(mark).text());
+    }
+    BOOST_TEST((got == expected), "seed " << seed);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_key_opens_only_the_entry_that_comes_next) {
+  Mark mark = first_mark();
+  const Mark start = mark;
+  Mark rival = mark;
+  const std::string first = sealed_entries({{"k", "personal"}}, mark).front();
+  const Mark after_first = mark;
+  const std::string second = sealed_entries({{"k", "other"}}, mark).front();
+  sealed_entries({{"k", "personal"}}, rival);
+  BOOST_TEST(first.find("personal") == std::string::npos);
+
+  storage::Changes rows;
+  BOOST_CHECK_THROW(EntryReader(after_first).take(first, rows), Error);
+  BOOST_CHECK_THROW(EntryReader(start).take(second, rows), Error);
+  BOOST_CHECK_THROW(EntryReader(rival).take(second, rows), Error);
+  BOOST_TEST(rows.empty());
+}
+
+BOOST_AUTO_TEST_CASE(nothing_is_trimmed_that_a_majority_lacks) {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (int round = 0; round < 2000; ++round) {
+    Roster roster;
+    std::set<std::string> linked;
+    for (auto count = 1 + random() % 5; count > 0; --count) {
+      const std::string name = std::to_string(count);
+      const auto position = static_cast<std::int64_t>(1 + random() % 1000);
+      const bool copying = count > 1 && random() % 4 == 0;
+      roster[name] = {position, position << 20, 0, !copying || random() % 2 == 0, copying};
+      if (random() % 2 == 0) linked.insert(name);
+    }
+    const std::int64_t point = trim_point(roster, linked);
+    const auto has_it = [&](const auto& entry) {
+      return !entry.second.copying && entry.second.position >= point;
+    };
+    BOOST_TEST(
+        (point == 0 || 2 * std::ranges::count_if(roster, has_it) > std::ssize(joined_replicas(roster))));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_log_is_kept_for_a_laggard_only_up_to_a_bound) {
+  const auto with_laggard = [](std::int64_t lag, bool linked, bool copying) {
+    const Progress ahead{90, 2 * kMaxLogBytes};
+    const Roster roster{{"a", ahead}, {"b", ahead}, {"c", {10, ahead.bytes - lag, 0, true, copying}}};
+    return trim_point(roster, {"a", "b", linked ? "c" : ""});
+  };
+  BOOST_TEST(with_laggard(kLogBytesForAbsent, false, false) == 10);
+  BOOST_TEST(with_laggard(kLogBytesForAbsent + 1, false, false) == 90);
+  BOOST_TEST(with_laggard(kMaxLogBytes, true, false) == 10);
+  BOOST_TEST(with_laggard(kMaxLogBytes, false, true) == 10);
+  BOOST_TEST(with_laggard(kMaxLogBytes + 1, true, true) == 90);
+}
+
+BOOST_AUTO_TEST_CASE(a_quorum_is_more_than_half_of_those_that_have_joined) {
+  const Roster roster{{"a", {}}, {"b", {}}, {"new", {.joined = false, .copying = true}}};
+  BOOST_TEST(has_quorum(roster, {"a", "b"}));
+  BOOST_TEST(!has_quorum(roster, {"a", "new", "stranger"}));
+}
+
+BOOST_AUTO_TEST_CASE(nodes_of_different_versions_are_not_linked) {
+  const Hello own{{.name = "a", .version = "1.2.0"}, "jnl_1"};
+  BOOST_TEST(!link_refusal(own, {{.name = "x1", .version = "1.2.0"}}));
+  BOOST_TEST(link_refusal(own, {{.name = "b", .version = "1.1.0"}, "jnl_1"}).value_or("") ==
+             "b is refused: it runs Helix 1.1.0, and a runs 1.2.0");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,160 @@
+"""One replica with executors, which needs no etcd: who may join, and what any node's port does."""
+
+import json
+import shutil
+import socket
+import ssl
+import subprocess
+
+import pytest
+from cluster import Cluster
+from harness import BINARY, Api, eventually, payloads, tool
+
+
+@pytest.fixture
+def pair(tmp_path):
+    with Cluster(tmp_path, replicas=1, executors=1, etcd=0) as cluster:
+        yield cluster
+
+
+def problems(node):
+    return "\n".join(node.api.rpc("cluster.status")["problems"])
+
+
+def linked(node):
+    return [each["name"] for each in node.api.rpc("cluster.status")["nodes"] if each["state"] != "absent"]
+
+
+def test_an_executor_takes_calls_streams_and_keys_for_the_leader(pair):
+    content = "line\n" * 700_000
+    save = tool("save_artifact", name="big.txt", content=content)
+    provider = pair.script(save, tool("sleep", duration_seconds=600), "Done.")
+    pair.start()
+    leader, executor = pair["a"], pair["x1"]
+    assert executor.health() == {"ok": True, "role": "executor"}
+    for field in ("token", "public_key"):
+        assert executor.server_file()[field] == leader.server_file()[field]
+
+    api = executor.api
+    run = api.run(api.agent(provider, tools=["save_artifact"]))
+    api.until(run, "run.waiting")
+    api.rpc("run.continue", run_id=run)
+    events = api.events(run)
+    assert events == leader.api.events(run)
+    assert api.events(run, since=events[3]["event_id"]) == events[4:]
+    artifact = api.rpc("artifact.list", run_id=run)["items"][0]["id"]
+    assert api.http.get(f"/aep/v1/artifacts/{artifact}/bytes").text == content
+    # An answer of several pieces.
+    batch = [{"jsonrpc": "2.0", "id": "i" * 5000, "method": "run.get", "params": {"run_id": run}}] * 500
+    assert {each["result"]["state"] for each in api.http.post("/aep/v1/rpc", json=batch).json()} == {
+        "complete"
+    }
+    exported = executor.folder / "run.jsonl"
+    assert executor.cli("export", run, "-o", exported).returncode == 0
+    assert leader.cli("verify", exported).returncode == 0
+
+    reader = Api(executor.url, leader.key("reader", "run.read").token)
+    assert reader.rpc("run.get", run_id=run)["id"] == run
+    assert reader.refusal("run.cancel", run_id=run).code == -32001
+    assert Api(executor.url, "hlx_wrong").refusal("run.list").code == -32000
+    assert api.http.get("/aep/v1/runs/run_none/events").status_code == 404
+    assert api.http.get("/.well-known/oauth-authorization-server").json()["issuer"] == executor.url
+
+
+def test_what_is_about_one_node_stays_on_it(pair):
+    pair.start()
+    leader, executor = pair["a"], pair["x1"]
+    assert executor.api.rpc("node.status")["pid"] == executor.process.pid
+    [answer] = executor.api.http.post(
+        "/aep/v1/rpc", json=[{"jsonrpc": "2.0", "id": 1, "method": "node.stop"}]
+    ).json()
+    assert "cannot be part of a batch" in answer["error"]["message"]
+    assert executor.json("stop") == {"stopped": True}
+    assert executor.process.wait() == 0
+    eventually(lambda: linked(leader) == ["a"])
+    refused = executor.cli("runs")
+    assert (refused.returncode, "started with `helix serve`" in refused.stderr) == (2, True)
+
+
+def test_without_its_leader_a_node_says_so_and_then_goes_on(pair):
+    provider = pair.script(tool("sleep", duration_seconds=600), "Done.")
+    pair.start()
+    leader, api = pair["a"], pair["x1"].api
+    run = api.run(api.agent(provider))
+    stream = api.stream(run)
+    seen = [next(stream)]
+    leader.freeze()
+    assert api.refusal("run.continue", run_id="run_none").message.startswith("outcome_unknown: ")
+    seen += stream
+    assert api.refusal("run.list").message.startswith("no_quorum: ")
+    assert api.http.get("/healthz").status_code == 503
+    assert api.rpc("cluster.status")["leader"] is None
+    leader.thaw()
+    eventually(lambda: pair["x1"].health().get("ok"))
+    api.rpc("run.continue", run_id=run)
+    seen += api.events(run, since=seen[-1]["event_id"])
+    assert seen == leader.api.events(run)
+    assert len(payloads(seen, "run.ended")) == 1
+
+
+def test_strangers_are_refused(pair, tmp_path):
+    subprocess.run([BINARY, "cluster", "certs", tmp_path / "foreign", "x2"], check=True, capture_output=True)
+    pair.start()
+    leader = pair["a"]
+    foreign = pair.add("x2", "executor", certs=str(tmp_path / "foreign" / "x2"))
+    twin = pair.add("x3", "executor", certs=str(pair.certs / "x1"))
+    for node in (foreign, twin):
+        node.launch()
+
+    eventually(lambda: "the TLS handshake failed" in foreign.log.read_text())
+    eventually(lambda: "has the certificate of x1 too" in problems(leader))
+    assert linked(leader) == ["a", "x1"]
+    for node in (foreign, twin):
+        assert eventually(node.health) == {"ok": False, "role": "executor"}
+        assert leader.api.token.encode() not in node.stored_bytes()
+
+
+@pytest.mark.parametrize("tls", [False, True])
+def test_a_caller_with_no_certificate_hears_nothing(pair, tls):
+    pair.start()
+    host, port = pair["a"].address.split(":")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    with socket.create_connection((host, int(port)), timeout=30) as plain:
+        try:
+            with context.wrap_socket(plain) if tls else plain as connection:
+                connection.sendall(b"GET / HTTP/1.1\r\n\r\n")
+                heard = connection.recv(4096)
+        except (ssl.SSLError, ConnectionError):
+            heard = b""
+    assert len(heard) <= len("an alert")
+    assert linked(pair["a"]) == ["a", "x1"]
+
+
+def test_two_replicas_without_etcd_are_not_linked(tmp_path):
+    with Cluster(tmp_path, replicas=2, etcd=0) as cluster:
+        cluster.start()
+        eventually(lambda: "several replicas need the same `etcd`" in problems(cluster["a"]))
+        assert cluster["a"].api.token != cluster["b"].api.token
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        ({"certs": "nowhere"}, "nowhere/node.pem is missing"),
+        ({"certs": "mixed"}, "mixed/node.key cannot be read as the key"),
+        ({"listen": "127.0.0.1"}, "is not HOST:PORT"),
+        ({"listen": "127.0.0.1:0"}, "listen needs a port"),
+        ({"peers": ["http://127.0.0.1:7431"]}, "is not HOST:PORT"),
+        ({"etcd": ["127.0.0.1:2379"]}, "must begin with http://"),
+        ({"role": "executor", "peers": []}, "needs the replicas' addresses"),
+    ],
+)
+def test_a_bad_table_is_named(pair, table, said):
+    node = pair["a"]
+    shutil.copytree(pair.certs / "a", node.folder / "mixed")
+    shutil.copy(pair.certs / "x1" / "node.key", node.folder / "mixed")
+    node.table |= table
+    node.write_config()
+    refused = node.cli("serve", "--listen", node.listen, timeout=60)
+    assert (refused.returncode, said in refused.stderr) == (2, True), json.dumps(refused.stderr)
