@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "actors/node/node.hpp"
 #include "actors/telemetry/log.hpp"
@@ -15,6 +16,8 @@ namespace helix::cli {
 namespace {
 
 constexpr auto kIdleExitDelay = std::chrono::seconds(15);
+/// For the calls that a restart refuses to be answered.
+constexpr Millis kLastAnswers{30};
 constexpr auto kLongestJoin = std::chrono::seconds(5);
 
 /// Has the signals that end the server wait to be asked for. It must come before any thread starts.
@@ -47,8 +50,12 @@ std::unique_ptr<server::Listener> listen_for(actors::Node& node, const server::E
   auto router = server::make_router(node, node.settings().config()->server.public_url);
   actors::Cluster* cluster = node.cluster();
   if (cluster == nullptr) return server::Listener::bind(endpoint, std::move(router));
-  const server::Forwarding forwarding{node, cluster->mesh(), cluster->mesh().self().name,
-                                      [cluster] { return cluster->leader(); }, std::move(router)};
+  const server::Forwarding forwarding{node,
+                                      cluster->mesh(),
+                                      cluster->mesh().self().name,
+                                      [cluster] { return cluster->leader(); },
+                                      [&node] { return node.is_stopping(); },
+                                      std::move(router)};
   auto listener = server::Listener::bind(endpoint, server::make_front(forwarding));
   server::serve_forwarded(forwarding, listener->thread());
   return listener;
@@ -124,6 +131,7 @@ int serve(const Invocation& invocation) {
 
   if (signal == SIGUSR1 && node.cluster() != nullptr) {
     node.step_down();
+    std::this_thread::sleep_for(kLastAnswers);
     const Handover next{listener->socket(), announces ? lock_starting(data) : std::move(starting),
                         announced || announces};
     listener.reset();

@@ -9,10 +9,12 @@ namespace helix::actors {
 
 struct Hello : Peer {
   std::string journal;  ///< which journal the node has; empty if none
+  std::string refusal;  ///< why it will not be linked with the node that it greets
 
   void fields(auto&& f) {
     Peer::fields(f);
     f("journal", journal);
+    f("refusal", refusal);
   }
 };
 

@@ -112,8 +112,10 @@ class CafMesh final : public Links {
     return nullptr;
   }
 
-  void greet(const MeshActor& other) {
-    caf::send_as(actor_, other, hello_atom::value, to_json(describe_()).text());
+  void greet(const MeshActor& other, std::string refusal = {}) {
+    Hello hello = describe_();
+    hello.refusal = std::move(refusal);
+    caf::send_as(actor_, other, hello_atom::value, to_json(hello).text());
   }
 
   void greet_all() {
@@ -127,6 +129,7 @@ class CafMesh final : public Links {
       refusal = fmt::format("{} is refused: {} has the certificate of {} too", hello.address,
                             known->second.peer.address, hello.name);
     }
+    if (!hello.refusal.empty()) refusal = hello.refusal;
     if (refusal) return refuse(hello, other, *refusal);
     const bool is_new = known == links_.end();
     if (!is_new && known->second.peer == hello) return;
@@ -148,8 +151,7 @@ class CafMesh final : public Links {
   void refuse(const Hello& hello, const MeshActor& other, const std::string& why) {
     lose(other.address());
     problems_.note("refused " + hello.address, why);
-    // So that it can tell its user too. If it refuses in turn, the two must not answer each other for ever.
-    if (std::exchange(refused_at_, now()) < now() - kGreetingInterval / 2) greet(other);
+    if (hello.refusal.empty()) greet(other, why);
   }
 
   void lose(const caf::actor_addr& actor) {
@@ -230,7 +232,6 @@ class CafMesh final : public Links {
   mutable std::mutex mutex_;  ///< held by the actor to change `links_`, and by others to read it
   std::map<std::string, Link> links_;
   std::uint64_t calls_ = 0;
-  Time refused_at_;
   MeshActor::pointer self_ = nullptr;
   const MeshActor actor_;  ///< last, as it starts at once
 };

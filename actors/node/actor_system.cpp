@@ -1,3 +1,7 @@
+#include <dlfcn.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/io/middleman.hpp>
@@ -7,6 +11,21 @@
 #include "actors/node/shells.hpp"
 #include "config/cluster_settings.hpp"
 #include "protocol/base/file.hpp"
+
+namespace {
+
+thread_local bool is_caf_network_thread = false;
+
+}  // namespace
+
+/// Stands in front of OpenSSL's own. CAF never empties its thread's queue of TLS errors, so without this the
+/// fault of one connection, even a stranger's, would be taken for a fault of every other.
+extern "C" int SSL_get_error(const SSL* s, int ret_code) {  // NOLINT(readability-identifier-naming)
+  static auto* const original = reinterpret_cast<decltype(&SSL_get_error)>(dlsym(RTLD_NEXT, "SSL_get_error"));
+  const int error = original(s, ret_code);
+  if (is_caf_network_thread) ERR_clear_error();
+  return error;
+}
 
 namespace helix::actors {
 
@@ -36,6 +55,7 @@ std::shared_ptr<caf::actor_system> start_actor_system(const config::ClusterConfi
   };
   const auto running = std::make_shared<Running>(cluster);
   running->system.await_actors_before_shutdown(false);
+  if (cluster != nullptr) running->system.middleman().run_later([] { is_caf_network_thread = true; });
   return {running, &running->system};
 }
 

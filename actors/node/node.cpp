@@ -120,6 +120,8 @@ class RunningNode final : public Node {
     if (fault_) throw Error(*fault_);
   }
 
+  bool is_stopping() const override { return services_.stopping; }
+
   void step_down() override {
     services_.stopping = true;
     member_->resign();

@@ -37,6 +37,7 @@ class Node : public Backend {
   virtual void stop() = 0;
   /// Before the process starts again: waits for nothing, and fails the commits that are under way.
   virtual void step_down() = 0;
+  virtual bool is_stopping() const = 0;
 };
 
 }  // namespace helix::actors

@@ -101,6 +101,7 @@ def test_strangers_are_refused(pair, tmp_path):
     subprocess.run([BINARY, "cluster", "certs", tmp_path / "foreign", "x2"], check=True, capture_output=True)
     pair.start()
     leader = pair["a"]
+    unlinked = leader.log.read_text().count("cluster.unlinked")
     foreign = pair.add("x2", "executor", certs=str(tmp_path / "foreign" / "x2"))
     twin = pair.add("x3", "executor", certs=str(pair.certs / "x1"))
     for node in (foreign, twin):
@@ -109,6 +110,7 @@ def test_strangers_are_refused(pair, tmp_path):
     eventually(lambda: "the TLS handshake failed" in foreign.log.read_text())
     eventually(lambda: "has the certificate of x1 too" in problems(leader))
     assert linked(leader) == ["a", "x1"]
+    assert leader.log.read_text().count("cluster.unlinked") == unlinked
     for node in (foreign, twin):
         assert eventually(node.health) == {"ok": False, "role": "executor"}
         assert leader.api.token.encode() not in node.stored_bytes()

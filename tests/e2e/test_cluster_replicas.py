@@ -122,7 +122,9 @@ def test_without_a_quorum_writes_are_refused_and_nothing_is_lost(cluster, lost):
             leader.health() == {"ok": False, "role": "follower"} and "restarting" in leader.log.read_text()
         )
     )
-    eventually(leader.server_file)
+    eventually(
+        lambda: leader.log.read_text().rfind("server.started") > leader.log.read_text().rfind("restarting")
+    )
     refusal = leader.api.refusal("memory.write", tree_root_id=agent, namespace="n", key="during", value="x")
     assert (refusal.code, refusal.message.startswith("no_quorum: ")) == (-32603, True)
     assert ("etcd" if lost == "etcd" else "no majority of the replicas") in refusal.message
@@ -191,7 +193,7 @@ def test_an_erasure_reaches_every_replica_and_etcd_never_held_the_text(cluster):
 def test_a_single_nodes_folder_founds_the_cluster_and_a_backup_leaves_it(cluster, helix):
     run = helix.play(tool("sleep", duration_seconds=600), "Done.")
     helix.api.until(run, "run.waiting")
-    token, reader = helix.api.token, helix.key("reader").token
+    token, reader = helix.api.token, helix.key("reader", "aep:*").token
     helix.kill()
     shutil.move(helix.data, cluster["c"].data)
     shutil.copytree(cluster["c"].data, cluster.folder / "second")

@@ -13,6 +13,7 @@ struct Forwarding {
   Mesh& mesh;
   std::string name;  ///< this node's
   std::function<std::optional<std::string>()> leader;
+  std::function<bool()> is_stopping;  ///< a call that waits for a leader is then answered at once
   Listener::Handler router;
 };
 

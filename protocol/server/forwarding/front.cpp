@@ -10,7 +10,7 @@ namespace {
 
 /// Long enough for an election.
 constexpr Millis kLongestWaitForLeader{4000};
-constexpr Millis kLeaderPollPause{20};
+constexpr Millis kLeaderPollPause{10};
 /// A call that this node might answer itself is no longer than this.
 constexpr std::size_t kMaxPeekedBytes = 4096;
 
@@ -52,7 +52,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
   }
 
   void wait() {
-    if (now() < deadline_) {
+    if (now() < deadline_ && !forwarding_.is_stopping()) {
       exchange_->after(kLeaderPollPause, [self = shared_from_this()] { self->go(); });
       return;
     }
