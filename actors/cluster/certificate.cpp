@@ -43,4 +43,11 @@ std::string certified_name(const fs::path& certs) {
   return name.data();
 }
 
+clients::HttpRequest etcd_access(const fs::path& certs) {
+  if (certs.empty()) return {};
+  return {.ca_file = certs / config::kAuthorityFile,
+          .certificate_file = certs / config::kCertificateFile,
+          .key_file = certs / config::kKeyFile};
+}
+
 }  // namespace helix::actors

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "actors/cluster/certificate.hpp"
 #include "actors/cluster/copies.hpp"
 #include "actors/cluster/replica_rows.hpp"
 #include "storage/data_folder.hpp"
@@ -21,13 +22,6 @@ constexpr std::chrono::seconds kPurgeGrace{20};
 constexpr std::int64_t kBytesAtOnce = 4 << 20;
 constexpr std::int64_t kMaxEntriesAtOnce = 128;
 const std::string kReplicaSubject = "replica";
-
-clients::HttpRequest etcd_access(const fs::path& certs) {
-  if (certs.empty()) return {};
-  return {.ca_file = certs / config::kAuthorityFile,
-          .certificate_file = certs / config::kCertificateFile,
-          .key_file = certs / config::kKeyFile};
-}
 
 bool has_events(const storage::Reader& rows) {
   bool found = false;

@@ -129,14 +129,6 @@ Identity authority_of(const fs::path& folder) {
   return authority;
 }
 
-std::string name_in(const X509* certificate) {
-  std::array<char, kMaxNameBytes + 1> name{};
-  if (X509_NAME_get_text_by_NID(X509_get_subject_name(certificate), NID_commonName, name.data(),
-                                name.size()) <= 0)
-    fail(Code::invalid_params, "the certificate has no CommonName to name its node");
-  return name.data();
-}
-
 void check_node_name(const std::string& name) {
   if (!is_plain_id(name)) {
     fail(Code::invalid_params,
@@ -174,30 +166,16 @@ void issue_certificates(const fs::path& folder, const std::vector<std::string>& 
   }
 }
 
-NodeCertificate check_certificate(const fs::path& folder) {
-  const fs::path file = folder / config::kCertificateFile;
-  const Identity node = read_identity(file, folder / config::kKeyFile);
-  const Held<X509_STORE> trusted(X509_STORE_new(), X509_STORE_free);
-  X509_STORE_add_cert(trusted.get(), read_certificate(folder / config::kAuthorityFile).get());
-  // A node both calls and is called.
-  for (const int purpose : {X509_PURPOSE_SSL_CLIENT, X509_PURPOSE_SSL_SERVER}) {
-    const Held<X509_STORE_CTX> check(X509_STORE_CTX_new(), X509_STORE_CTX_free);
-    X509_STORE_CTX_init(check.get(), trusted.get(), node.certificate.get(), nullptr);
-    X509_STORE_CTX_set_purpose(check.get(), purpose);
-    if (X509_verify_cert(check.get()) != 1) {
-      fail(Code::invalid_params, "{} does not pass with the {} beside it: {}", file.string(),
-           config::kAuthorityFile, X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get())));
-    }
-  }
+Time certificate_expiry(const fs::path& folder) {
   std::tm end{};
-  ASN1_TIME_to_tm(X509_get0_notAfter(node.certificate.get()), &end);
-  return {name_in(node.certificate.get()), Time(std::chrono::seconds(timegm(&end)))};
+  ASN1_TIME_to_tm(X509_get0_notAfter(read_certificate(folder / config::kCertificateFile).get()), &end);
+  return Time(std::chrono::seconds(timegm(&end)));
 }
 
 std::string greet_peer(const fs::path& folder, const std::string& address) {
-  const Identity node = read_identity(folder / config::kCertificateFile, folder / config::kKeyFile);
   const Held<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  SSL_CTX_use_cert_and_key(context.get(), node.certificate.get(), node.key.get(), nullptr, 1);
+  SSL_CTX_use_certificate_chain_file(context.get(), (folder / config::kCertificateFile).c_str());
+  SSL_CTX_use_PrivateKey_file(context.get(), (folder / config::kKeyFile).c_str(), SSL_FILETYPE_PEM);
   SSL_CTX_load_verify_file(context.get(), (folder / config::kAuthorityFile).c_str());
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_quiet_shutdown(context.get(), 1);
@@ -215,7 +193,10 @@ std::string greet_peer(const fs::path& folder, const std::string& address) {
          X509_verify_cert_error_string(verdict));
   }
   if (!greeted) fail(Code::internal, "no node answers there; give the `listen` of its [cluster] table");
-  return name_in(SSL_get0_peer_certificate(session));
+  std::array<char, kMaxNameBytes + 1> name{};
+  X509_NAME_get_text_by_NID(X509_get_subject_name(SSL_get0_peer_certificate(session)), NID_commonName,
+                            name.data(), name.size());
+  return name.data();
 }
 
 }  // namespace helix::cli

@@ -16,13 +16,8 @@ inline constexpr std::string_view kAuthorityKeyFile = "ca.key";
 /// Nothing is made if a name is unfit or taken.
 void issue_certificates(const fs::path& folder, const std::vector<std::string>& names);
 
-struct NodeCertificate {
-  std::string name;
-  Time expires;
-};
-
-/// Reads a node's folder. Throws unless its key is its certificate's, and its authority vouches for it now.
-NodeCertificate check_certificate(const fs::path& folder);
+/// When the certificate in a node's folder runs out.
+Time certificate_expiry(const fs::path& folder);
 
 /// Opens a TLS connection as the node of `folder`, and gives the name of the node that answers. Throws if
 /// none does within a few seconds, or it has another authority.

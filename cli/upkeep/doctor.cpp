@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "actors/cluster/certificate.hpp"
 #include "actors/journal/secrets.hpp"
 #include "actors/mission/admission.hpp"
 #include "actors/mission/executor/executor.hpp"
@@ -67,13 +68,9 @@ Finding finding_of(const ClusterStatus& status) {
 }
 
 Finding try_etcd(const std::string& url, const fs::path& certs) {
-  clients::HttpRequest request{.url = url.substr(0, url.find_last_not_of('/') + 1) + "/health",
-                               .timeout = kEtcdPatience};
-  if (!certs.empty()) {
-    request.ca_file = certs / config::kAuthorityFile;
-    request.certificate_file = certs / config::kCertificateFile;
-    request.key_file = certs / config::kKeyFile;
-  }
+  clients::HttpRequest request = actors::etcd_access(certs);
+  request.url = url.substr(0, url.find_last_not_of('/') + 1) + "/health";
+  request.timeout = kEtcdPatience;
   const auto response = clients::HttpLoop().fetch(std::move(request));
   const std::string health = response.json()["health"].string();
   if (health == "true") return {Health::ok, "healthy"};
@@ -131,7 +128,8 @@ class Doctor {
   /// cluster.
   bool check_cluster(const config::ClusterConfig& cluster) {
     const bool certified = check("certificate", [&] {
-      const auto [name, expires] = check_certificate(cluster.certs);
+      const std::string name = actors::certified_name(cluster.certs);
+      const Time expires = certificate_expiry(cluster.certs);
       return Finding{expires < now() + kExpiryWarning ? Health::note : Health::ok,
                      fmt::format("this node is \"{}\", until {}", name, format_time(expires).substr(0, 10))};
     });

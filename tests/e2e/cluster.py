@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import httpx
-from harness import BINARY, ROOT, Api, Helix, eventually
+from harness import BINARY, ROOT, Api, Helix, RpcError, eventually
 
 ETCD = shutil.which("etcd") or ROOT / "build" / "etcd"
 
@@ -163,10 +163,13 @@ class Node(Faulty, Helix):
         def ready():
             assert self.process.poll() is None, self.log.read_text()
             file = self.server_file()
-            return file and file["pid"] == self.process.pid and self.health().get("ok") and self.server_file()
+            if file and file["pid"] == self.process.pid and self.health().get("ok"):
+                # Just after a fault, the leader that it knows may be lost, or it may start again.
+                with contextlib.suppress(RpcError, httpx.TransportError):
+                    return Api(self.url, file["token"]).initialize()
 
-        self.api = Api(self.url, eventually(ready)["token"])
-        return self.api.initialize()
+        self.api = eventually(ready)
+        return self.api
 
     def start(self):
         self.launch()

@@ -11,9 +11,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from cluster import Cluster
-from harness import eventually, payloads
+from harness import Helix, eventually, payloads
 from network import Network
-from witness import Load, SlowSink, violations
+from witness import Client, Load, SlowSink, violations
 
 LEASE_SECONDS = 2
 LONGEST_OUTAGE_SECONDS = 40
@@ -75,7 +75,7 @@ def long_plan(chance, count):
 class FaultRun:
     def __init__(self, cluster, network, load, chance):
         self.cluster, self.network, self.load, self.chance = cluster, network, load, chance
-        self.done = Counter()
+        self.done, self.onlooker = Counter(), Client(load, "onlooker")
 
     def candidates(self, whom):
         cluster = self.cluster
@@ -146,25 +146,27 @@ class FaultRun:
                 each.launch()
         for each in everyone:
             each.wait()
-        self.cluster.leader()
+        eventually(lambda: all(node["state"] not in ("absent", "joining") for node in self.nodes()))
+        say("  whole again")
+
+    def nodes(self):
+        """As the leader sees them."""
+        return eventually(lambda: (seen := self.onlooker.rpc("cluster.status")).get("leader") and seen)[
+            "nodes"
+        ]
 
     def read_each_store(self):
-        """Has each replica lead in turn, so that it answers from its own store."""
+        """Stops the cluster, and serves each replica's folder as a single node's."""
+        eventually(lambda: not any(node.get("behind") for node in self.nodes()))
+        time.sleep(1)  # A follower reads the log, and reports, more often than this.
+        for each in self.cluster.nodes + self.cluster.etcd:
+            each.kill()
         stores = {}
-        while True:
-            leader = self.cluster.leader()
-            if leader.name not in stores:
-                say(f"reading the store of {leader.name}")
-                stores[leader.name] = self.load.read_store(leader.api)
-            if len(stores) == len(self.cluster.replicas):
-                return stores
-            rivals = [each for each in self.cluster.followers() if each.name in stores]
-            for rival in rivals:
-                for member in self.cluster.etcd:
-                    self.network.drop(rival.host, member.host)
-            leader.stop()
-            eventually(lambda: any(each.health().get("role") == "leader" for each in self.cluster.replicas))
-            self.heal()
+        for node in self.cluster.replicas:
+            with contextlib.closing(Helix(node.folder)) as alone:
+                alone.json("cluster", "detach")
+                stores[node.name] = self.load.read_store(alone.start())
+        return stores
 
 
 def main(folder, seed, count):
