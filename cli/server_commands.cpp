@@ -142,7 +142,7 @@ int serve(const Invocation& invocation) {
   listener.reset();
   if (!stopped.ok()) complain(stopped.error().what());
   // The actors and their threads are not unwound: all that matters is in the journal, as after a crash.
-  std::_Exit(stopped.ok() ? 0 : kUsageError);
+  std::_Exit(stopped.ok() ? 0 : stopped.error().code() == Code::invalid_params ? kUsageError : 1);
 }
 
 int print_console_link(const Invocation& invocation) {

@@ -15,7 +15,7 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"key.revoke"}, api::revoke_key},
     {{.name = "node.status", .of_node = true}, api::node_status},
     {{.name = "node.stop", .of_node = true}, api::stop_node},
-    {{"node.backup"}, api::back_up},
+    {{.name = "node.backup", .of_node = true}, api::back_up},
     {{"node.gc"}, api::remove_old},
     {{.name = "node.metrics", .scope = "run.read", .over_rpc = false}, api::node_metrics},
     {{"cluster.status", "run.read"}, api::cluster_status},

@@ -86,6 +86,8 @@ class ClusterMember final : public Member {
 
   std::optional<std::string> leader() const override {
     if (term() > 0) return name_;
+    // One that has been deposed is about to start again, which would cut off whatever it forwarded.
+    if (replica_ && replica_->has_led()) return std::nullopt;
     const auto peers = mesh_->peers();
     const auto newest = std::ranges::max_element(peers, {}, &Peer::term);
     return newest != peers.end() && newest->term > 0 ? std::optional(newest->name) : std::nullopt;

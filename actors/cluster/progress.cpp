@@ -13,9 +13,11 @@ std::vector<std::string> joined_replicas(const Roster& roster) {
 }
 
 bool has_quorum(const Roster& roster, const std::set<std::string>& linked) {
+  const auto counts = [&](const std::string& name) {
+    return linked.contains(name) && !roster.at(name).copying;
+  };
   const auto joined = joined_replicas(roster);
-  return 2 * std::ranges::count_if(joined, [&](const auto& name) { return linked.contains(name); }) >
-         std::ssize(joined);
+  return 2 * std::ranges::count_if(joined, counts) > std::ssize(joined);
 }
 
 Progress furthest(const Roster& roster) {

@@ -34,6 +34,7 @@ struct Progress {
 using Roster = std::map<std::string, Progress>;
 
 std::vector<std::string> joined_replicas(const Roster& roster);
+/// Whether more than half of those that have joined are linked, and have the journal.
 bool has_quorum(const Roster& roster, const std::set<std::string>& linked);
 /// The furthest of them all.
 Progress furthest(const Roster& roster);

@@ -39,7 +39,7 @@ Replica::Replica(Services& services, const config::ClusterConfig& config, std::s
       mesh_(mesh),
       problems_(problems),
       hooks_(std::move(hooks)),
-      etcd_(*services.loop, config.etcd, etcd_access(config.etcd_certs)),
+      etcd_(loop_, config.etcd, etcd_access(config.etcd_certs)),
       log_(etcd_, config.etcd_prefix),
       purge_begun_(stored_number(store_, kPurgedRow)) {
   if (const auto mark = stored_mark(store_); mark && mark->position > 0) {
@@ -135,7 +135,10 @@ void Replica::take_in(const LogView& view) {
   if (rows.empty()) return;
   rows.insert(mark_row(reader_->whole()));
   const auto written = attempt([&] { store_.write(rows); });
-  if (!written.ok()) fail(Code::invalid_params, "{}", written.error().what());
+  if (written.ok()) return;
+  reader_.emplace(stored_mark(store_).value());
+  hooks_.quit(written.error());
+  throw Error(written.error());
 }
 
 Replica::Next Replica::copy(const LogView& view) {
@@ -297,7 +300,7 @@ void Replica::note_roster(Roster roster) {
 std::set<std::string> Replica::linked() const {
   std::set<std::string> names{name_};
   for (const Peer& peer : mesh_.peers()) {
-    if (peer.role == NodeRole::replica) names.insert(peer.name);
+    if (peer.has_journal) names.insert(peer.name);
   }
   return names;
 }
@@ -310,6 +313,11 @@ std::string Replica::journal() const {
 std::int64_t Replica::serving_term() const {
   const std::lock_guard lock(mutex_);
   return serving_ && has_quorum_ && term_->is_sure() ? term_->number() : 0;
+}
+
+bool Replica::has_led() const {
+  const std::lock_guard lock(mutex_);
+  return term_ != nullptr;
 }
 
 Roster Replica::roster() const {

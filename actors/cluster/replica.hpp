@@ -32,6 +32,7 @@ class Replica {
   std::string journal() const;
   /// The term, while this node leads and may answer calls; otherwise 0.
   std::int64_t serving_term() const;
+  bool has_led() const;
   /// As last read from etcd.
   Roster roster() const;
 
@@ -56,6 +57,7 @@ class Replica {
   void note_roster(Roster roster);
   void report(const LogView& view);
   void purge_if_asked();
+  /// This replica, and those in reach that have a journal.
   std::set<std::string> linked() const;
 
   Services& services_;
@@ -64,6 +66,7 @@ class Replica {
   Links& mesh_;
   Problems& problems_;
   const NodeHooks hooks_;
+  clients::HttpLoop loop_;  ///< its own, so that no crowd of model calls delays a commit or the lease
   clients::Etcd etcd_;
   SharedLog log_;
   WorkerPool files_{1};  ///< purges, and gives copies

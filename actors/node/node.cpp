@@ -17,6 +17,7 @@
 #include "actors/node/models.hpp"
 #include "actors/node/shells.hpp"
 #include "actors/node/upkeep.hpp"
+#include "actors/record/backup.hpp"
 #include "actors/record/export_writer.hpp"
 #include "actors/review/pending.hpp"
 #include "actors/run/control.hpp"
@@ -60,8 +61,10 @@ class RunningNode final : public Node {
     services_.runs = runs_.get();
     services_.owners = owners_.get();
     services_.reviews = reviews_.get();
-    if (cluster_config() != nullptr)
+    if (cluster_config() != nullptr) {
       services_.cluster = (member_ = make_member(*system_, services_, name_, hooks())).get();
+      serve_backup_notes(services_);
+    }
     services_.crew = (crew_ = spawn_crew(*system_, services_)).get();
     toolbox_.add_source(make_worktree_tools());
     add_built_in_tools(toolbox_);

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <thread>
+
+#include "actors/cluster/cluster.hpp"
 #include "actors/cluster/replica_rows.hpp"
 #include "actors/journal/commits.hpp"
 #include "actors/journal/ledger.hpp"
@@ -18,6 +21,9 @@ namespace {
 
 namespace layout = workspace::layout;
 
+constexpr std::string_view kBackupStarted = "backup.started";
+constexpr std::string_view kBackupAbandoned = "backup.abandoned";
+constexpr auto kLongestCatchUp = std::chrono::seconds(30);
 constexpr std::string_view kListFile = "backup.json";
 constexpr std::string_view kJournalFolder = "journal";
 constexpr auto kSecretFiles = names("node.key", "owner.token");
@@ -79,7 +85,26 @@ void prepare_backup_folder(const fs::path& folder, const fs::path& data) {
   fs::permissions(folder, fs::perms::owner_all);
 }
 
+Json enter_backup(Ledger& catalog, std::string_view type, const Backup& backup) {
+  type == kBackupStarted ? catalog.save(type, backup) : catalog.remove(type, backup);
+  return {};
+}
+
+void note_backup(Services& services, std::string_view type, const Backup& backup) {
+  if (Cluster* cluster = services.cluster) {
+    const auto leader = cluster->leader();
+    if (!leader) fail(Code::internal, "no_quorum: a backup must be noted by the leader, and there is none");
+    cluster->mesh().ask(*leader, type, to_json(backup).text());
+    return;
+  }
+  Commits commits;
+  commits.in_ledger(services, kCatalogStream, [&](Ledger& catalog) { enter_backup(catalog, type, backup); });
+  commits.wait();
+}
+
 void write_backup(Services& services, const fs::path& folder, BackupList& list) {
+  if (!storage::get<Backup>(services.journal->durable(), list.id))
+    fail(Code::internal, "this replica is too far behind the leader to make a backup");
   const fs::path& data = services.data->path();
   // Before the mirrors, so that they hold every commit that the journal names.
   copy_journal(services, folder);
@@ -118,21 +143,38 @@ void copy_journal(Services& services, const fs::path& folder) {
     fs::copy_file(services.data->path() / secret, folder / secret);
 }
 
+void serve_backup_notes(Services& services) {
+  for (const std::string_view type : {kBackupStarted, kBackupAbandoned}) {
+    const auto note = [&services, type](const std::string&, const std::string& json,
+                                        const Done<std::string>& reply) {
+      const auto enter = [type, backup = from_json<Backup>(JsonDoc::parse(json))](Ledger& catalog) {
+        return enter_backup(catalog, type, backup);
+      };
+      if (services.cluster->mesh().self().term == 0)
+        fail(Code::internal, "no_quorum: the leader has changed");
+      transact(services, kCatalogStream, enter,
+               [reply](const Result<Json>& noted) { reply(attempt([&] { return noted.value().text(); })); });
+    };
+    services.cluster->mesh().serve(std::string(type), note);
+  }
+}
+
 BackupSummary make_backup(Services& services, const fs::path& folder) {
+  if (services.cluster != nullptr && !services.cluster->mesh().self().has_journal)
+    fail(Code::lifecycle_conflict, "this node keeps no journal: back up a replica");
   prepare_backup_folder(folder, services.data->path());
   const Backup backup{new_id("bkp"), folder.string(), now()};
-  Commits commits;
   // Noted first, so that no crash leaves a copy which an erasure does not know of.
-  commits.in_ledger(services, kCatalogStream,
-                    [&](Ledger& catalog) { catalog.save("backup.started", backup); });
-  commits.wait();
+  note_backup(services, kBackupStarted, backup);
+  // A follower that has this note has all that was acknowledged before it.
+  for (const Time deadline = now() + kLongestCatchUp;
+       !storage::get<Backup>(services.journal->durable(), backup.id) && now() < deadline;)
+    std::this_thread::sleep_for(Millis(20));
   BackupList list{{backup, services.data->public_key()}};
   const auto written = attempt([&] { write_backup(services, folder, list); });
   if (written.ok()) return static_cast<const BackupSummary&>(list);
   for (const std::string_view part : kBackupParts) fs::remove_all(folder / part);
-  commits.in_ledger(services, kCatalogStream,
-                    [&](Ledger& catalog) { catalog.remove("backup.abandoned", backup); });
-  commits.wait();
+  note_backup(services, kBackupAbandoned, backup);
   throw Error(written.error());
 }
 

@@ -31,6 +31,9 @@ void sync_files_of(const fs::path& folder);
 /// that was acknowledged before the call is in the copy, and the copy is on disk on return.
 BackupSummary make_backup(Services& services, const fs::path& folder);
 
+/// In a cluster any replica makes backups, and has the leader note them. Call it before the mesh opens.
+void serve_backup_notes(Services& services);
+
 /// Checks a backup and copies it into `data`, which must hold no node's data. No server may start meanwhile.
 BackupSummary restore_backup(const fs::path& folder, const fs::path& data);
 

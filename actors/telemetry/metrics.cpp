@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "actors/cluster/cluster.hpp"
 #include "actors/telemetry/log.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/events/agent.hpp"
@@ -155,6 +156,20 @@ std::string Metrics::text(const Services& services) const {
   page.counter("helix_journal_syncs_total", "Synced writes, each for a group of commits.", journal.syncs);
   page.counter("helix_journal_write_seconds_total", "Time spent writing and syncing.",
                journal.writing.count());
+
+  if (services.cluster != nullptr) {
+    const ClusterStatus status = services.cluster->status();
+    page.gauge("helix_cluster_has_leader", "1 while this node knows of a leader.", status.leader ? 1 : 0);
+    page.family("helix_cluster_nodes", "gauge", "The nodes that this one knows of.");
+    for (const std::string_view state : enum_names(NodeState{})) {
+      page.sample("helix_cluster_nodes", "state", state,
+                  std::ranges::count_if(status.nodes,
+                                        [&](const auto& node) { return name_of(node.state) == state; }));
+    }
+    const auto own = std::ranges::find(status.nodes, status.node, &NodeStatus::name);
+    page.gauge("helix_cluster_entries_behind", "Entries of the log that this replica has yet to sync.",
+               own->behind.value_or(0));
+  }
 
   page.counters("helix_traces_total", "Traces of runs.", "outcome", names("sent", "lost"), traces_);
   page.counter("helix_log_lines_dropped_total", "Log lines dropped while stderr was stalled.",

@@ -56,7 +56,7 @@ JsonDoc Etcd::post(std::string_view path, const Json& body, Millis patience) {
   const JsonView header = answer["result"].exists() ? answer["result"]["header"] : answer["header"];
   if (!response.ok() || !header.exists()) {
     member_.compare_exchange_strong(member, (member + 1) % urls_.size());
-    const JsonView said = answer["error"].is_object() ? answer["error"]["message"] : answer["error"];
+    const JsonView said = answer["error"].is_object() ? answer["error"]["message"] : answer["message"];
     fail(Code::internal, "etcd: {}", said.is_string() ? said.string() : response.problem());
   }
   term_ = etcd_number(header["raft_term"]);

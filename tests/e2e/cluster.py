@@ -93,8 +93,8 @@ class EtcdMember(Faulty):
         self.data, self.log = cluster.folder / name, cluster.folder / f"{name}.log"
         self.url, self.peer_url = (f"http://{self.host.address}:{cluster.ports.take()}" for _ in range(2))
 
-    def launch(self):
-        flags = {
+    def launch(self, more_flags=()):
+        flags = dict(more_flags) | {
             "name": self.name,
             "data-dir": self.data,
             "listen-client-urls": self.url,

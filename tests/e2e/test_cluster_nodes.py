@@ -69,6 +69,7 @@ def test_what_is_about_one_node_stays_on_it(pair):
         "/aep/v1/rpc", json=[{"jsonrpc": "2.0", "id": 1, "method": "node.stop"}]
     ).json()
     assert "cannot be part of a batch" in answer["error"]["message"]
+    assert "back up a replica" in executor.cli("backup", pair.folder / "backup").stderr
     assert executor.json("stop") == {"stopped": True}
     assert executor.process.wait() == 0
     eventually(lambda: linked(leader) == ["a"])

@@ -3,6 +3,7 @@
 import base64
 import secrets
 import shutil
+import subprocess
 
 import httpx
 import pytest
@@ -69,19 +70,21 @@ def test_runs_holds_timers_artifacts_and_keys_outlive_the_leader_and_its_disk(cl
         hold = api.until(held, "hold.queued")["hold_id"]
         saved = api.finish(api.run(api.agent(saving, tools=["save_artifact"])))
         timed = api.run(api.agent(sleeping))
-        stream = api.stream(held)
-        seen = [next(stream)]
+        streams = [node.api.stream(held) for node in (first, other, third)]
+        seen, *unbroken = ([next(stream)] for stream in streams)
         api.until(timed, "run.waiting")
 
         first.kill()
         shutil.rmtree(first.data)
-        seen += stream
+        with pytest.raises(httpx.TransportError):
+            seen.extend(streams[0])
         assert cluster.leader() is not first
         assert api.finish(timed)["result"]["final_message"] == "Awake."
         assert api.http.get(f"/aep/v1/artifacts/{saved['result']['artifact_ids'][0]}/bytes").text == content
         legal.rpc("hold.decide", hold_id=hold, decision="approve")
         seen += api.events(held, since=seen[-1]["event_id"])
         assert seen == third.api.events(held)
+        assert [[*begun, *rest] for begun, rest in zip(unbroken, streams[1:], strict=True)] == [seen, seen]
         assert (payloads(seen, "run.ended")[0]["state"], len(mail.deliveries)) == ("complete", 1)
 
         # With an empty folder it takes a copy, and has the same token and the same history.
@@ -117,20 +120,19 @@ def test_without_a_quorum_writes_are_refused_and_nothing_is_lost(cluster, lost):
     note(leader.api, agent, "before", "kept")
     for each in cluster.etcd if lost == "etcd" else cluster.followers():
         each.kill()
-    eventually(
-        lambda: (
-            leader.health() == {"ok": False, "role": "follower"} and "restarting" in leader.log.read_text()
+    eventually(lambda: leader.health().get("ok") is False)
+    # The first is still waiting when the leader starts again, and the second comes after that.
+    for _ in range(2):
+        refusal = Api(leader.url, leader.api.token).refusal("agent.archive", agent_id=agent)
+        assert (refusal.code, refusal.message.startswith("no_quorum: ")) == (-32603, True)
+        eventually(
+            lambda: (log := leader.log.read_text()).rfind("server.started") > log.rfind("restarting") > 0
         )
-    )
-    eventually(
-        lambda: leader.log.read_text().rfind("server.started") > leader.log.read_text().rfind("restarting")
-    )
-    refusal = leader.api.refusal("memory.write", tree_root_id=agent, namespace="n", key="during", value="x")
-    assert (refusal.code, refusal.message.startswith("no_quorum: ")) == (-32603, True)
     assert ("etcd" if lost == "etcd" else "no majority of the replicas") in refusal.message
     assert leader.cli("cluster", "status").returncode == 1
     cluster.start()
     assert notes(leader.wait(), agent) == {"before": "kept"}
+    assert leader.api.rpc("agent.get", agent_id=agent)["lifecycle_state"] != "archived"
 
 
 def test_a_replica_that_was_away_catches_up_from_the_log_or_from_a_copy(cluster):
@@ -220,9 +222,35 @@ def test_a_single_nodes_folder_founds_the_cluster_and_a_backup_leaves_it(cluster
     assert other.json("show", run)["state"] == "sleeping"
     other.json("stop")
 
-    cluster["a"].json("backup", cluster.folder / "backup")
+    follower = cluster.followers()[0]
+    later = follower.wait().run(follower.api.rpc("run.get", run_id=run)["agent_id"])
+    follower.json("backup", cluster.folder / "backup")
+    assert "backup.made" in follower.log.read_text()
+    metrics = follower.api.http.get("/metrics").text
+    assert ("helix_cluster_has_leader 1" in metrics, 'nodes{state="absent"} 1' in metrics) == (True, True)
     helix.json("restore", cluster.folder / "backup")
     assert helix.start().rpc("run.get", run_id=run)["state"] == "complete"
+    assert helix.api.rpc("run.get", run_id=later)["id"] == later
+
+
+def test_etcd_is_reached_with_a_client_certificate(tmp_path):
+    certs = tmp_path / "etcd-certs"
+    certs.mkdir()
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=etcd -keyout node.key -out node.pem"
+    subprocess.run(
+        ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=certs, check=True
+    )
+    shutil.copy(certs / "node.pem", certs / "ca.pem")
+    with Cluster(tmp_path, replicas=1) as cluster:
+        [member], [node] = cluster.etcd, cluster.nodes
+        member.url = member.url.replace("http:", "https:")
+        files = {"cert-file": "node.pem", "key-file": "node.key", "trusted-ca-file": "ca.pem"}
+        member.launch({flag: certs / file for flag, file in files.items()} | {"client-cert-auth": "true"})
+        node.launch()
+        eventually(lambda: "certificate" in node.log.read_text())
+        node.kill()
+        node.table["etcd_certs"] = str(certs)
+        assert node.start().rpc("cluster.status")["leader"] == "a"
 
 
 def test_when_etcds_data_is_lost_a_detached_replica_founds_the_cluster_again(cluster):

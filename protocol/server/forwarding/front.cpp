@@ -14,18 +14,16 @@ constexpr Millis kLeaderPollPause{10};
 /// A call that this node might answer itself is no longer than this.
 constexpr std::size_t kMaxPeekedBytes = 4096;
 
-void relay_stream(Mesh& mesh, const std::string& leader, const std::string& stream,
-                  const std::shared_ptr<BodyStream>& body) {
-  mesh.call(leader, kReadTopic, stream, [&mesh, leader, stream, body](Result<std::string> piece) {
-    if (!piece.ok() || Flow{piece.value().front()} == Flow::aborted) return body->abort();
-    if (Flow{piece.value().front()} == Flow::finished) return body->finish(piece.value().substr(1));
-    body->write(piece.value().substr(1), [&mesh, leader, stream, body](const Result<>& written) {
-      written.ok() ? relay_stream(mesh, leader, stream, body) : mesh.call(leader, kCloseTopic, stream, {});
-    });
-  });
+/// The id of the last event in whole SSE frames; empty if they are only comments.
+std::string_view last_event_id(std::string_view frames) {
+  constexpr std::string_view kField = "id: ";
+  if (const auto line = frames.rfind("\nid: "); line != std::string_view::npos)
+    frames.remove_prefix(line + 1);
+  return frames.starts_with(kField) ? frames.substr(kField.size(), frames.find('\n') - kField.size()) : "";
 }
 
-/// One request on its way to the leader. It moves on the server's thread.
+/// One request on its way to the leader, and its answer on the way back. A stream of events outlives its
+/// leader: the next one is asked for the rest. It moves on the server's thread.
 class Passage : public std::enable_shared_from_this<Passage> {
  public:
   Passage(const Forwarding& forwarding, ExchangePtr exchange)
@@ -37,7 +35,8 @@ class Passage : public std::enable_shared_from_this<Passage> {
 
   void go() {
     const auto leader = forwarding_.leader();
-    if (leader == forwarding_.name || stays_here(leader.has_value())) return forwarding_.router(exchange_);
+    if (!body_ && (leader == forwarding_.name || stays_here(leader.has_value())))
+      return forwarding_.router(exchange_);
     leader ? forward(*leader) : wait();
   }
 
@@ -56,6 +55,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
       exchange_->after(kLeaderPollPause, [self = shared_from_this()] { self->go(); });
       return;
     }
+    if (body_) return body_->abort();
     refuse_unserved(exchange_,
                     forwarding_.backend.failure().value_or(
                         Error(Code::internal, "no_quorum: the leader is not ready, so nothing was done")));
@@ -69,24 +69,55 @@ class Passage : public std::enable_shared_from_this<Passage> {
                              exchange_->is_tls()};
     for (auto& [name, value] : exchange_->headers())
       request.headers.emplace(to_lower(name), std::move(value));
-    forwarding_.mesh.call(leader, kRequestTopic, framed(request, exchange_->body()),
-                          [self = shared_from_this(), leader](Result<std::string> answer) {
-                            self->exchange_->post([self, leader, answer = std::move(answer)]() mutable {
-                              answer.ok() ? self->pass_on(leader, std::move(answer.value()))
-                                          : self->lose(leader);
-                            });
-                          });
+    if (!last_event_id_.empty()) request.headers["last-event-id"] = last_event_id_;
+    call(leader, kRequestTopic, framed(request, exchange_->body()),
+         [this, leader](std::string& answer) { pass_on(leader, std::move(answer)); });
+  }
+
+  void call(const std::string& leader, std::string_view topic, std::string request,
+            std::function<void(std::string&)> then) {
+    auto answered = [self = shared_from_this(), leader, then = std::move(then)](Result<std::string> answer) {
+      self->exchange_->post([self, leader, then, answer = std::move(answer)]() mutable {
+        answer.ok() ? then(answer.value()) : self->lose(leader);
+      });
+    };
+    forwarding_.mesh.call(leader, topic, std::move(request), std::move(answered));
   }
 
   void pass_on(const std::string& leader, std::string body) {
     const auto answer = unframe<ForwardedAnswer>(body);
     const Headers headers(answer.headers.begin(), answer.headers.end());
     if (answer.status == 0) return wait();
-    if (answer.stream.empty()) return exchange_->respond(answer.status, headers, std::move(body));
-    relay_stream(forwarding_.mesh, leader, answer.stream, exchange_->stream(headers, answer.length));
+    if (answer.stream.empty())
+      return body_ ? body_->abort() : exchange_->respond(answer.status, headers, std::move(body));
+    if (!body_) body_ = exchange_->stream(headers, answer.length);
+    is_events_ = exchange_->path().ends_with("/events");
+    fetch(leader, answer.stream);
+  }
+
+  void fetch(const std::string& leader, const std::string& stream) {
+    call(leader, kReadTopic, stream, [this, leader, stream](std::string& piece) {
+      const Flow flow{piece.back()};
+      piece.pop_back();
+      if (flow == Flow::aborted) return body_->abort();
+      if (flow == Flow::finished) return body_->finish(std::move(piece));
+      if (is_events_ && !piece.empty()) note_events(piece);
+      body_->write(std::move(piece), [self = shared_from_this(), leader, stream](const Result<>& written) {
+        written.ok() ? self->fetch(leader, stream)
+                     : self->forwarding_.mesh.call(leader, kCloseTopic, stream, {});
+      });
+    });
+  }
+
+  void note_events(std::string_view frames) {
+    // An event of several pieces may be cut anywhere, so no stream that has had one is taken up again.
+    between_events_ = between_events_ && frames.ends_with("\n\n");
+    if (const auto id = last_event_id(frames); !id.empty()) last_event_id_ = id;
   }
 
   void lose(const std::string& leader) {
+    if (body_ && !(is_events_ && between_events_)) return body_->abort();
+    if (body_) deadline_ = now() + kLongestWaitForLeader;
     if (is_repeatable()) return wait();
     refuse_unserved(exchange_,
                     make_error(Code::internal,
@@ -98,7 +129,11 @@ class Passage : public std::enable_shared_from_this<Passage> {
   const Forwarding& forwarding_;
   const ExchangePtr exchange_;
   const Method* method_ = nullptr;  ///< of a single short call
-  const Time deadline_ = now() + kLongestWaitForLeader;
+  Time deadline_ = now() + kLongestWaitForLeader;
+  std::shared_ptr<BodyStream> body_;  ///< once a long answer has begun
+  bool is_events_ = false;
+  bool between_events_ = true;
+  std::string last_event_id_;
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ class FetchedBody final : public BodyStream {
     const std::string_view piece = std::string_view(bytes_).substr(fetched_, kMeshPieceBytes);
     fetched_ += piece.size();
     const bool drained = fetched_ == bytes_.size();
-    std::string answer = fmt::format("{}{}", static_cast<char>(drained ? flow_ : Flow::more), piece);
+    std::string answer = fmt::format("{}{}", piece, static_cast<char>(drained ? flow_ : Flow::more));
     if (drained) {
       bytes_.clear();
       fetched_ = 0;
@@ -182,7 +182,7 @@ void serve_forwarded(Forwarding forwarding, std::shared_ptr<ServerThread> thread
                                                   Done<std::string> reply) {
     const auto bodies = bodies_of(from);
     bodies->find(number)->read([bodies, number, reply = std::move(reply)](Result<std::string> piece) {
-      if (Flow{piece.value().front()} != Flow::more) bodies->close(number);
+      if (Flow{piece.value().back()} != Flow::more) bodies->close(number);
       reply(std::move(piece));
     });
   });

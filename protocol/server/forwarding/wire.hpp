@@ -10,7 +10,7 @@ namespace helix::server {
 
 /// Takes a `ForwardedRequest`, and gives a `ForwardedAnswer`.
 inline constexpr std::string_view kRequestTopic = "http.request";
-/// Takes a stream's number, and gives a `Flow` and then the next bytes.
+/// Takes a stream's number, and gives the next bytes and then a `Flow`.
 inline constexpr std::string_view kReadTopic = "http.read";
 /// Takes the number of a stream whose client has gone.
 inline constexpr std::string_view kCloseTopic = "http.close";

@@ -116,6 +116,7 @@ BOOST_AUTO_TEST_CASE(a_quorum_is_more_than_half_of_those_that_have_joined) {
   const Roster roster{{"a", {}}, {"b", {}}, {"new", {.joined = false, .copying = true}}};
   BOOST_TEST(has_quorum(roster, {"a", "b"}));
   BOOST_TEST(!has_quorum(roster, {"a", "new", "stranger"}));
+  BOOST_TEST(!has_quorum({{"a", {}}, {"b", {.copying = true}}, {"c", {}}}, {"a", "b"}));
 }
 
 BOOST_AUTO_TEST_CASE(nodes_of_different_versions_are_not_linked) {
