@@ -8,7 +8,7 @@ import random
 import sys
 import time
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cluster import Cluster
 from harness import Helix, eventually, payloads
@@ -19,10 +19,16 @@ LEASE_SECONDS = 2
 LONGEST_OUTAGE_SECONDS = 40
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(NamedTuple):
     how: str
     whom: str
+
+
+class Round(NamedTuple):
+    faults: list
+    least_seconds: float
+    #: If they leave a quorum, the faults last until the cluster has done a run in spite of them.
+    until_progress: bool = True
 
 
 FAULTS = [
@@ -36,7 +42,7 @@ FAULTS = [
     Fault("deafen", "leader"),
     Fault("cut from etcd", "follower"),
 ]
-#: With these too in a long run, which also has faults that end within a lease.
+#: A long run has these too.
 MORE_FAULTS = [
     *(Fault(how, "etcd follower") for how in ("kill", "freeze", "isolate")),
     *(Fault(how, "leader") for how in ("kill", "freeze", "isolate", "cut from one")),
@@ -57,11 +63,11 @@ def short_plan(chance):
     rounds = [[fault] for fault in leaders + followers]
     for faults, other in zip(chance.sample(rounds, len(others)), others, strict=True):
         faults.append(other)
-    return [(faults, None) for faults in chance.sample(rounds, len(rounds))]
+    return [Round(faults, 0.75 * LEASE_SECONDS) for faults in chance.sample(rounds, len(rounds))]
 
 
 def long_plan(chance, count):
-    """Rounds of one or two faults, and for some the time after which they end regardless."""
+    """Rounds of one or two faults. Some end before anybody has noticed, or in the middle of an election."""
     deck = []
     while count > 0:
         faults = []
@@ -69,7 +75,7 @@ def long_plan(chance, count):
             deck = deck or chance.sample(FAULTS + MORE_FAULTS, len(FAULTS + MORE_FAULTS))
             faults.append(deck.pop())
         count -= len(faults)
-        yield faults, chance.uniform(0, 1.3 * LEASE_SECONDS) if chance.random() < 0.25 else None
+        yield Round(faults, chance.uniform(0, 3 * LEASE_SECONDS), until_progress=chance.random() < 0.7)
 
 
 class FaultRun:
@@ -109,30 +115,28 @@ class FaultRun:
             if how != "deafen":
                 self.network.drop(victim.host, other.host)
 
-    def require_progress(self, when):
-        began = time.monotonic()
-        probe = self.load.once(lambda client: client.play("quick"))
-        # Several, since one may sit with the node that is frozen or cut off.
-        probes = [probe, *(self.load.once(lambda client: client.play("quick")) for _ in range(2))]
-        while all(each.is_alive() for each in probes):
-            assert time.monotonic() - began < LONGEST_OUTAGE_SECONDS, f"no run was done {when}"
+    def require_progress(self):
+        began, probes = time.monotonic(), []
+        # A new one every half second, since any may sit with the node that is frozen or cut off.
+        while all(probe.is_alive() for probe in probes):
+            waited = time.monotonic() - began
+            assert waited < LONGEST_OUTAGE_SECONDS, "no run was done, though a quorum was left"
+            if waited >= len(probes) / 2:
+                probes.append(self.load.once(lambda client: client.play("quick")))
             time.sleep(0.02)
-        say(f"  a run was done {when} after {time.monotonic() - began:.1f} s")
+        say(f"  a run was done after {time.monotonic() - began:.1f} s")
 
-    def play_round(self, faults, seconds):
+    def play_round(self, faults, least_seconds, until_progress):
         victims = [self.chance.choice(self.candidates(fault.whom)) for fault in faults]
         say(", and ".join(f"{f.how} {f.whom} {v.name}" for f, v in zip(faults, victims, strict=True)))
         for fault, victim in zip(faults, victims, strict=True):
             self.inflict(fault.how, victim)
             self.done[fault.how] += 1
         hit = [len(set(victims) & set(group)) for group in (self.cluster.replicas, self.cluster.etcd)]
-        if seconds is None and max(hit) < 2:
-            # Long enough for the others to notice, and then for as long as they need to go on without it.
-            least = time.monotonic() + 0.75 * LEASE_SECONDS
-            self.require_progress("under the fault")
-            time.sleep(max(least - time.monotonic(), 0))
-        else:
-            time.sleep(2 * LEASE_SECONDS if seconds is None else seconds)
+        earliest_end = time.monotonic() + least_seconds
+        if until_progress and max(hit) < 2:
+            self.require_progress()
+        time.sleep(max(earliest_end - time.monotonic(), 0))
         self.heal()
 
     def heal(self):
@@ -178,9 +182,9 @@ def main(folder, seed, count):
         load = Load(cluster, mail, seed, missions=True)
         load.start(cluster.start().leader().api, [node.url for node in cluster.nodes])
         run = FaultRun(cluster, network, load, chance)
-        for faults, seconds in long_plan(chance, count) if count else short_plan(chance):
+        for each in long_plan(chance, count) if count else short_plan(chance):
             time.sleep(chance.uniform(0.1, 0.6))
-            run.play_round(faults, seconds)
+            run.play_round(*each)
             if load.told.wrongs:
                 break
         say("waiting for every run to end")
@@ -203,7 +207,8 @@ def main(folder, seed, count):
         "calls of unknown outcome": sum(hold["reason"] == "outcome_unknown" for hold in holds),
         "violations": len(found),
     }
-    print(*sorted(found)[:50], sep="\n")
+    for line in sorted(found)[:50]:
+        say(line[:600])
     say(", ".join(f"{number} {name}" for name, number in counts.items()) + f"; {dict(run.done)}")
     return bool(found)
 

@@ -1,5 +1,6 @@
 """A cluster as its operator and its users meet it: the commands, doctor and the console."""
 
+import contextlib
 import json
 import re
 import subprocess
@@ -58,6 +59,7 @@ def test_status_follows_the_nodes_and_an_absent_replica_can_be_forgotten(cluster
 def test_doctor_tries_the_certificate_etcd_and_the_peers_and_starts_no_node(cluster):
     a, b, c = cluster.start().replicas
     etcd = f"etcd {cluster['etcd1'].url}"
+    eventually(lambda: not a.api.rpc("cluster.status")["problems"] and "absent" not in states(a).values())
     checks = doctor(a, code=0)
     assert checks[f"peer {b.address}"] == ("ok", '"b" answered')
     assert [checks[subject][0] for subject in ("certificate", etcd, "cluster", "server")] == ["ok"] * 4
@@ -76,6 +78,7 @@ def test_doctor_tries_the_certificate_etcd_and_the_peers_and_starts_no_node(clus
     assert doctor(a, code=1)["certificate"][0] == "failed"
 
 
+@contextlib.contextmanager
 def following(node, *words):
     options = {
         "stdin": subprocess.DEVNULL,
@@ -83,7 +86,12 @@ def following(node, *words):
         "stderr": subprocess.STDOUT,
         "text": True,
     }
-    return subprocess.Popen(node.command(*words), env=node.env, **options)
+    with subprocess.Popen(node.command(*words), env=node.env, **options) as process:
+        try:
+            yield process
+            process.wait()
+        finally:
+            process.kill()
 
 
 def read_to(process, text):
@@ -118,7 +126,7 @@ def test_commands_that_follow_a_run_go_on_through_a_failover(cluster, fault):
         shown += running.stdout.read()
     assert (running.returncode, watching.returncode) == (0, 0), shown + listed
     assert (shown.count("Before."), shown.count("After.")) == (1, 1)
-    assert [json.loads(line) for line in listed.splitlines()] == api.events(run)
+    assert json.loads(listed[listed.index("\n[") :]) == api.events(run)
 
 
 def test_the_mission_command_goes_on_through_a_failover(cluster):
