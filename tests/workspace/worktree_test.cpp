@@ -34,6 +34,12 @@ std::string random_edits(std::mt19937& random) {
 
 BOOST_FIXTURE_TEST_SUITE(worktrees, UserRepo)
 
+BOOST_AUTO_TEST_CASE(a_binary_file_is_checked_out_byte_for_byte) {
+  const std::string bytes("\x89PNG\r\n\0\n\xff", 9);
+  commit({{".gitattributes", "* text=auto eol=crlf\n"}, {"logo.png", bytes}});
+  BOOST_TEST(read_file(Worktree(mirror(), start().commit).path() / "logo.png") == bytes);
+}
+
 BOOST_AUTO_TEST_CASE(snapshots_and_resets_agree_with_git_whatever_is_done_to_the_files) {
   commit({{"a/a", "0"}});
   std::vector commits{start().commit};

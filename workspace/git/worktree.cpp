@@ -209,7 +209,9 @@ class Tracker {
       files_.link(file.path, std::string(git::content_of(blob)));
     } else {
       const unsigned mode = file.mode == GIT_FILEMODE_BLOB_EXECUTABLE ? 0777 : 0666;
-      files_.write(file.path, git::bytes_from(git_blob_filter, blob.get(), file.path, nullptr), mode);
+      // With its default flags, libgit2 gives no bytes at all for a binary file.
+      git_blob_filter_options options{.version = GIT_BLOB_FILTER_OPTIONS_VERSION};
+      files_.write(file.path, git::bytes_from(git_blob_filter, blob.get(), file.path, &options), mode);
       if (const auto content = lfs::find(mirror_, git::content_of(blob))) {
         const fs::path target = files_.path() / file.path;
         const fs::perms permissions = fs::status(target).permissions();
