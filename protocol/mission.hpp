@@ -30,6 +30,8 @@ struct MissionInputs {
   bool no_sandbox = false;
   /// The caller's toolchain variables. When there are none, the server's own apply.
   std::map<std::string, std::string> env;
+  /// In a cluster, the mission's home: the node whose disk `repo` is on. Admission fills it in.
+  std::optional<std::string> node;
 
   void fields(auto&& f) {
     f("repo", repo, kRequired);
@@ -46,6 +48,7 @@ struct MissionInputs {
     f("publish", publish);
     f("no_sandbox", no_sandbox);
     f("env", env);
+    f("node", node);
   }
   void validate() const;
 };

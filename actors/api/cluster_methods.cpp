@@ -9,7 +9,10 @@ void cluster_status(const Call& call) {
   const std::string local = "local";
   const NodeStatus alone{.name = local, .state = NodeState::leader, .version = HELIX_VERSION};
   const Cluster* cluster = call.services.cluster;
-  call.reply(to_json(cluster != nullptr ? cluster->status() : ClusterStatus{local, local, {alone}}));
+  ClusterStatus status = cluster != nullptr ? cluster->status() : ClusterStatus{local, local, {alone}};
+  std::map<std::string, int> busy = call.services.crew->busy();
+  for (NodeStatus& node : status.nodes) node.busy = busy[node.name];
+  call.reply(to_json(status));
 }
 
 void cluster_forget(const Call& call) {

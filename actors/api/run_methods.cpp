@@ -52,7 +52,7 @@ Page<T> filtered_page(const Call& call, const std::vector<storage::Query>& queri
 
 void create_run(const Call& call) {
   auto request = from_json<RunRequest>(call.params);
-  if (request.agent_id == kMissionAgent) admit_mission(call.services, call.rows, call.caller.name, request);
+  if (request.agent_id == kMissionAgent) admit_mission(call, request);
   const std::string root = storage::require<Agent>(call.rows, request.agent_id).root_agent_id;
   call.transact(root, [request = std::move(request), by = call.caller.name](Tree& tree) {
     return to_json(start_run(tree, request, by));

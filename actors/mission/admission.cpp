@@ -1,5 +1,8 @@
 #include "actors/mission/admission.hpp"
 
+#include "actors/api/call.hpp"
+#include "actors/cluster/cluster.hpp"
+#include "actors/mission/cluster/homes.hpp"
 #include "actors/node/settings.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/sandbox/sandbox.hpp"
@@ -19,35 +22,46 @@ void refuse_unknown_inputs(const Json& given, const MissionInputs& inputs) {
   }
 }
 
-void check_guest(const config::Config& config, const MissionInputs& inputs) {
-  if (inputs.no_sandbox) fail(Code::authz_denied, "only the owner may run a mission without the sandbox");
-  if (!listed_grants(config, inputs.repo, inputs.repo)) {
-    fail(Code::authz_denied, "only the owner may name a repository that is not listed in [repos]");
-  }
-}
-
-void check_earlier(const MissionResult& earlier, const workspace::Checkout& checkout) {
+void check_earlier(const MissionResult& earlier, const std::string& root) {
   if (!earlier.commit) fail(Code::invalid_params, "{} has no result to continue from", earlier.run_id);
-  if (earlier.repo != checkout.root()) {
+  if (earlier.repo != root) {
     fail(Code::invalid_params, "{} was a mission in another repository", earlier.run_id);
   }
 }
 
 }  // namespace
 
-void admit_mission(Services& services, const storage::Reader& rows, std::string_view caller,
-                   RunRequest& request) {
-  const auto config = services.settings->config();
+std::string admit_checkout(const Settings& settings, const MissionInputs& inputs, bool is_owner) {
+  if (!is_owner && !listed_grants(*settings.config(), inputs.repo, inputs.repo))
+    fail(Code::authz_denied, "{}", kUnlistedRepository);
+  const workspace::Checkout checkout(inputs.repo, settings.environment());
+  if (inputs.base) checkout.resolve(*inputs.base);
+  return checkout.root();
+}
+
+void admit_mission(const Call& call, RunRequest& request) {
+  const auto config = call.services.settings->config();
   auto inputs = from_json<MissionInputs>(request.inputs, "inputs");
   refuse_unknown_inputs(request.inputs, inputs);
-  const bool is_owner = caller == kOwner;
-  if (!is_owner) check_guest(*config, inputs);
+  const bool is_owner = call.caller.name == kOwner;
+  if (!is_owner && inputs.no_sandbox)
+    fail(Code::authz_denied, "only the owner may run a mission without the sandbox");
   // Toolchain variables decide which folders the sandbox shows.
   inputs.env = is_owner ? workspace::toolchain_env(inputs.env) : workspace::Env();
 
-  const workspace::Checkout checkout(inputs.repo, services.settings->environment());
-  if (inputs.base) checkout.resolve(*inputs.base);
-  if (inputs.from) check_earlier(ended_mission(storage::require<Run>(rows, *inputs.from)), checkout);
+  std::string root;
+  if (Cluster* cluster = call.services.cluster) {
+    const auto earlier = inputs.from ? storage::get<Run>(call.rows, *inputs.from) : std::nullopt;
+    if (earlier && !inputs.node)
+      inputs.node = from_json<std::optional<std::string>>(JsonDoc(earlier->metadata)["node"]);
+    const Home home = find_home(cluster->mesh(), inputs, is_owner, call.via);
+    inputs.node = home.node;
+    root = home.root;
+  } else {
+    if (inputs.node) fail(Code::invalid_params, "a node can be named only in a cluster");
+    root = admit_checkout(*call.services.settings, inputs, is_owner);
+  }
+  if (inputs.from) check_earlier(ended_mission(storage::require<Run>(call.rows, *inputs.from)), root);
 
   if (trim(request.goal).empty()) {
     request.goal =

@@ -8,10 +8,17 @@
 
 namespace helix::actors {
 
-/// Checks the `run.create` of a mission, and fills in its goal and budget. Throws `invalid_params` for bad
-/// inputs, and `authz_denied` for what only the owner may ask. It runs `git`.
-void admit_mission(Services& services, const storage::Reader& rows, std::string_view caller,
-                   RunRequest& request);
+struct Call;
+
+inline constexpr std::string_view kUnlistedRepository =
+    "only the owner may name a repository that is not listed in [repos]";
+
+/// Checks the `run.create` of a mission, and fills in its goal, budget and home. Throws `invalid_params` for
+/// bad inputs, and `authz_denied` for what only the owner may ask. It runs `git`.
+void admit_mission(const Call& call, RunRequest& request);
+
+/// The part of that which needs this node's disk and `[repos]`. It gives the checkout's root.
+std::string admit_checkout(const Settings& settings, const MissionInputs& inputs, bool is_owner);
 
 /// The `[repos]` table of a checkout's root, or of the folder in it that was named; none if there is neither.
 std::optional<Grants> listed_grants(const config::Config& config, const fs::path& root,

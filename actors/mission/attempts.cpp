@@ -2,6 +2,7 @@
 
 #include "actors/mission/outcomes.hpp"
 #include "actors/mission/stages.hpp"
+#include "actors/mission/strategies/command_line.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/run/control.hpp"
 #include "protocol/base/text.hpp"
@@ -78,6 +79,18 @@ void interrupt_attempt(Mission& mission, const Attempt& attempt) {
   });
 }
 
+/// Neither an attempt's time nor its money is taken up while it queues. The crew journals where it is placed.
+void await_slot(Mission& mission, const Attempt& attempt) {
+  const auto then = [&mission, number = attempt.attempt](const Result<bool>& ready) {
+    if (ready.ok()) return;
+    report_work(mission, number,
+                mission.is_late() ? Error(Code::ceiling_exceeded, "no node was ready before the deadline")
+                                  : ready.error());
+  };
+  mission.order(attempt.attempt, ReadyJob{grants_of(mission.state().strategy(attempt.strategy))}, then,
+                mission.time_left());
+}
+
 bool step_attempt(Mission& mission, const Attempt& attempt) {
   const bool overtaken = is_overtaken(mission.state(), attempt);
   if (mission.is_busy(attempt.attempt) || attempt.waits_for_child()) {
@@ -88,6 +101,8 @@ bool step_attempt(Mission& mission, const Attempt& attempt) {
     attempt.validation || overtaken ? learn_and_close(mission, attempt) : validate_attempt(mission, attempt);
   } else if (!attempt.child_end && (overtaken || mission.is_late())) {
     report_work(mission, attempt.attempt, Error(Code::lifecycle_conflict, "its time was over"));
+  } else if (mission.services().cluster != nullptr && attempt.node.empty() && !attempt.child_end) {
+    await_slot(mission, attempt);
   } else {
     make_strategy(mission, mission.state().strategy(attempt.strategy))->work(attempt);
   }

@@ -31,12 +31,22 @@ class Crew {
  public:
   virtual ~Crew() = default;
 
-  /// The jobs of one lane are done in order. `done` is not called once the node is stopping.
+  /// The jobs of one lane are done in order. `done` is not called once the node is stopping. In a cluster, a
+  /// job whose node is lost is done again elsewhere; but a command may have spent money, so it ends with an
+  /// error that `is_link_loss` knows.
   virtual void send(int lane, const Order& order, Done<Json> done) = 0;
   /// Stops the lane's jobs so far. Each still answers.
   virtual void halt(const std::string& run_id, int lane) = 0;
   /// Halts a lane, or all of the run's, and frees what it holds. Later jobs for it are refused.
   virtual void dismiss(const std::string& run_id, std::optional<int> lane = {}) = 0;
+
+  /// In a cluster, on the leader: how many slots are in use, by node.
+  virtual std::map<std::string, int> busy() const { return {}; }
+  /// In a cluster, on the leader: fetches the commits that only other replicas have. It blocks.
+  virtual void gather() {}
+  /// In a cluster, on the leader: has the linked nodes drop the commits of missions that the journal no
+  /// longer has, and collect their garbage. It blocks.
+  virtual void sweep() {}
 
   /// Stops every job, and waits a few seconds at most until their work is kept and their processes are gone.
   virtual void stop() = 0;
@@ -46,6 +56,14 @@ class Crew {
 
   /// Runs work that waits on the network, and must not throw.
   virtual void offload(std::function<void()> work) = 0;
+};
+
+/// This node's executors. Those of the lanes of one `visit` share a workshop. On a single node, a visit is a
+/// run.
+class LocalCrew : public Crew {
+ public:
+  /// `halt` and `dismiss` take the visit in place of the run's id.
+  virtual void send_within(const std::string& visit, int lane, const Order& order, Done<Json> done) = 0;
 };
 
 /// Sends a job, and reads its reply.

@@ -3,6 +3,7 @@
 #include <caf/typed_event_based_actor.hpp>
 #include <future>
 
+#include "actors/mission/cluster/cluster_crew.hpp"
 #include "actors/mission/executor/workshop.hpp"
 #include "actors/mission/shells.hpp"
 #include "actors/node/settings.hpp"
@@ -94,9 +95,9 @@ class CrewShell final : public CrewActor::base {
   std::deque<Lane> dismissed_;
 };
 
-class LocalCrew final : public Crew {
+class CrewOfActors final : public LocalCrew {
  public:
-  LocalCrew(caf::actor_system& system, Services& services) : system_(system), services_(services) {
+  CrewOfActors(caf::actor_system& system, Services& services) : system_(system), services_(services) {
     // A promise that is dropped makes its future ready.
     auto alive = std::make_shared<std::promise<void>>();
     all_gone_ = alive->get_future();
@@ -109,7 +110,10 @@ class LocalCrew final : public Crew {
   }
 
   void send(int lane, const Order& order, Done<Json> done) override {
-    caf::anon_send(actor_, Dispatch{order.site.run_id, lane, to_json(order), std::move(done)});
+    send_within(order.site.run_id, lane, order, std::move(done));
+  }
+  void send_within(const std::string& visit, int lane, const Order& order, Done<Json> done) override {
+    caf::anon_send(actor_, Dispatch{visit, lane, to_json(order), std::move(done)});
   }
   void halt(const std::string& run_id, int lane) override {
     caf::anon_send(actor_, halt_atom::value, run_id, lane);
@@ -135,7 +139,9 @@ class LocalCrew final : public Crew {
 }  // namespace
 
 std::unique_ptr<Crew> spawn_crew(caf::actor_system& system, Services& services) {
-  return std::make_unique<LocalCrew>(system, services);
+  auto local = std::make_unique<CrewOfActors>(system, services);
+  if (services.cluster == nullptr) return local;
+  return make_cluster_crew(services, std::move(local));
 }
 
 }  // namespace helix::actors

@@ -39,7 +39,8 @@ void answer_about_change(const Call& call, Json (*shape)(const typename Job::Rep
   const auto run = call.named<Run>("run_id");
   const MissionState state = state_of(call.rows, run);
   const Job job{change_of(state, run.is_live(), call.param<std::optional<int>>("attempt"))};
-  const Site site{new_id("job"), {.repo = state.survey->root}};
+  Site site{new_id("job"), {.repo = state.survey->root, .node = state.inputs.node}};
+  site.root = state.survey->root;
   Crew& crew = *call.services.crew;
   send_job(crew, site, 0, job,
            [&crew, id = site.run_id, reply = call.reply, shape](Result<typename Job::Reply> outcome) {

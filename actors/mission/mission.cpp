@@ -1,4 +1,5 @@
 #include "actors/mission/admission.hpp"
+#include "actors/mission/cluster/needs.hpp"
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/report.hpp"
 #include "actors/mission/stages.hpp"
@@ -63,7 +64,12 @@ Site Mission::site() const {
     site.grants = listed_grants(*services().settings->config(), state_.survey->root, state_.inputs.repo)
                       .value_or(Grants{});
     site.origin = state_.survey->origin;
+    site.root = state_.survey->root;
+    site.subfolder = state_.survey->subfolder;
+    site.base = state_.survey->base;
   }
+  site.housed = state_.housed;
+  if (state_.housed && state_.baseline) site.yardstick = yardstick_of(*state_.baseline);
   return site;
 }
 

@@ -16,7 +16,8 @@ void survey(Mission& mission) {
   if (const auto& from = mission.state().inputs.from) {
     const auto run = storage::require<Run>(mission.run().transaction().batch(), *from);
     const MissionResult earlier = ended_mission(run);
-    job.earlier = {.base = earlier.base,
+    job.earlier = {.root = earlier.repo,
+                   .base = earlier.base,
                    .base_branch = earlier.base_branch,
                    .origin = earlier.origin,
                    .start = *earlier.commit,
@@ -28,6 +29,11 @@ void survey(Mission& mission) {
   }
   mission.order(kOwnLane, job,
                 [&mission](Result<MissionSurveyed> found) { mission.run().emit(found.value()); });
+}
+
+void house(Mission& mission) {
+  mission.order(kOwnLane, HouseJob{},
+                [&mission](Result<MissionHoused> housed) { mission.run().emit(housed.value()); });
 }
 
 std::uint32_t seed_of(std::string_view run_id) {
@@ -138,6 +144,8 @@ bool step_opening(Mission& mission) {
   const MissionState& state = mission.state();
   if (!state.survey) {
     survey(mission);
+  } else if (mission.services().cluster != nullptr && !state.housed && !state.preflight) {
+    house(mission);
   } else if (!state.preflight) {
     preflight(mission);
   } else if (state.inputs.issue && !state.issue) {

@@ -116,6 +116,21 @@ std::string the_attempts(const MissionState& state, double cost_usd) {
              state.planning_cost_usd);
 }
 
+std::string the_nodes(const MissionState& state) {
+  if (!state.housed) return "";
+  const auto& tie = state.housed->tie;
+  std::string out = fmt::format("\n## Nodes\n\nThe checkout is on {}.{}\n\n", code_span(state.housed->home),
+                                tie.empty() ? "" : fmt::format(" All work stayed there, as {}.", prose(tie)));
+  for (const Attempt& attempt : state.attempts) {
+    if (attempt.node.empty()) continue;
+    out += fmt::format("- Attempt {} ran on {}.", attempt.attempt, code_span(attempt.node));
+    for (const AttemptDisplaced& move : attempt.moves)
+      out += fmt::format(" It left {}: {}.", code_span(move.node), prose(move.reason));
+    out += '\n';
+  }
+  return out;
+}
+
 std::string whereabouts(const MissionState& state) {
   const MissionSurveyed& survey = *state.survey;
   std::string out = fmt::format("\nThe base is {}{}.", code_span(survey.base.substr(0, kShortCommitDigits)),
@@ -186,7 +201,8 @@ std::string report_of(const MissionState& state, const workspace::Validation& ve
     out += fmt::format("\n{} #{}.\n", verdict.verdict == workspace::Verdict::verified ? "Fixes" : "For",
                        state.issue->number);
   if (state.has_checkpoint()) out += evidence(verdict) + the_change(state);
-  return out + the_plan(state) + the_attempts(state, cost_usd);
+  out += the_plan(state) + the_attempts(state, cost_usd);
+  return audience == Audience::user ? out + the_nodes(state) : out;
 }
 
 std::string title_of(const MissionState& state) { return subject_for(state, state.goal, state.targets); }

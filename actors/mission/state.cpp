@@ -63,6 +63,9 @@ void MissionState::apply_opening(const Event& event) {
   } else if (event.type() == MissionSurveyed::kType) {
     survey = event.as<MissionSurveyed>();
     head = survey->start;
+  } else if (event.type() == MissionHoused::kType) {
+    housed = event.as<MissionHoused>();
+    inputs.node = housed->home;
   } else if (event.type() == MissionPreflight::kType) {
     preflight = event.as<MissionPreflight>();
   } else if (event.type() == IssueRead::kType) {
@@ -121,6 +124,11 @@ void MissionState::apply_attempts(const Event& event) {
     round.tried.insert(started->strategy);
     attempts.push_back({*started, event.time(), static_cast<int>(refused_in(started->phase).size()),
                         round.bid_of(started->strategy)});
+  } else if (const auto placed = event.as<AttemptPlaced>()) {
+    Attempt& seated = edit_attempt(placed->attempt);
+    if (std::exchange(seated.node, placed->node).empty()) seated.began = event.time();
+  } else if (const auto displaced = event.as<AttemptDisplaced>()) {
+    edit_attempt(displaced->attempt).moves.push_back(*displaced);
   } else if (const auto delegated = event.as<AttemptDelegated>()) {
     edit_attempt(delegated->attempt).child_run_id = delegated->child_run_id;
   } else if (const auto ended = event.as<SubagentEnded>()) {

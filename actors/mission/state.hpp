@@ -13,9 +13,11 @@
 namespace helix::actors {
 
 struct Attempt : AttemptStarted {
-  Time began;
+  Time began;                ///< in a cluster, once it had a slot
   int earlier_failures = 0;  ///< in its phase, when it began
   std::optional<sim::Bid> bid;
+  std::string node;  ///< in a cluster, where it was last placed
+  std::vector<AttemptDisplaced> moves;
   std::optional<std::string> child_run_id;
   std::optional<SubagentEnded> child_end;
   std::optional<AttemptExecuted> work;
@@ -63,6 +65,7 @@ struct MissionState {
   std::vector<std::string> notes;  ///< what people have said to it
 
   std::optional<MissionSurveyed> survey;
+  std::optional<MissionHoused> housed;
   std::optional<MissionPreflight> preflight;
   std::optional<IssueRead> issue;
   std::optional<workspace::Baseline> baseline;

@@ -9,6 +9,7 @@
 #include "actors/cluster/replica_rows.hpp"
 #include "actors/journal/commits.hpp"
 #include "actors/journal/ledger.hpp"
+#include "actors/mission/crew.hpp"
 #include "protocol/base/digest.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/pieces.hpp"
@@ -108,6 +109,7 @@ void write_backup(Services& services, const fs::path& folder, BackupList& list) 
   const fs::path& data = services.data->path();
   // Before the mirrors, so that they hold every commit that the journal names.
   copy_journal(services, folder);
+  services.crew->gather();
   if (fs::exists(data / layout::kMirrors)) {
     for (const auto& mirror : fs::directory_iterator(data / layout::kMirrors)) {
       if (mirror.is_directory()) copy_mirror(mirror, folder / layout::kMirrors / mirror.path().filename());

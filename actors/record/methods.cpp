@@ -1,5 +1,6 @@
 #include "actors/record/methods.hpp"
 
+#include "actors/mission/crew.hpp"
 #include "actors/record/backup.hpp"
 #include "actors/record/retention.hpp"
 #include "actors/subjects/eraser.hpp"
@@ -29,7 +30,9 @@ void remove_old(const Call& call) {
       [&services = call.services, cutoff = now() - *age,
        dry_run = call.param<std::optional<bool>>("dry_run").value_or(false)] {
         Json removed = to_json(remove_old_records(services, cutoff, dry_run));
-        if (!dry_run) log_record(config::LogLevel::info, "records.removed", removed);
+        if (dry_run) return removed;
+        log_record(config::LogLevel::info, "records.removed", removed);
+        services.crew->sweep();
         return removed;
       },
       call.reply);

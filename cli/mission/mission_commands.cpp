@@ -40,7 +40,8 @@ MissionInputs inputs_of(const Invocation& invocation) {
           .plan = invocation.has("--plan"),
           .publish = invocation.has("--publish"),
           .no_sandbox = invocation.has("--no-sandbox"),
-          .env = workspace::toolchain_env(workspace::current_env())};
+          .env = workspace::toolchain_env(workspace::current_env()),
+          .node = invocation.optional("--node")};
 }
 
 /// Shows what a model's attempt does, until its sub-run ends.
@@ -188,6 +189,8 @@ void add_mission_commands(Commands& commands) {
         {"--protect", "A pattern of paths that no change may touch; repeatable", list, "GLOB"},
         {"--base", "The revision to start from (default: HEAD with your uncommitted work)", optional, "REV"},
         {"--from", "An earlier mission whose result to continue", optional, "RUN"},
+        {"--node", "In a cluster, the node that has the checkout (default: the one you call)", optional,
+         "NAME"},
         {"--budget-usd", "Spend at most this (default: 5)", optional, "N"},
         {"--deadline", "Stop working after this long, such as 30m", optional, "TIME"},
         {"--plan", "Hold the plan for approval", flag},

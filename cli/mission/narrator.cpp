@@ -54,6 +54,17 @@ std::string tell(const MissionSurveyed& survey) {
                                     survey.start == survey.origin ? "" : ", after the earlier result"));
 }
 
+std::string tell(const MissionHoused& housed) {
+  return told("home", housed.tie.empty()
+                          ? housed.home + "; attempts may run on any node"
+                          : fmt::format("{}; all work stays there, as {}", housed.home, housed.tie));
+}
+
+std::string tell(const MissionDelayed& delayed) {
+  return told("wait", delayed.attempt == 0 ? delayed.reason
+                                           : fmt::format("attempt {}: {}", delayed.attempt, delayed.reason));
+}
+
 std::string tell(const MissionPreflight& preflight) {
   std::vector<std::string> names;
   std::ranges::transform(preflight.strategies, std::back_inserter(names), &NamedStrategy::name);
@@ -137,6 +148,16 @@ std::string tell(const AttemptStarted& started) {
   return told(fmt::format("attempt {}", started.attempt), started.strategy);
 }
 
+std::string tell(const AttemptPlaced& placed) {
+  return told("place", fmt::format("attempt {} on {}{}", placed.attempt, placed.node,
+                                   placed.tie.empty() ? "" : ", as " + placed.tie));
+}
+
+std::string tell(const AttemptDisplaced& displaced) {
+  return told("move",
+              fmt::format("attempt {} leaves {}: {}", displaced.attempt, displaced.node, displaced.reason));
+}
+
 std::string tell(const AttemptExecuted& work) {
   if (work.commit.empty()) return "";
   return told("", fmt::format("changed {}{}", fmt::join(work.files, ", "),
@@ -196,10 +217,11 @@ std::string narrate_aside(std::string_view lines) {
 }
 
 std::string narrate_mission_event(std::string_view type, JsonView payload) {
-  return tell_any<MissionSurveyed, MissionPreflight, IssueRead, MissionBaseline, PlanDrafted, PhaseStarted,
-                  BidsOpened, BidPlaced, BidsSimulated, StandbyPromoted, BidsReopened, AttemptStarted,
-                  AttemptExecuted, AttemptValidated, AttemptRolledBack, CheckpointAccepted, PhaseFailed,
-                  HoldQueued, PublishStarted>(type, payload);
+  return tell_any<MissionSurveyed, MissionHoused, MissionDelayed, AttemptPlaced, AttemptDisplaced,
+                  MissionPreflight, IssueRead, MissionBaseline, PlanDrafted, PhaseStarted, BidsOpened,
+                  BidPlaced, BidsSimulated, StandbyPromoted, BidsReopened, AttemptStarted, AttemptExecuted,
+                  AttemptValidated, AttemptRolledBack, CheckpointAccepted, PhaseFailed, HoldQueued,
+                  PublishStarted>(type, payload);
 }
 
 std::string narrate_mission_result(const MissionResult& result) {

@@ -47,6 +47,34 @@ struct MissionSurveyed {
   }
 };
 
+/// In a cluster: whether the mission's work may leave the node that has the checkout, and what goes with it.
+struct MissionHoused {
+  static constexpr std::string_view kType = "mission.housed";
+  std::string home;
+  std::string tie;  ///< what keeps all of its work there; empty if nothing does
+  bool setup_has_network = false;
+  std::vector<std::string> protect;  ///< the user's patterns, as the home resolves their paths
+
+  void fields(auto&& f) {
+    f("home", home, kEnvelope);
+    f("tie", tie);
+    f("setup_has_network", setup_has_network, kEnvelope);
+    f("protect", protect);
+  }
+};
+
+/// In a cluster: the work waits for a node, or for a free slot.
+struct MissionDelayed {
+  static constexpr std::string_view kType = "mission.delayed";
+  int attempt = 0;  ///< 0 for the mission's own work
+  std::string reason;
+
+  void fields(auto&& f) {
+    f("attempt", attempt, kEnvelope);
+    f("reason", reason);
+  }
+};
+
 /// What the mission has to work with, settled before it spends. A later change of configuration leaves it.
 struct MissionPreflight {
   static constexpr std::string_view kType = "mission.preflight";
@@ -230,6 +258,34 @@ struct AttemptStarted {
     f("strategy", strategy, kEnvelope);
     f("base", base, kEnvelope);
     f("ref", ref, kEnvelope);
+  }
+};
+
+/// In a cluster: the attempt has a slot on a node.
+struct AttemptPlaced {
+  static constexpr std::string_view kType = "attempt.placed";
+  int attempt = 0;
+  std::string node;
+  std::string tie;  ///< why it could only be the home; empty if it could be any
+
+  void fields(auto&& f) {
+    f("attempt", attempt, kEnvelope);
+    f("node", node, kEnvelope);
+    f("tie", tie);
+  }
+};
+
+/// The attempt's node was lost, or cannot do its work. It is placed again.
+struct AttemptDisplaced {
+  static constexpr std::string_view kType = "attempt.displaced";
+  int attempt = 0;
+  std::string node;
+  std::string reason;
+
+  void fields(auto&& f) {
+    f("attempt", attempt, kEnvelope);
+    f("node", node, kEnvelope);
+    f("reason", reason);
   }
 };
 

@@ -11,6 +11,9 @@ inline constexpr std::string_view kPool = "pool";        ///< N/tree and N/index
 inline constexpr std::string_view kAuthor = "author";    ///< the user's name and address, a line each
 inline constexpr std::string_view kTags = "tags";        ///< the user's tags, in the form of packed-refs
 inline constexpr std::string_view kUserGitDir = "user-git-dir";
+inline constexpr std::string_view kKeptRefs = "refs/helix/";
+inline constexpr std::string_view kStamps = "stamps";  ///< in a cluster, a file for each ref that may move
+inline constexpr std::string_view kShallow = "shallow";
 inline constexpr std::string_view kBaseRefs = "refs/helix/bases/";  ///< one for each commit imported
 inline constexpr std::string_view kExclude = "info/exclude";
 

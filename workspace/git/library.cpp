@@ -1,9 +1,13 @@
 #include "workspace/git/library.hpp"
 
+#include <fmt/format.h>
+
 #include <mutex>
 #include <set>
 
 #include "protocol/base/text.hpp"
+#include "workspace/files/scratch.hpp"
+#include "workspace/git/layout.hpp"
 
 namespace helix::workspace::git {
 namespace {
@@ -121,6 +125,18 @@ std::vector<std::string> Repository::refs(const std::string& prefix) const {
   };
   check(git_reference_foreach_glob(get(), (prefix + '*').c_str(), collect, &names));
   return names;
+}
+
+std::string read_if_present(const fs::path& path) { return fs::is_regular_file(path) ? read_file(path) : ""; }
+
+void add_shallow_edges(const Mirror& mirror, const std::string& more) {
+  if (more.empty()) return;
+  const fs::path file = mirror.path() / layout::kShallow;
+  const Descriptor merging = lock(mirror.path());
+  const std::string edges = read_if_present(file) + more;
+  const auto lines = split(edges, '\n');
+  const std::set<std::string_view> distinct(lines.begin(), lines.end() - 1);
+  write_file_durably(file, fmt::format("{}\n", fmt::join(distinct, "\n")));
 }
 
 std::vector<const git_diff_delta*> deltas_of(const Owned<git_diff>& diff) {

@@ -25,6 +25,8 @@ struct Free {
   void operator()(git_index* it) const { git_index_free(it); }
   void operator()(git_signature* it) const { git_signature_free(it); }
   void operator()(git_reference* it) const { git_reference_free(it); }
+  void operator()(git_indexer* it) const { git_indexer_free(it); }
+  void operator()(git_odb_object* it) const { git_odb_object_free(it); }
   void operator()(git_filter_list* it) const { git_filter_list_free(it); }
 };
 
@@ -71,6 +73,7 @@ class Repository {
   explicit Repository(const Mirror& mirror);
 
   git_repository* get() const { return repository_.get(); }
+  git_odb* objects() const { return objects_.get(); }
 
   /// The tree of a commit, or a tree itself.
   Owned<git_tree> tree(const std::string& id) const;
@@ -86,6 +89,12 @@ class Repository {
   Owned<git_repository> repository_;
   Owned<git_odb> objects_;
 };
+
+/// A file's bytes; none if there is no such file.
+std::string read_if_present(const fs::path& path);
+
+/// Has a mirror's history end at these commits too, which are given as git's `shallow` file has them.
+void add_shallow_edges(const Mirror& mirror, const std::string& more);
 
 /// The deltas of a diff, which must outlive them.
 std::vector<const git_diff_delta*> deltas_of(const Owned<git_diff>& diff);

@@ -12,6 +12,8 @@
 namespace helix::workspace {
 namespace {
 
+constexpr std::size_t kNameDigits = 16;
+
 void create_mirror(const fs::path& data_dir, const fs::path& path) {
   // It is built aside, so that a crash cannot leave half a repository.
   const Scratch scratch(data_dir);
@@ -33,7 +35,7 @@ FileKind kind_of_mode(git_filemode_t mode) {
 }
 
 std::string kept_ref(const std::string& name) {
-  std::string ref = "refs/helix/" + name;
+  std::string ref = std::string(layout::kKeptRefs) + name;
   int valid = 0;
   git::check(git_reference_name_is_valid(&valid, ref.c_str()));
   if (valid == 0) fail(Code::invalid_params, "'{}' cannot be part of a git ref", one_line(name));
@@ -63,13 +65,23 @@ std::vector<Hunk> diff_lines(std::string_view before, std::string_view after) {
   return hunks;
 }
 
-Mirror::Mirror(const fs::path& data_dir, const fs::path& root) {
+Mirror::Mirror(const fs::path& data_dir, const fs::path& root) : Mirror(named(data_dir, name_for(root))) {}
+
+std::string Mirror::name_for(const fs::path& root) {
+  return to_hex(sha256(root.string())).substr(0, kNameDigits);
+}
+
+Mirror Mirror::named(const fs::path& data_dir, const std::string& name) {
+  if (name.size() != kNameDigits || name.find_first_not_of("0123456789abcdef") != std::string::npos)
+    fail(Code::invalid_params, "'{}' is not the name of a mirror", one_line(name));
   git::start_library();
   fs::create_directories(data_dir / layout::kMirrors);
-  data_dir_ = fs::canonical(data_dir);
-  path_ = data_dir_ / layout::kMirrors / to_hex(sha256(root.string())).substr(0, 16);
-  const Descriptor creating = lock(path_.parent_path());
-  if (!fs::exists(path_)) create_mirror(data_dir_, path_);
+  Mirror mirror;
+  mirror.data_dir_ = fs::canonical(data_dir);
+  mirror.path_ = mirror.data_dir_ / layout::kMirrors / name;
+  const Descriptor creating = lock(mirror.path_.parent_path());
+  if (!fs::exists(mirror.path_)) create_mirror(mirror.data_dir_, mirror.path_);
+  return mirror;
 }
 
 std::vector<Mirror> Mirror::all(const fs::path& data_dir) {
@@ -230,6 +242,7 @@ void Mirror::forget(const std::string& prefix) const {
   // Nothing packs a mirror's refs, so each is a file.
   const Descriptor writing = lock(path_);
   fs::remove_all(path_ / kept_ref(prefix));
+  fs::remove_all(path_ / layout::kStamps / prefix);
 }
 
 }  // namespace helix::workspace

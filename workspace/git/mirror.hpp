@@ -69,11 +69,17 @@ class Mirror {
   /// Opens the mirror of the checkout at `root`, creating it if need be.
   Mirror(const fs::path& data_dir, const fs::path& root);
 
+  /// What every node calls the mirror of the checkout at `root`.
+  static std::string name_for(const fs::path& root);
+  /// Opens the mirror of that name, creating it if need be. Throws `invalid_params` if it is no such name.
+  static Mirror named(const fs::path& data_dir, const std::string& name);
+
   /// Every mirror of a data folder.
   static std::vector<Mirror> all(const fs::path& data_dir);
 
   const fs::path& data_dir() const { return data_dir_; }
   const fs::path& path() const { return path_; }
+  std::string name() const { return path_.filename(); }
 
   std::string tree_of(const std::string& commit) const;
   /// Every file, in git's order.

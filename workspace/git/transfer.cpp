@@ -22,8 +22,6 @@ constexpr std::string_view kUncommittedMessage =
     "Uncommitted work at the start of the mission\n\n"
     "Helix made this commit from the checkout's staged, unstaged and untracked files.";
 
-std::string read_if_present(const fs::path& path) { return fs::is_regular_file(path) ? read_file(path) : ""; }
-
 /// Lets git also read the objects of another repository.
 Env borrowing(const fs::path& git_dir) {
   std::ostringstream quoted;
@@ -93,19 +91,14 @@ class Importer {
     const std::string named = checkout_.config("core.excludesFile");
     const fs::path global = expand_path(named.empty() ? "~/.config/git/ignore" : named, checkout_.root());
     write_file_durably(to / layout::kExclude,
-                       fmt::format("{}{}\n{}", kLitterPatterns, read_if_present(global),
-                                   read_if_present(from / layout::kExclude)));
+                       fmt::format("{}{}\n{}", kLitterPatterns, git::read_if_present(global),
+                                   git::read_if_present(from / layout::kExclude)));
     write_file_durably(to / layout::kAuthor,
                        checkout_.config("user.name") + '\n' + checkout_.config("user.email"));
     write_file_durably(to / layout::kUserGitDir, from.string());
 
     // The mirror's history ends wherever the checkout's ever did.
-    const Descriptor merging = lock(to);
-    const std::string edges = read_if_present(to / "shallow") + read_if_present(from / "shallow");
-    if (edges.empty()) return;
-    const auto lines = split(edges, '\n');
-    const std::set<std::string_view> distinct(lines.begin(), lines.end() - 1);
-    write_file_durably(to / "shallow", fmt::format("{}\n", fmt::join(distinct, "\n")));
+    git::add_shallow_edges(mirror_, git::read_if_present(from / layout::kShallow));
   }
 
   /// Copies whatever the mirror lacks of a tree and of `ids`. A partial clone fetches it.

@@ -41,7 +41,8 @@ void write_git_folder(const fs::path& folder, const Worktree& worktree, const fs
   fs::create_directory(folder / "refs");
   fs::copy_file(worktree.index_path(), folder / "index");
   fs::copy_file(mirror / layout::kTags, folder / "packed-refs");
-  if (fs::exists(mirror / "shallow")) fs::copy_file(mirror / "shallow", folder / "shallow");
+  if (fs::exists(mirror / layout::kShallow))
+    fs::copy_file(mirror / layout::kShallow, folder / layout::kShallow);
 }
 
 /// Can something be supplied at `path`? Not if the commit has files there, or no real folder above it.
@@ -67,17 +68,27 @@ bool holds_files(const fs::path& folder) {
 }  // namespace
 
 struct SandboxFactory::State {
-  State(Checkout user_checkout, SandboxOptions given, const std::stop_token& stop)
-      : checkout(std::move(user_checkout)),
-        options(std::move(given)),
-        supplies(installed_in(checkout, stop)) {
-    supplies.merge(granted_in(checkout, options.grants.files));
+  State(std::optional<Checkout> at_hand, fs::path top, std::string project, SandboxOptions given,
+        const std::stop_token& stop)
+      : checkout(std::move(at_hand)),
+        root(std::move(top)),
+        subfolder(std::move(project)),
+        options(std::move(given)) {
+    if (!options.unsandboxed) require_sandbox();
+    if (checkout) supplies = installed_in(*checkout, stop);
+    supplies.merge(granted(options.grants));
     std::vector<fs::path> programs;
     for (const auto& [path, sources] : supplies) {
       if (is_virtual_environment(sources.front())) programs.push_back(sources.front() / "bin");
     }
-    machine = machine_view(options.env, checkout.root(), programs);
+    machine = machine_view(options.env, root, programs);
     apply_grants(machine, options.grants, options.env);
+  }
+
+  Supplies granted(const Grants& grants) const {
+    if (grants.files.empty()) return {};
+    if (!checkout) fail(Code::invalid_params, "granted files are only on the machine that has the checkout");
+    return granted_in(*checkout, grants.files);
   }
 
   /// `access` is how dependency folders are shown.
@@ -93,12 +104,12 @@ struct SandboxFactory::State {
         files.remove(path);
         files.link(path, sources.back());
       } else {
-        view.mounts.push_back({access, checkout.root() / path, sources});
+        view.mounts.push_back({access, root / path, sources});
         if (fs::is_directory(sources.front() / ".git"))
-          view.mounts.push_back({Access::hidden, checkout.root() / path / ".git"});
+          view.mounts.push_back({Access::hidden, root / path / ".git"});
       }
     }
-    auto box = std::make_unique<Sandbox::State>(options, std::move(view), files.path(), checkout.root());
+    auto box = std::make_unique<Sandbox::State>(options, std::move(view), files.path(), root);
     activate_environment(*box);
 
     const fs::path git = box->make_folder("git");
@@ -107,14 +118,14 @@ struct SandboxFactory::State {
         box->show(Access::read_only, worktree.mirror().path() / "objects", "/run/helix/objects"));
     files.remove(".git");
     options.unsandboxed ? files.link(".git", git) : files.make_folder(".git");
-    box->show(Access::writable, git, checkout.root() / ".git");
+    box->show(Access::writable, git, root / ".git");
     return box;
   }
 
   /// Puts the repository's own Python environment first on the PATH, unless the caller has chosen one.
   void activate_environment(Sandbox::State& box) const {
     Env& env = box.view.env;
-    for (const fs::path& folder : {fs::path(checkout.subfolder()), fs::path()}) {
+    for (const fs::path& folder : {fs::path(subfolder), fs::path()}) {
       for (const char* name : {".venv", "venv", "env"}) {
         const auto found = supplies.find(folder / name);
         if (found == supplies.end() || !std::ranges::any_of(found->second, is_virtual_environment)) continue;
@@ -140,8 +151,8 @@ struct SandboxFactory::State {
     }
     for (const Mount& mount : box.view.mounts) {
       if (mount.access != Access::layered || !fs::exists(mount.upper)) continue;
-      auto& sources = is_within(mount.target, checkout.root())
-                          ? supplies.at(mount.target.lexically_relative(checkout.root()))
+      auto& sources = is_within(mount.target, root)
+                          ? supplies.at(mount.target.lexically_relative(root))
                           : std::ranges::find(machine.mounts, mount.target, &Mount::target)->sources;
       sources.push_back(moved(mount.upper));
     }
@@ -153,7 +164,9 @@ struct SandboxFactory::State {
     }
   }
 
-  Checkout checkout;
+  std::optional<Checkout> checkout;
+  fs::path root;
+  std::string subfolder;
   SandboxOptions options;
   Supplies supplies;
   View machine;
@@ -162,11 +175,13 @@ struct SandboxFactory::State {
   std::string setup_key;
 };
 
-SandboxFactory::SandboxFactory(const Checkout& checkout, SandboxOptions options,
-                               const std::stop_token& stop) {
-  if (!options.unsandboxed) require_sandbox();
-  state_ = std::make_unique<State>(checkout, std::move(options), stop);
-}
+SandboxFactory::SandboxFactory(const Checkout& checkout, SandboxOptions options, const std::stop_token& stop)
+    : state_(std::make_unique<State>(checkout, checkout.root(), checkout.subfolder(), std::move(options),
+                                     stop)) {}
+
+SandboxFactory::SandboxFactory(fs::path root, std::string subfolder, SandboxOptions options)
+    : state_(std::make_unique<State>(std::nullopt, std::move(root), std::move(subfolder), std::move(options),
+                                     std::stop_token())) {}
 
 SandboxFactory::~SandboxFactory() = default;
 
@@ -202,7 +217,7 @@ Sandbox SandboxFactory::open(Worktree& worktree, SandboxMode mode, const Grants&
   const bool granted = options.grants.network == Network::always || extra.network == Network::always;
   set_network(view, options.unsandboxed || granted, options.env);
   Supplies supplies = state_->supplies;
-  supplies.merge(granted_in(state_->checkout, extra.files));
+  supplies.merge(state_->granted(extra));
   const Access access = mode == SandboxMode::attempt ? Access::layered : Access::discarded;
   return Sandbox(state_->open(worktree, std::move(view), std::move(supplies), access));
 }

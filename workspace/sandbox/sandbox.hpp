@@ -16,6 +16,9 @@ void require_sandbox();
 /// The variables of `env` that pick toolchains. Every sandbox gets them, and none holds a secret.
 Env toolchain_env(const Env& env);
 
+/// Those of them that mean the same on any machine: the locale, flags and pinned versions, but no folder.
+Env portable_env(const Env& env);
+
 struct SandboxOptions {
   fs::path data_dir;
   Env env;  ///< the caller's whole environment; only an allow-list of it gets in
@@ -77,6 +80,9 @@ class SandboxFactory {
  public:
   /// Throws as `require_sandbox` does, and `invalid_params` for a grant that names nothing.
   SandboxFactory(const Checkout& checkout, SandboxOptions options, const std::stop_token& stop = {});
+  /// For a checkout on another machine. Nothing at `root` is read, so only `setup` supplies dependencies, and
+  /// no files can be granted.
+  SandboxFactory(fs::path root, std::string subfolder, SandboxOptions options);
   ~SandboxFactory();
 
   /// Runs the repository's `setup` command, with the network if that is granted. If it succeeds, what it

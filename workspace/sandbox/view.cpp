@@ -18,11 +18,12 @@ using Words = std::string_view;  ///< separated by single spaces
 constexpr Words kSystemFolders =
     "/usr /bin /sbin /lib /lib32 /lib64 /etc /nix/store /sys/devices/system/cpu /sys/fs/cgroup";
 
-constexpr Words kPlainVariables =
-    "PATH LANG LANGUAGE LC_* TZ USER LOGNAME CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_GENERATOR "
-    "PYENV_VERSION RBENV_VERSION CONDA_DEFAULT_ENV NODE_OPTIONS NODE_ENV RUSTFLAGS RUSTUP_TOOLCHAIN "
-    "CARGO_HOME "
-    "GOPATH GOMODCACHE GOFLAGS GOTOOLCHAIN CGO_ENABLED GRADLE_USER_HOME";
+constexpr Words kPortableVariables =
+    "LANG LANGUAGE LC_* TZ CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CMAKE_GENERATOR PYENV_VERSION "
+    "RBENV_VERSION NODE_OPTIONS NODE_ENV RUSTFLAGS RUSTUP_TOOLCHAIN GOFLAGS GOTOOLCHAIN CGO_ENABLED";
+
+constexpr Words kMachineVariables =
+    "PATH USER LOGNAME CONDA_DEFAULT_ENV CARGO_HOME GOPATH GOMODCACHE GRADLE_USER_HOME";
 
 /// Each of these is passed on, and the paths in it are shown.
 constexpr Words kPathVariables =
@@ -223,7 +224,14 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 Env toolchain_env(const Env& env) {
   View view;
-  for (const Words names : {kPlainVariables, kPathVariables}) pass_variables(view, names, env);
+  for (const Words names : {kPortableVariables, kMachineVariables, kPathVariables})
+    pass_variables(view, names, env);
+  return view.env;
+}
+
+Env portable_env(const Env& env) {
+  View view;
+  pass_variables(view, kPortableVariables, env);
   return view.env;
 }
 

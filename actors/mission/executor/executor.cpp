@@ -20,9 +20,23 @@ Json Executor::perform(const Order& order, std::stop_token stop) {
   site_ = order.site;
   stop_ = std::move(stop);
   workspace::check_stop(stop_);
-  return dispatch<SurveyJob, PreflightJob, BaselineJob, ExcerptJob, SearchBidJob, CollectJob, SearchJob,
-                  CommandJob, ToolJob, ValidateJob, JudgeJob, DeliverJob, ReplayJob, PushJob, DiffJob,
-                  ApplyJob>(order);
+  refs_ = order.refs;
+  to_keep_.clear();
+  Json reply = dispatch<SurveyJob, HouseJob, ReadyJob, PreflightJob, BaselineJob, ExcerptJob, SearchBidJob,
+                        CollectJob, SearchJob, CommandJob, ToolJob, ValidateJob, JudgeJob, DeliverJob,
+                        ReplayJob, PushJob, DiffJob, ApplyJob>(order);
+  return refs_ ? to_json(Performed{std::move(reply), to_keep_}) : reply;
+}
+
+std::optional<std::string> Executor::kept(const std::string& name) {
+  if (!refs_) return mirror().kept(name);
+  const auto found = refs_->find(name);
+  return found == refs_->end() ? std::nullopt : std::optional(found->second);
+}
+
+void Executor::keep(const std::string& name, const std::string& commit) {
+  if (!refs_) return mirror().keep(name, commit);
+  (*refs_)[name] = to_keep_[name] = commit;
 }
 
 MissionSurveyed Executor::run(const SurveyJob& job) {
@@ -34,9 +48,11 @@ MissionSurveyed Executor::run(const SurveyJob& job) {
   survey.root = checkout().root();
   survey.subfolder = checkout().subfolder();
   survey.remote_url = checkout().remote_url();
-  mirror().keep(site_.run_id + "/start", survey.start);
+  keep(site_.run_id + "/start", survey.start);
   return survey;
 }
+
+MissionHoused Executor::run(const HouseJob& /*job*/) { return workshop_->housing(site_, stop_); }
 
 std::vector<Unavailable> Executor::run(const PreflightJob& job) {
   const workspace::SandboxFactory& sandboxes = workshop_->sandboxes(site_, stop_);
@@ -47,9 +63,7 @@ std::vector<Unavailable> Executor::run(const PreflightJob& job) {
     const auto found = attempt([&] {
       workspace::Worktree worktree(mirror(), site_.origin, stop_);
       auto sandbox = sandboxes.open(worktree, workspace::SandboxMode::fresh, grants_of(strategy));
-      if (sandbox.run({"command -v -- " + workspace::shell_quote(program), checkout().subfolder()}, stop_)
-              .ok())
-        return;
+      if (sandbox.run({"command -v -- " + workspace::shell_quote(program), subfolder()}, stop_).ok()) return;
       fail(Code::invalid_params,
            "the sandbox has no program '{}'; put it on the PATH, or grant its folder in mounts",
            one_line(program));
@@ -70,7 +84,7 @@ Measured Executor::run(const BaselineJob& job) {
 }
 
 Excerpts Executor::run(const ExcerptJob& job) {
-  return excerpts_of(mirror(), job.commit, checkout().subfolder(), job.hints);
+  return excerpts_of(mirror(), job.commit, subfolder(), job.hints);
 }
 
 sim::Bid Executor::run(const SearchBidJob& job) {
@@ -99,7 +113,7 @@ std::string Executor::run(const ReplayJob& job) {
     fail(Code::lifecycle_conflict, "the change rests on uncommitted work in {}",
          one_line(merged.conflicts.front()));
   }
-  mirror().keep(site_.run_id + "/published", merged.commit);
+  keep(site_.run_id + "/published", merged.commit);
   return merged.commit;
 }
 
@@ -110,7 +124,7 @@ bool Executor::run(const PushJob& job) {
 
 std::string Executor::end_of(const Change& change) {
   if (!change.to.empty()) return change.to;
-  const auto commit = mirror().kept(change.ref);
+  const auto commit = kept(change.ref);
   if (!commit) fail(Code::not_found, "no work is kept under {}", change.ref);
   return *commit;
 }

@@ -19,6 +19,8 @@ class Executor {
   Json dispatch(const Order& order);
 
   MissionSurveyed run(const SurveyJob& job);
+  MissionHoused run(const HouseJob& job);
+  static bool run(const ReadyJob& /*job*/) { return true; }
   std::vector<Unavailable> run(const PreflightJob& job);
   Measured run(const BaselineJob& job);
   Excerpts run(const ExcerptJob& job);
@@ -36,18 +38,24 @@ class Executor {
   AttemptExecuted run(const SearchJob& job);
   AttemptExecuted run(const CommandJob& job);
   ToolReply run(const ToolJob& job);
-  void open_worktree(const Assignment& assignment, const std::string& commit);
+  void open_worktree(const Grants& grants, const std::string& commit);
   void keep_work(const Assignment& assignment, const std::string& label);
   void close_worktree();
 
-  const workspace::Checkout& checkout() { return workshop_->repository(site_).checkout; }
-  const workspace::Mirror& mirror() { return workshop_->repository(site_).mirror; }
+  const workspace::Checkout& checkout() { return workshop_->checkout(site_); }
+  const workspace::Mirror& mirror() { return workshop_->mirror(site_); }
+  const std::string& subfolder() { return workshop_->subfolder(site_); }
   workspace::Validator& validator() { return workshop_->validator(site_, stop_); }
   std::string end_of(const Change& change);
+  /// The mirror's refs, unless the order has brought its own.
+  std::optional<std::string> kept(const std::string& name);
+  void keep(const std::string& name, const std::string& commit);
 
   std::shared_ptr<Workshop> workshop_;
   Site site_;
   std::stop_token stop_;
+  std::optional<Refs> refs_;
+  Refs to_keep_;
   std::optional<workspace::Worktree> worktree_;
   std::optional<workspace::Sandbox> sandbox_;
   /// For each call whose work was kept before a restart, the commit before it.

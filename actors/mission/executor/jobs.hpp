@@ -9,18 +9,45 @@
 
 namespace helix::actors {
 
+/// How the tests do at a mission's home. Another node may work for it only if they do the same there.
+struct Yardstick {
+  std::string commit;
+  std::string digest;
+  std::string summary;
+
+  void fields(auto&& f) {
+    f("commit", commit);
+    f("digest", digest);
+    f("summary", summary);
+  }
+};
+
 /// All that an executor needs to know of a mission. It comes with every job, so a restart loses nothing.
 struct Site {
   std::string run_id;
   MissionInputs inputs;
   Grants grants;
   std::string origin;  ///< where `.helix.toml` is read, and `setup` runs
+  std::string root;    ///< empty until the survey, as are the next two and `origin`
+  std::string subfolder;
+  std::string base;
+
+  // Only in a cluster.
+  std::optional<MissionHoused> housed;
+  std::optional<Yardstick> yardstick;
+  bool away = false;  ///< the executor is not on the home, and must not look for the checkout
 
   void fields(auto&& f) {
     f("run_id", run_id);
     f("inputs", inputs);
     f("grants", grants);
     f("origin", origin);
+    f("root", root);
+    f("subfolder", subfolder);
+    f("base", base);
+    f("housed", housed);
+    f("yardstick", yardstick);
+    f("away", away);
   }
 };
 
@@ -44,6 +71,23 @@ struct SurveyJob {
   std::optional<MissionSurveyed> earlier;
 
   void fields(auto&& f) { f("earlier", earlier); }
+};
+
+/// Finds what ties a mission to its home.
+struct HouseJob {
+  static constexpr std::string_view kName = "house";
+  using Reply = MissionHoused;
+
+  void fields(auto&& /*f*/) {}
+};
+
+/// Does nothing. In a cluster, its reply says that the attempt has a node.
+struct ReadyJob {
+  static constexpr std::string_view kName = "ready";
+  using Reply = bool;
+  Grants grants;  ///< the strategy's own
+
+  void fields(auto&& f) { f("grants", grants); }
 };
 
 /// Finds the commands that the sandbox cannot start. Throws if there is no sandbox.
@@ -285,16 +329,33 @@ struct ApplyJob : Change {
   using Reply = workspace::Applied;
 };
 
+/// Commits, by the names of `Mirror::keep`.
+using Refs = std::map<std::string, std::string>;
+
 /// A job as it travels.
 struct Order {
   Site site;
   std::string name;
   Json job;
+  /// In a cluster only the leader moves refs. The executor reads these in place of its mirror's, and answers
+  /// with a `Performed`.
+  std::optional<Refs> refs;
 
   void fields(auto&& f) {
     f("site", site);
     f("name", name);
     f("job", job);
+    f("refs", refs);
+  }
+};
+
+struct Performed {
+  Json reply;
+  Refs to_keep;
+
+  void fields(auto&& f) {
+    f("reply", reply);
+    f("to_keep", to_keep);
   }
 };
 

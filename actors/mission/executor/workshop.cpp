@@ -3,30 +3,20 @@
 #include <algorithm>
 
 #include "config/toml.hpp"
+#include "workspace/sandbox/ties.hpp"
 #include "workspace/validation/protection.hpp"
 
 namespace helix::actors {
 namespace {
 
 /// The server's variables, which alone can hold secrets, with the caller's toolchains in place of its own.
-workspace::Env with_toolchains(workspace::Env server, const workspace::Env& caller) {
-  if (caller.empty()) return server;
-  for (const auto& [name, value] : workspace::toolchain_env(server)) server.erase(name);
-  server.merge(workspace::toolchain_env(caller));
+/// The caller's folders mean nothing on another machine.
+workspace::Env with_toolchains(workspace::Env server, const Site& site) {
+  if (site.inputs.env.empty()) return server;
+  const auto chosen = site.away ? workspace::portable_env : workspace::toolchain_env;
+  for (const auto& [name, value] : chosen(server)) server.erase(name);
+  server.merge(chosen(site.inputs.env));
   return server;
-}
-
-workspace::RepoSettings repo_settings(const Workshop::Repository& repository, const Site& site) {
-  const std::string path = fs::path(repository.checkout.subfolder()) / workspace::kRepoSettingsFile;
-  auto settings = config::parse_toml<workspace::RepoSettings>(
-      repository.mirror.read(site.origin, path).value_or(""), path);
-  if (!site.inputs.test.empty()) settings.test = site.inputs.test;
-  for (const std::string& given : workspace::validation::expand_braces(site.inputs.protect)) {
-    settings.protect.push_back(workspace::validation::pattern_in_repository(
-        given, repository.checkout.root(), repository.checkout.subfolder(),
-        {repository.mirror, site.origin}));
-  }
-  return settings;
 }
 
 }  // namespace
@@ -34,32 +24,64 @@ workspace::RepoSettings repo_settings(const Workshop::Repository& repository, co
 Workshop::Workshop(fs::path data_dir, workspace::Env server_env)
     : data_dir_(std::move(data_dir)), server_env_(std::move(server_env)) {}
 
-const Workshop::Repository& Workshop::repository(const Site& site) {
-  const std::scoped_lock lock(mutex_);
-  if (!repository_) {
-    env_ = with_toolchains(server_env_, site.inputs.env);
-    const workspace::Checkout checkout(site.inputs.repo, env_);
-    repository_ = {checkout, workspace::Mirror(data_dir_, checkout.root())};
+const workspace::Checkout& Workshop::checkout(const Site& site) {
+  if (site.away) fail(Code::internal, "the checkout is on another node");
+  const std::scoped_lock lock(opening_);
+  if (!checkout_) checkout_.emplace(site.inputs.repo, with_toolchains(server_env_, site));
+  return *checkout_;
+}
+
+const workspace::Mirror& Workshop::mirror(const Site& site) {
+  const std::scoped_lock lock(opening_);
+  if (!mirror_) mirror_.emplace(data_dir_, site.away ? fs::path(site.root) : checkout(site).root());
+  return *mirror_;
+}
+
+const std::string& Workshop::subfolder(const Site& site) {
+  return site.away ? site.subfolder : checkout(site).subfolder();
+}
+
+workspace::SandboxOptions Workshop::sandbox_options(const Site& site) const {
+  return {data_dir_, with_toolchains(server_env_, site), site.grants, site.inputs.no_sandbox};
+}
+
+workspace::RepoSettings Workshop::written_settings(const Site& site) {
+  const std::string path = fs::path(subfolder(site)) / workspace::kRepoSettingsFile;
+  return config::parse_toml<workspace::RepoSettings>(mirror(site).read(site.origin, path).value_or(""), path);
+}
+
+std::vector<std::string> Workshop::protected_by_user(const Site& site) {
+  if (site.away) return site.housed.value().protect;
+  std::vector<std::string> patterns = workspace::validation::expand_braces(site.inputs.protect);
+  for (std::string& given : patterns) {
+    given = workspace::validation::pattern_in_repository(given, checkout(site).root(), subfolder(site),
+                                                         {mirror(site), site.origin});
   }
-  return *repository_;
+  return patterns;
+}
+
+MissionHoused Workshop::housing(const Site& site, const std::stop_token& stop) {
+  const bool has_setup = !written_settings(site).setup.empty();
+  return {
+      site.inputs.node.value(),
+      workspace::tie_of(checkout(site), mirror(site), site.origin, sandbox_options(site), has_setup, stop),
+      site.grants.network == Network::setup, protected_by_user(site)};
 }
 
 workspace::SandboxFactory& Workshop::sandboxes(const Site& site, const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
-  if (!sandboxes_) {
-    const workspace::Checkout& checkout = repository(site).checkout;
-    sandboxes_.emplace(checkout,
-                       workspace::SandboxOptions{data_dir_, env_, site.grants, site.inputs.no_sandbox}, stop);
-  }
-  return *sandboxes_;
+  if (sandboxes_) return *sandboxes_;
+  return site.away ? sandboxes_.emplace(site.root, site.subfolder, sandbox_options(site))
+                   : sandboxes_.emplace(checkout(site), sandbox_options(site), stop);
 }
 
 workspace::Baseline Workshop::origin_baseline(const Site& site, const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
   if (!validator_) {
-    const Repository& repo = repository(site);
-    validator_.emplace(repo.mirror, sandboxes(site, stop), repo.checkout.subfolder(),
-                       repo_settings(repo, site));
+    workspace::RepoSettings settings = written_settings(site);
+    if (!site.inputs.test.empty()) settings.test = site.inputs.test;
+    std::ranges::move(protected_by_user(site), std::back_inserter(settings.protect));
+    validator_.emplace(mirror(site), sandboxes(site, stop), subfolder(site), std::move(settings));
   }
   if (!origin_baseline_) origin_baseline_ = validator_->baseline(site.origin, stop);
   return *origin_baseline_;

@@ -13,12 +13,12 @@ class Workshop {
  public:
   Workshop(fs::path data_dir, workspace::Env server_env);
 
-  struct Repository {
-    workspace::Checkout checkout;
-    workspace::Mirror mirror;
-  };
-
-  const Repository& repository(const Site& site);
+  /// Throws if the site is away from it.
+  const workspace::Checkout& checkout(const Site& site);
+  const workspace::Mirror& mirror(const Site& site);
+  const std::string& subfolder(const Site& site);
+  /// At the home: what other nodes need to know, or why they cannot help.
+  MissionHoused housing(const Site& site, const std::stop_token& stop);
   /// Throws if there is no sandbox, or a grant names nothing.
   workspace::SandboxFactory& sandboxes(const Site& site, const std::stop_token& stop);
   /// By the time it returns, the repository's `setup` has run.
@@ -27,11 +27,17 @@ class Workshop {
   workspace::Baseline origin_baseline(const Site& site, const std::stop_token& stop);
 
  private:
+  workspace::SandboxOptions sandbox_options(const Site& site) const;
+  workspace::RepoSettings written_settings(const Site& site);
+  std::vector<std::string> protected_by_user(const Site& site);
+
   const fs::path data_dir_;
   const workspace::Env server_env_;
+  /// Apart from `mutex_`, which is held for as long as `setup` and a baseline take.
+  std::recursive_mutex opening_;
+  std::optional<workspace::Checkout> checkout_;
+  std::optional<workspace::Mirror> mirror_;
   std::recursive_mutex mutex_;
-  workspace::Env env_;
-  std::optional<Repository> repository_;
   std::optional<workspace::SandboxFactory> sandboxes_;
   std::optional<workspace::Validator> validator_;
   std::optional<workspace::Baseline> origin_baseline_;

@@ -30,12 +30,11 @@ std::string outcome_text(const workspace::ProcessResult& result) {
 
 }  // namespace
 
-void Executor::open_worktree(const Assignment& assignment, const std::string& commit) {
+void Executor::open_worktree(const Grants& grants, const std::string& commit) {
   close_worktree();
   validator();  // runs `setup`, which sandboxes build on
   worktree_.emplace(mirror(), commit, stop_);
-  sandbox_ =
-      workshop_->sandboxes(site_, stop_).open(*worktree_, workspace::SandboxMode::attempt, assignment.grants);
+  sandbox_ = workshop_->sandboxes(site_, stop_).open(*worktree_, workspace::SandboxMode::attempt, grants);
 }
 
 void Executor::close_worktree() {
@@ -45,17 +44,17 @@ void Executor::close_worktree() {
 
 void Executor::keep_work(const Assignment& assignment, const std::string& label) {
   // A stop must not prevent this: it is what saves a cancelled attempt's work.
-  mirror().keep(assignment.ref, worktree_->snapshot(label));
+  keep(assignment.ref, worktree_->snapshot(label));
 }
 
 AttemptExecuted Executor::run(const CollectJob& job) {
   close_worktree();
   const auto& [base, ref, grants] = job.assignment;
-  const std::string work = mirror().kept(ref).value_or(base);
+  const std::string work = kept(ref).value_or(base);
   AttemptExecuted executed{.tree = mirror().tree_of(work)};
   if (executed.tree == mirror().tree_of(base)) return executed;
   executed.commit = mirror().commit(work, base, job.message);
-  mirror().keep(ref, executed.commit);
+  keep(ref, executed.commit);
   for (const workspace::FileChange& change : mirror().changes(base, executed.commit)) {
     if (executed.files.size() < kMaxNamedFiles) executed.files.push_back(change.path);
   }
@@ -64,7 +63,7 @@ AttemptExecuted Executor::run(const CollectJob& job) {
 
 AttemptExecuted Executor::run(const SearchJob& job) {
   const std::string& base = job.assignment.base;
-  open_worktree(job.assignment, base);
+  open_worktree(job.assignment.grants, base);
   workspace::SearchOptions options = validator().search_options(*sandbox_, base, job.targets, stop_);
   options.refused = {job.refused.begin(), job.refused.end()};
   options.budget = std::min(options.budget, Millis(job.limit_ms));
@@ -73,7 +72,7 @@ AttemptExecuted Executor::run(const SearchJob& job) {
   // The tests that a search runs may leave files of their own, which are no part of its edit.
   const std::string touched = worktree_->snapshot("Search");
   const auto was_edited = [&](const std::string& path) { return outcome.files.contains(path); };
-  mirror().keep(job.assignment.ref, mirror().graft(base, touched, was_edited));
+  keep(job.assignment.ref, mirror().graft(base, touched, was_edited));
 
   AttemptExecuted executed =
       run(CollectJob{job.assignment, fmt::format("{}\n\nFound by the {} search: {}", job.message,
@@ -84,9 +83,10 @@ AttemptExecuted Executor::run(const SearchJob& job) {
 }
 
 AttemptExecuted Executor::run(const CommandJob& job) {
-  open_worktree(job.assignment, job.assignment.base);
+  // Whether there is a login file to grant depends on this node's disk, and not the leader's.
+  open_worktree(grants_of(job.strategy), job.assignment.base);
   const workspace::Command command{.script = script_of(job.strategy),
-                                   .folder = checkout().subfolder(),
+                                   .folder = subfolder(),
                                    .env = {{"HELIX_PROMPT", job.prompt},
                                            {"HELIX_BUDGET_USD", fmt::format("{:.4f}", job.budget_usd)},
                                            {"HELIX_COST_FILE", sandbox_->reports_path() / kCostFile}},
@@ -112,15 +112,15 @@ AttemptExecuted Executor::run(const CommandJob& job) {
 ToolReply Executor::run(const ToolJob& job) {
   const Assignment& assignment = job.assignment;
   if (!sandbox_) {
-    const std::string kept = mirror().kept(assignment.ref).value_or(assignment.base);
-    for (const workspace::CommitInfo& commit : mirror().history(kept, kMaxUndoneCalls)) {
+    const std::string work = kept(assignment.ref).value_or(assignment.base);
+    for (const workspace::CommitInfo& commit : mirror().history(work, kMaxUndoneCalls)) {
       if (commit.id == assignment.base) break;
       before_call_[commit.subject] = commit.parent;
     }
-    open_worktree(assignment, kept);
+    open_worktree(assignment.grants, work);
   }
   if (const auto repeated = before_call_.find(job.call_id); repeated != before_call_.end()) {
-    open_worktree(assignment, repeated->second);
+    open_worktree(assignment.grants, repeated->second);
     before_call_.clear();
   }
   const workspace::ToolOutput output = call_tool(*sandbox_, job.tool, job.args, stop_);

@@ -2,6 +2,7 @@
 #include "actors/mission/strategies/command_line.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/tree/budget.hpp"
+#include "protocol/messages/mesh.hpp"
 
 namespace helix::actors {
 namespace {
@@ -39,6 +40,9 @@ class CommandStrategy final : public Strategy {
     // One whose cost is unknown has nothing set aside, and is told all that is left.
     job.budget_usd = expected_cost(job.strategy) ? reservation.usd : std::max(account.available_usd(), 0.0);
     const auto then = [&mission, number, reservation](Result<AttemptExecuted> work) {
+      // As after a crash: nobody knows what it spent, and the next step starts it again.
+      if (!work.ok() && is_link_loss(work.error()))
+        return settle(mission.run(), reservation.id, reservation.usd);
       settle(mission.run(), reservation.id, work.ok() ? work.value().cost_usd : 0);
       report_work(mission, number, std::move(work));
     };

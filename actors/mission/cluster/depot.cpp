@@ -1,0 +1,140 @@
+#include "actors/mission/cluster/depot.hpp"
+
+#include <span>
+
+#include "workspace/git/gc.hpp"
+
+namespace helix::actors {
+namespace {
+
+using workspace::Mirror;
+using workspace::ObjectIds;
+
+constexpr std::string_view kPackTopic = "mission.pack";
+constexpr std::string_view kMirrorSettingsTopic = "mission.settings";
+constexpr std::string_view kInventoryTopic = "mission.inventory";
+constexpr std::size_t kTakerThreads = 8;
+/// So that a request stays below `kMeshPieceBytes`.
+constexpr std::size_t kMaxWantsPerPack = 10'000;
+
+struct PackRequest {
+  std::string mirror;
+  ObjectIds wants;
+  ObjectIds haves;
+
+  void fields(auto&& f) {
+    f("mirror", mirror);
+    f("wants", wants);
+    f("haves", haves);
+  }
+};
+
+Inventory inventory_in(const fs::path& data_dir) {
+  Inventory inventory;
+  for (const Mirror& mirror : Mirror::all(data_dir)) {
+    std::erase_if(inventory[mirror.name()] = stamped_refs(mirror),
+                  [](const workspace::StampedRef& ref) { return ref.name.starts_with(kLentRefs); });
+  }
+  return inventory;
+}
+
+[[noreturn]] void refuse_lack(const std::string& node, const std::string& id) {
+  fail(Code::not_found, "the node {} does not have the git object {}", node, id);
+}
+
+}  // namespace
+
+Depot::Depot(Mesh& mesh, fs::path data_dir)
+    : data_dir_(std::move(data_dir)), parcels_(mesh, data_dir_), takers_(kTakerThreads) {
+  parcels_.serve(kPackTopic, [this](const std::string& request, const fs::path& file) {
+    const auto asked = from_json<PackRequest>(JsonDoc::parse(request));
+    write_pack(mirror(asked.mirror), asked.wants, asked.haves, file);
+  });
+  parcels_.serve(kMirrorSettingsTopic, [this](const std::string& name, const fs::path& file) {
+    write_file(file, to_json(settings_of(mirror(name))).text());
+  });
+  parcels_.serve(kInventoryTopic, [this](const std::string& /*request*/, const fs::path& file) {
+    write_file(file, to_json(inventory_in(data_dir_)).text());
+  });
+  serve_in<Shipment>(takers_, mesh, [this](const std::string& from, const Shipment& shipment) {
+    take(from, shipment);
+    return true;
+  });
+  serve_in<FindRef>(takers_, mesh, [this](const std::string& /*from*/, const FindRef& asked) {
+    return stamped_ref(mirror(asked.mirror), asked.name);
+  });
+  serve_in<Tidy>(takers_, mesh, [this](const std::string& /*from*/, const Tidy& tidy) {
+    workspace::collect_garbage(data_dir_, tidy.forgotten);
+    return true;
+  });
+}
+
+template <class Reply>
+Reply Depot::fetch_record(const std::string& node, std::string_view topic, std::string request) const {
+  const workspace::Scratch scratch(data_dir_);
+  parcels_.fetch(node, topic, std::move(request), scratch.path() / "record");
+  return from_json<Reply>(JsonDoc::parse(read_file(scratch.path() / "record")));
+}
+
+Inventory Depot::inventory_of(const std::string& node) const {
+  return fetch_record<Inventory>(node, kInventoryTopic, "");
+}
+
+void Depot::fetch_objects(const std::string& node, const Mirror& mirror, const ObjectIds& wants,
+                          const ObjectIds& haves) const {
+  const ObjectIds missing = lacking(mirror, wants);
+  for (std::span left(missing); !left.empty();) {
+    const auto some = left.first(std::min(left.size(), kMaxWantsPerPack));
+    left = left.subspan(some.size());
+    const workspace::Scratch scratch(data_dir_);
+    const PackRequest request{mirror.name(), {some.begin(), some.end()}, haves};
+    parcels_.fetch(node, kPackTopic, to_json(request).text(), scratch.path() / "received");
+    add_pack(mirror, scratch.path() / "received");
+  }
+}
+
+void Depot::fill_gaps(const std::string& node, const Mirror& mirror, const ObjectIds& commits) const {
+  const ObjectIds gaps = gaps_in(mirror, commits);
+  if (gaps.empty()) return;
+  fetch_objects(node, mirror, gaps, {});
+  if (const ObjectIds left = gaps_in(mirror, commits); !left.empty()) refuse_lack(node, left.front());
+}
+
+void Depot::take(const std::string& node, const Shipment& shipment) {
+  const Mirror to = mirror(shipment.mirror);
+  const ObjectIds unknown = lacking(to, shipment.earlier);
+  std::optional<workspace::MirrorSettings> settings;
+  if (shipment.in_full || !lacking(to, shipment.commits).empty()) {
+    const std::scoped_lock turn(turn_at(shipment.mirror));
+    if (shipment.in_full || unknown.size() == shipment.earlier.size()) {
+      settings = fetch_record<workspace::MirrorSettings>(node, kMirrorSettingsTopic, shipment.mirror);
+      adopt_edges(to, *settings);
+    }
+    ObjectIds haves = bases_of(to);
+    std::ranges::copy_if(shipment.earlier, std::back_inserter(haves),
+                         [&](const std::string& id) { return std::ranges::count(unknown, id) == 0; });
+    fetch_objects(node, to, shipment.commits, haves);
+    // A commit that is older than what a shallow mirror has looks as if it were there.
+    fetch_objects(node, to, shipment.commits, {});
+    if (const ObjectIds left = lacking(to, shipment.commits); !left.empty()) refuse_lack(node, left.front());
+    if (settings) {
+      fill_gaps(node, to, shipment.commits);
+      fetch_objects(node, to, settings->tagged(), shipment.commits);
+    }
+  }
+  for (const workspace::StampedRef& ref : shipment.refs) keep_if_later(to, ref);
+  // Last, since it marks the mirror as one that goes once it keeps nothing.
+  if (settings) adopt_settings(to, *settings);
+}
+
+void Depot::forget_lent(const std::string& visit) const {
+  for (const Mirror& each : Mirror::all(data_dir_))
+    each.forget(visit.empty() ? std::string(kLentRefs) : fmt::format("{}/{}", kLentRefs, visit));
+}
+
+std::mutex& Depot::turn_at(const std::string& mirror) {
+  const std::scoped_lock lock(mutex_);
+  return turns_[mirror];
+}
+
+}  // namespace helix::actors

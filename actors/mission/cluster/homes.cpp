@@ -1,0 +1,67 @@
+#include "actors/mission/cluster/homes.hpp"
+
+#include <fmt/format.h>
+
+#include "actors/mission/admission.hpp"
+#include "protocol/base/text.hpp"
+
+namespace helix::actors {
+namespace {
+
+/// The reply is the checkout's root; none if there is no such folder.
+struct FindCheckout {
+  static constexpr std::string_view kTopic = "mission.checkout";
+  using Reply = std::optional<std::string>;
+  MissionInputs inputs;
+  bool is_owner = false;
+
+  void fields(auto&& f) {
+    f("inputs", inputs);
+    f("is_owner", is_owner);
+  }
+};
+
+std::vector<std::string> linked_nodes(const Mesh& mesh) {
+  std::vector<std::string> names{mesh.self().name};
+  for (const Peer& peer : mesh.peers()) names.push_back(peer.name);
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace
+
+Home find_home(Mesh& mesh, const MissionInputs& inputs, bool is_owner, const std::string& via) {
+  const std::string first = inputs.node.value_or(via.empty() ? mesh.self().name : via);
+  std::vector<std::string> others = linked_nodes(mesh);
+  if (std::erase(others, first) == 0) {
+    fail(Code::invalid_params, "no node named '{}' can be reached; there are {}", one_line(first),
+         fmt::join(others, ", "));
+  }
+  if (const auto root = ask_node(mesh, first, FindCheckout{inputs, is_owner})) return {first, *root};
+
+  // Whether a node has the checkout must not depend on whether it has the base.
+  FindCheckout any{{.repo = inputs.repo}, is_owner};
+  std::erase_if(others, [&](const std::string& node) {
+    return inputs.node || !attempt([&] { ask_node(mesh, node, any).value(); }).ok();
+  });
+  if (others.size() > 1) {
+    fail(Code::invalid_params, "{} is not on {}, but on {}; choose one with --node", one_line(inputs.repo),
+         first, fmt::join(others, " and "));
+  }
+  if (others.size() == 1)
+    return {others.front(), ask_node(mesh, others.front(), FindCheckout{inputs, is_owner}).value()};
+  // A guest does not learn which folders exist.
+  if (!is_owner) fail(Code::authz_denied, "{}", kUnlistedRepository);
+  fail(Code::invalid_params, "{} is not a folder on {}{}", one_line(inputs.repo), first,
+       inputs.node ? "" : ", nor a checkout on any node that can be reached");
+}
+
+void serve_homes(Mesh& mesh, WorkerPool& pool, const Settings& settings) {
+  serve_in<FindCheckout>(pool, mesh, [&settings](const std::string& /*from*/, const FindCheckout& asked) {
+    std::error_code absent;
+    if (!fs::is_directory(asked.inputs.repo, absent)) return FindCheckout::Reply();
+    return FindCheckout::Reply(admit_checkout(settings, asked.inputs, asked.is_owner));
+  });
+}
+
+}  // namespace helix::actors

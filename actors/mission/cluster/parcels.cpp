@@ -1,0 +1,91 @@
+#include "actors/mission/cluster/parcels.hpp"
+
+#include <fstream>
+
+#include "protocol/base/ids.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::string_view kPieceTopic = "mission.piece";
+constexpr std::size_t kPackerThreads = 4;
+/// A caller that fails on the way never asks for the rest. The parcel that has waited longest makes room.
+constexpr std::size_t kMaxUnfinishedParcels = 64;
+
+}  // namespace
+
+struct Parcels::Parcel {
+  Parcel(const fs::path& data_dir, std::string receiver) : scratch(data_dir), node(std::move(receiver)) {}
+
+  workspace::Scratch scratch;
+  std::string node;
+  std::ifstream file;
+};
+
+Parcels::Parcels(Mesh& mesh, fs::path data_dir)
+    : mesh_(mesh), data_dir_(std::move(data_dir)), packers_(kPackerThreads) {
+  mesh.serve(std::string(kPieceTopic),
+             [this](const std::string& /*from*/, std::string id, Done<std::string> reply) {
+               packers_.post([this, id = std::move(id), reply = std::move(reply)] {
+                 reply(attempt([&] { return next_piece(resume(id)); }));
+               });
+             });
+  mesh.watch([this](const Peer& peer, bool linked) {
+    if (!linked) packers_.post([this, node = peer.name] { drop_those_for(node); });
+  });
+}
+
+void Parcels::serve(std::string_view topic, Packer packer) {
+  const auto pack = [this, packer = std::move(packer)](const std::string& from, const std::string& request) {
+    auto parcel = std::make_shared<Parcel>(data_dir_, from);
+    const fs::path file = parcel->scratch.path() / "parcel";
+    packer(request, file);
+    parcel->file.open(file, std::ios::binary);
+    return next_piece(std::move(parcel));
+  };
+  mesh_.serve(std::string(topic),
+              [this, pack](const std::string& from, std::string request, Done<std::string> reply) {
+                packers_.post([pack, from, request = std::move(request), reply = std::move(reply)] {
+                  reply(attempt([&] { return pack(from, request); }));
+                });
+              });
+}
+
+std::string Parcels::next_piece(std::shared_ptr<Parcel> parcel) {
+  std::string bytes(kMeshPieceBytes, '\0');
+  parcel->file.read(bytes.data(), std::ssize(bytes));
+  bytes.resize(static_cast<std::size_t>(parcel->file.gcount()));
+  if (parcel->file.eof()) return '\n' + bytes;
+  if (!parcel->file) fail(Code::internal, "cannot read a file in {}", parcel->scratch.path().string());
+  const std::string id = new_id("pcl");
+  const std::scoped_lock lock(mutex_);
+  unfinished_[id] = std::move(parcel);
+  if (unfinished_.size() > kMaxUnfinishedParcels) unfinished_.erase(unfinished_.begin());
+  return id + '\n' + bytes;
+}
+
+std::shared_ptr<Parcels::Parcel> Parcels::resume(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  auto found = unfinished_.extract(id);
+  if (!found) fail(Code::not_found, "the transfer was given up");
+  return std::move(found.mapped());
+}
+
+void Parcels::drop_those_for(const std::string& node) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(unfinished_, [&](const auto& entry) { return entry.second->node == node; });
+}
+
+void Parcels::fetch(const std::string& node, std::string_view topic, std::string request,
+                    const fs::path& file) const {
+  std::ofstream out(file, std::ios::binary);
+  for (std::string piece = mesh_.ask(node, topic, std::move(request));;) {
+    const std::string id = piece.substr(0, piece.find('\n'));
+    if (!(out << std::string_view(piece).substr(id.size() + 1)).flush())
+      fail(Code::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
+    if (id.empty()) return;
+    piece = mesh_.ask(node, kPieceTopic, id);
+  }
+}
+
+}  // namespace helix::actors
