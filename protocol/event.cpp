@@ -9,7 +9,6 @@ namespace helix {
 namespace {
 
 constexpr std::size_t kSeqDigits = 10;
-constexpr std::size_t kUsualEnvelopeBytes = 384;
 
 /// Takes the next member of an event's head, whose values hold no escapes.
 std::string_view take_member(std::string_view& rest) {
@@ -20,9 +19,18 @@ std::string_view take_member(std::string_view& rest) {
   return value;
 }
 
+/// `std::string::append` is a call into the library, which costs more than these short pieces do.
+std::string joined(const auto&... pieces) {
+  std::string text((std::string_view(pieces).size() + ...), '\0');
+  char* at = text.data();
+  ((at = std::ranges::copy(std::string_view(pieces), at).out), ...);
+  return text;
+}
+
 }  // namespace
 
-Event::Event(std::uint64_t seq, std::string_view wire) : seq_(seq), wire_(wire) {
+Event::Event(std::uint64_t seq, std::string_view wire, const void* origin)
+    : seq_(seq), wire_(wire), origin_(origin) {
   id_ = take_member(wire);
   take_member(wire);
   type_ = take_member(wire);
@@ -42,22 +50,17 @@ std::string event_head(std::string_view stream, std::uint64_t seq, std::string_v
   // A turn's events share one time.
   thread_local std::pair<Time, std::string> last{Time{}, format_time(Time{})};
   if (last.first != time) last = {time, format_time(time)};
-  std::string head;
-  head.reserve(kUsualEnvelopeBytes);
-  head.append(R"({"event_id":")").append(event_id(stream, seq)).append(R"(","run_id":")").append(stream);
-  head.append(R"(","type":")").append(type).append(R"(","emitted_at":")").append(last.second);
-  head.append(R"(","payload":{)");
-  return head;
+  return joined(R"({"event_id":")", event_id(stream, seq), R"(","run_id":")", stream, R"(","type":")", type,
+                R"(","emitted_at":")", last.second, R"(","payload":{)");
 }
 
 std::string event_id(std::string_view stream, std::uint64_t seq) {
+  constexpr std::string_view kZeros = "0000000000";
+  static_assert(kZeros.size() == kSeqDigits);
   if (stream.starts_with("run_")) stream.remove_prefix(4);
   const fmt::format_int digits(seq);
-  std::string id;
-  id.reserve(stream.size() + 2 * kSeqDigits);
-  id.append("evt_").append(stream).append("_").append(kSeqDigits - std::min(kSeqDigits, digits.size()), '0');
-  id.append(digits.data(), digits.size());
-  return id;
+  return joined("evt_", stream, "_", kZeros.substr(std::min(kSeqDigits, digits.size())),
+                std::string_view(digits.data(), digits.size()));
 }
 
 std::optional<std::uint64_t> event_seq(std::string_view stream, std::string_view id) {

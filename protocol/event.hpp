@@ -10,11 +10,19 @@ namespace helix {
 template <class T>
 concept Payload = Record<T> && requires { T::kType; };
 
+/// A payload that is marked `kReadsBack` comes out of its JSON just as it went in: `fields` lists all its
+/// members, and a null in any of them is read as a null. A live run then need not parse what it has written.
+template <class T>
+concept ReadsBack = Payload<T> && T::kReadsBack;
+
 /// An event that has no place in a stream yet. Both parts are JSON objects.
 struct Draft {
   std::string_view type;
   Json envelope = Json::empty_object();  ///< kept for ever
   Json content = Json::empty_object();   ///< erasable
+  /// The `ReadsBack` payload that the two parts say exactly, if there is one. It must outlast the event's
+  /// view.
+  const void* origin = nullptr;
 };
 
 template <Payload T>
@@ -28,13 +36,15 @@ Draft draft_of(const T& payload) {
   });
   envelope.end_object();
   content.end_object();
-  return {T::kType, envelope.take(), content.take()};
+  const bool exact = ReadsBack<T> && !envelope.has_replaced() && !content.has_replaced();
+  return {T::kType, envelope.take(), content.take(), exact ? &payload : nullptr};
 }
 
 /// A view of one event as it is stored and streamed: `{event_id, run_id, type, emitted_at, payload}`.
 class Event {
  public:
-  Event(std::uint64_t seq, std::string_view wire);
+  /// For `origin`, see `Draft`.
+  Event(std::uint64_t seq, std::string_view wire, const void* origin = nullptr);
 
   /// Its position in its stream, from 1.
   std::uint64_t seq() const { return seq_; }
@@ -49,12 +59,14 @@ class Event {
   template <Payload T>
   std::optional<T> as() const {
     if (type_ != T::kType) return std::nullopt;
+    if (ReadsBack<T> && origin_ != nullptr) return *static_cast<const T*>(origin_);
     return from_json<T>(payload());
   }
 
  private:
   std::uint64_t seq_;
   std::string_view wire_;
+  const void* origin_;
   std::string_view id_;
   std::string_view type_;
   std::string_view time_;

@@ -14,6 +14,7 @@ static_assert(std::endian::native == std::endian::little, "the format's numbers 
 
 constexpr std::size_t kSaltBytes = 16;
 constexpr std::size_t kHashBytes = 32;
+constexpr std::size_t kUsualChunkBytes = 2047;
 constexpr std::string_view kClose = "}}";
 
 struct ChunkHeader {
@@ -56,16 +57,20 @@ std::string digest_of(const SealedEvent& event) {
 }
 
 /// Adds an event to `bytes` and returns a view of it there.
-SealedEvent put_event(std::string& bytes, std::string_view envelope, std::string_view content,
+SealedEvent put_event(std::string& bytes, const auto& append_envelope, std::string_view content,
                       std::string_view proof, bool erased) {
-  const std::string_view comma = content.empty() || envelope.back() == '{' ? "" : ",";
-  const std::size_t size = envelope.size() + comma.size() + content.size() + kClose.size();
-  const EventHeader header{static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(envelope.size()),
-                           erased ? 1U : 0U};
-  bytes.append(reinterpret_cast<const char*>(&header), sizeof header).append(proof);
-  bytes.append(envelope).append(comma).append(content).append(kClose);
-  const auto stored = std::string_view(bytes).substr(bytes.size() - size - proof.size());
-  return {0, stored.substr(proof.size()), envelope.size(), erased, stored.substr(0, proof.size())};
+  const std::size_t header_at = bytes.size();
+  bytes.append(sizeof(EventHeader), '\0').append(proof);
+  const std::size_t wire_at = bytes.size();
+  append_envelope();
+  const std::size_t content_at = bytes.size() - wire_at;
+  if (!content.empty() && bytes.back() != '{') bytes += ',';
+  bytes.append(content).append(kClose);
+  const EventHeader header{static_cast<std::uint32_t>(bytes.size() - wire_at),
+                           static_cast<std::uint32_t>(content_at), erased ? 1U : 0U};
+  std::memcpy(&bytes[header_at], &header, sizeof header);
+  const std::string_view stored = bytes;
+  return {0, stored.substr(wire_at), content_at, erased, stored.substr(wire_at - proof.size(), proof.size())};
 }
 
 }  // namespace
@@ -87,17 +92,21 @@ std::string SealedEvent::hash(std::string_view previous) const {
 
 ChunkWriter::ChunkWriter(std::string stream, Head head)
     : stream_(std::move(stream)), base_seq_(head.seq), head_(std::move(head)) {
-  bytes_.reserve(2048);
+  bytes_.reserve(kUsualChunkBytes);
   bytes_.resize(sizeof(ChunkHeader));
 }
 
 Event ChunkWriter::add(const Draft& draft, Time time) {
-  std::string envelope = event_head(stream_, ++head_.seq, draft.type, time);
-  envelope += members_of(draft.envelope);
+  const auto append_envelope = [&] {
+    bytes_.append(event_head(stream_, ++head_.seq, draft.type, time)).append(members_of(draft.envelope));
+  };
+  // With room for what usually follows, so that a large event is not moved for it.
+  if (const std::size_t size = bytes_.size() + draft.content.text().size(); size > bytes_.capacity())
+    bytes_.reserve(size + kUsualChunkBytes);
   const SealedEvent sealed =
-      put_event(bytes_, envelope, members_of(draft.content), random_bytes(kSaltBytes), false);
+      put_event(bytes_, append_envelope, members_of(draft.content), random_bytes(kSaltBytes), false);
   head_.hash = sealed.hash(head_.hash);
-  return {head_.seq, sealed.wire};
+  return {head_.seq, sealed.wire, draft.origin};
 }
 
 std::string ChunkWriter::finish(std::uint32_t epoch) && {
@@ -131,7 +140,7 @@ std::vector<SealedEvent> chunk_events(std::string_view chunk) {
 std::string erase_in_chunk(std::string_view chunk, const std::function<bool(const Event&)>& pick) {
   std::string bytes(chunk.substr(0, sizeof(ChunkHeader)));
   for (const SealedEvent& event : chunk_events(chunk)) {
-    const auto envelope = event.wire.substr(0, event.content_at);
+    const auto envelope = [&] { bytes += event.wire.substr(0, event.content_at); };
     auto content = content_of(event);
     if (content.starts_with(',')) content.remove_prefix(1);
     if (!event.erased && !content.empty() && pick(event.event())) {

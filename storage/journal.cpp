@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <unordered_map>
 
 #include "storage/streams.hpp"
 
@@ -15,8 +16,12 @@ constexpr std::size_t kMaxCachedHeads = 8192;
 /// The commits that share one sync.
 struct Group {
   Changes rows;
-  std::vector<std::pair<std::string, std::string>> chunks;  ///< stream and row key, in order
+  std::vector<std::pair<std::string, Changes::const_iterator>> chunks;  ///< stream and row, in order
   std::vector<Done<>> waiting;
+};
+
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;  // NOLINT(readability-identifier-naming): the library looks for this name
 };
 
 /// Checks that the store is ours to open, and returns the epoch that starts now.
@@ -51,32 +56,41 @@ struct Journal::Writer final : Reader {
   mutable std::mutex mutex;
   std::condition_variable work;
   Group queued;
-  Group writing;  ///< changed only by the writer's thread, under the mutex
+  Group writing;  ///< changed only by the thread that writes it, under the mutex
   std::uint64_t queued_number = 1;
-  std::map<std::string, CachedHead, std::less<>> heads;
+  std::unordered_map<std::string, CachedHead, TextHash, std::equal_to<>> heads;
   std::optional<Error> failure;
   Totals totals;
   bool closing = false;
-  std::thread thread;
+  /// Held while a group's callers and listener are told, and taken before the next group may be written.
+  std::mutex announcing;
+  /// They take turns: while one announces a group, the other already writes the next.
+  std::array<std::thread, 2> threads;
 
   Writer(const fs::path& folder, const std::string& secret, Listener on_chunk)
       : store(folder, secret), epoch(begin_epoch(store, folder)), listener(std::move(on_chunk)) {
-    thread = std::thread([this] {
-      pthread_setname_np(pthread_self(), "helix-journal");
-      while (take_group()) write_group();
-    });
+    for (std::thread& thread : threads) {
+      thread = std::thread([this] {
+        pthread_setname_np(pthread_self(), "helix-journal");
+        while (take_group()) write_group();
+      });
+    }
   }
 
+  /// False once the journal is closing, and no group is left for this thread.
   bool take_group() {
     std::unique_lock lock(mutex);
-    work.wait(lock, [this] { return closing || !queued.waiting.empty(); });
+    work.wait(lock, [this] { return closing || can_write(); });
+    if (!can_write()) return false;
     if (heads.size() > kMaxCachedHeads) {
       std::erase_if(heads, [this](const auto& entry) { return entry.second.group < queued_number; });
     }
     std::swap(writing, queued);
     ++queued_number;
-    return !writing.waiting.empty();
+    return true;
   }
+
+  bool can_write() const { return writing.waiting.empty() && !queued.waiting.empty(); }
 
   void write_group() {
     const auto began = std::chrono::steady_clock::now();
@@ -84,20 +98,27 @@ struct Journal::Writer final : Reader {
       if (writing.rows.empty()) return;
       replicator ? replicator(writing.rows) : store.write(writing.rows);
     });
+    const auto took = std::chrono::steady_clock::now() - began;
     Group written;
-    {
-      const std::lock_guard lock(mutex);
-      std::swap(written, writing);
-      if (!outcome.ok()) failure = outcome.error();
-      totals.commits += written.waiting.size();
-      totals.syncs += written.rows.empty() ? 0 : 1;
-      totals.writing += std::chrono::steady_clock::now() - began;
-    }
+    const std::lock_guard in_order(announcing);
+    std::unique_lock lock(mutex);
+    std::swap(written, writing);
+    if (!outcome.ok()) failure = outcome.error();
+    totals.commits += written.waiting.size();
+    totals.syncs += written.rows.empty() ? 0 : 1;
+    totals.writing += took;
+    unlock_and_wake(lock);
     // Runs first: their next steps wait for this, and nothing waits for a subscriber.
     for (const Done<>& done : written.waiting) done(outcome);
     if (outcome.ok() && listener) {
-      for (const auto& [stream, key] : written.chunks) listener(stream, *written.rows.find(key)->second);
+      for (const auto& [stream, row] : written.chunks) listener(stream, *row->second);
     }
+  }
+
+  void unlock_and_wake(std::unique_lock<std::mutex>& lock) {
+    const bool wanted = can_write();
+    lock.unlock();
+    if (wanted) work.notify_one();
   }
 
   /// The lock is released while the disk is read.
@@ -167,16 +188,15 @@ void Journal::commit(Batch batch, Done<> done) {
   Group& group = writer.queued;
   for (ChunkWriter& chunk : batch.chunks_) {
     writer.head_of(chunk.stream(), lock) = {chunk.head(), writer.queued_number};
-    const auto& key =
-        group.chunks.emplace_back(chunk.stream(), chunk_key(chunk.stream(), chunk.head().seq)).second;
-    group.rows.emplace(key, std::move(chunk).finish(writer.epoch));
+    std::string key = chunk_key(chunk.stream(), chunk.head().seq);
+    auto& [stream, row] = group.chunks.emplace_back(chunk.stream(), group.rows.end());
+    row = group.rows.emplace(std::move(key), std::move(chunk).finish(writer.epoch)).first;
   }
   // What `merge` leaves behind are rows that the group already has, and of those the last write wins.
   group.rows.merge(batch.rows_);
   for (auto& [key, value] : batch.rows_) group.rows.find(key)->second = std::move(value);
   group.waiting.push_back(std::move(done));
-  lock.unlock();
-  writer.work.notify_one();
+  writer.unlock_and_wake(lock);
 }
 
 void Journal::replicate_through(Replicator replicator, std::uint32_t epoch) {
@@ -194,6 +214,11 @@ const Reader& Journal::latest() const { return *writer_; }
 Head Journal::head(std::string_view stream) {
   std::unique_lock lock(writer_->mutex);
   return writer_->head_of(stream, lock).head;
+}
+
+void Journal::note_new(const std::string& stream) {
+  const std::lock_guard lock(writer_->mutex);
+  writer_->heads.try_emplace(stream, Writer::CachedHead{{}, writer_->queued_number});
 }
 
 std::optional<Error> Journal::failure() const {
@@ -215,8 +240,10 @@ void Journal::close() {
     const std::lock_guard lock(writer_->mutex);
     writer_->closing = true;
   }
-  writer_->work.notify_one();
-  if (writer_->thread.joinable()) writer_->thread.join();
+  writer_->work.notify_all();
+  for (std::thread& thread : writer_->threads) {
+    if (thread.joinable()) thread.join();
+  }
 }
 
 }  // namespace helix::storage

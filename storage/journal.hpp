@@ -11,8 +11,9 @@ namespace helix::storage {
 /// The only format that this version writes. Every later version must open it.
 inline constexpr int kFormatVersion = 1;
 
-/// The durable record of everything, with one writer thread that syncs all waiting commits together.
-/// Every method may be called from any thread.
+/// The durable record of everything, with one writer that syncs all waiting commits together. The writer has
+/// two threads, so that it can write a group while it announces the one before; each of those two jobs is
+/// done for one group at a time, in order. Every method may be called from any thread.
 class Journal {
  public:
   /// Hears, on the writer's thread and in order, of each chunk that has become durable.
@@ -45,6 +46,8 @@ class Journal {
 
   /// The end of a stream in `latest`.
   Head head(std::string_view stream);
+  /// Spares the search for the end of a stream whose name has just been made up.
+  void note_new(const std::string& stream);
 
   /// The error that stopped the writer, if one has.
   std::optional<Error> failure() const;

@@ -11,6 +11,7 @@
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
+#include "storage/log_files.hpp"
 
 namespace helix::storage {
 namespace {
@@ -29,7 +30,9 @@ struct StreamOfChunk final : rocksdb::SliceTransform {
 };
 
 std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
+  const std::shared_ptr<rocksdb::Env> environment = make_log_environment(folder);
   rocksdb::Options options;
+  options.env = environment.get();
   options.create_if_missing = true;
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   // A restart replays at most this much of the log.
@@ -60,7 +63,7 @@ std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
 
   rocksdb::DB* db = nullptr;
   check(rocksdb::DB::Open(options, folder.string(), &db), "open");
-  return std::shared_ptr<rocksdb::DB>(db);
+  return {db, [environment](rocksdb::DB* opened) { delete opened; }};
 }
 
 void write_rows(rocksdb::DB& db, const Changes& rows, bool synced) {

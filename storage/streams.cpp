@@ -32,19 +32,6 @@ void read_events(const Reader& rows, std::string_view stream, std::uint64_t afte
   });
 }
 
-Head check_chain(const Reader& rows, std::string_view stream) {
-  Head head;
-  rows.scan(chunks_after(stream, 0), [&](std::string_view, std::string_view chunk) {
-    for (const SealedEvent& event : chunk_events(chunk)) head = {head.seq + 1, event.hash(head.hash)};
-    const Head stored = chunk_head(chunk);
-    if (stored.seq != head.seq || stored.hash != head.hash) {
-      fail(Code::internal, "the hash chain of {} breaks at or before event {}", stream, stored.seq);
-    }
-    return true;
-  });
-  return head;
-}
-
 std::vector<std::string> stream_keys(const Reader& rows, std::string_view stream) {
   std::vector<std::string> keys;
   rows.scan(chunks_after(stream, 0), [&](std::string_view key, std::string_view) {

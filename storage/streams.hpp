@@ -1,6 +1,6 @@
 #pragma once
 
-/// Reading, checking and erasing the events of one stream.
+/// Reading and erasing the events of one stream.
 
 #include "storage/batch.hpp"
 
@@ -12,9 +12,6 @@ Head read_head(const Reader& rows, std::string_view stream);
 /// Shows the events after position `after`, in order, until the visitor returns false.
 void read_events(const Reader& rows, std::string_view stream, std::uint64_t after,
                  const std::function<bool(const SealedEvent&)>& visit);
-
-/// Recomputes the hash chain and returns its end. Throws, naming the place, if it does not match.
-Head check_chain(const Reader& rows, std::string_view stream);
 
 /// The keys of the rows that hold the stream.
 std::vector<std::string> stream_keys(const Reader& rows, std::string_view stream);

@@ -95,8 +95,8 @@ std::optional<T> find(const Reader& rows, std::string_view index, std::string_vi
 
 /// Stores a record, given as `json` too, in place of `before`, which is null for a new one.
 template <class T>
-void put(Batch& batch, const T& record, const std::type_identity_t<T>* before, const Json& json) {
-  batch.put(detail::row_key(Table<T>::kName, record.id), json.text());
+void put(Batch& batch, const T& record, const std::type_identity_t<T>* before, Json json) {
+  batch.put(detail::row_key(Table<T>::kName, record.id), std::move(json).take_text());
   detail::reindex(batch, record.id, detail::index_keys(batch, before), detail::index_keys(batch, &record));
 }
 

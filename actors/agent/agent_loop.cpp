@@ -34,6 +34,11 @@ class AgentLoop final : public Machine {
     ask_model(run_, state_, *prompt_);
   }
 
+  bool can_repeat(std::string_view call_id) const override {
+    const auto call = std::ranges::find(state_.calls, call_id, &OpenCall::id);
+    return call != state_.calls.end() && call->effect != Effect::external;
+  }
+
   Json close(std::string_view reason) override {
     calls_.close();
     if (state_.cycle.open) end_cycle("stopped_mid_cycle", std::string(reason));

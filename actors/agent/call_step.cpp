@@ -36,7 +36,7 @@ std::string outcome_of(const HoldDecided& decision) {
 /// Keeps a stopping server up until an irreversible call's result is on disk.
 std::shared_ptr<void> count_external_call(Services& services) {
   ++services.external_calls;
-  return {nullptr, [&services](void*) { --services.external_calls; }};
+  return when_released([&services] { --services.external_calls; });
 }
 
 }  // namespace

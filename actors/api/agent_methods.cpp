@@ -104,7 +104,7 @@ void check_update(const Tree& tree, const Agent& before, const Agent& after) {
 Done<Json> after_runs_hear(const Call& call, const std::string& agent_id) {
   return [&services = call.services, runs = storage::select<Run>(call.rows, {"live", agent_id}),
           reply = call.reply](Result<Json> answer) {
-    const std::shared_ptr<void> last(nullptr, [reply, answer = std::move(answer)](void*) { reply(answer); });
+    const auto last = when_released([reply, answer = std::move(answer)] { reply(answer); });
     for (const Run& run : runs)
       ask_run(
           services, run.id, [last](const Result<Json>&) {}, [](RunCore&) { return Json{}; });

@@ -6,7 +6,7 @@
 namespace helix::actors {
 
 /// One call of a method whose caller has passed the checks of its table row. It is handled on a reader
-/// thread; a handler that throws has answered with that error.
+/// thread, unless it only forwards; a handler that throws has answered with that error.
 struct Call : Request {
   Services& services;
   const storage::Reader& rows;  ///< a snapshot of what is durable; not to be kept past the handler

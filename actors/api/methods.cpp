@@ -42,7 +42,7 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"id.resolve", "run.read"}, api::resolve_id},
     {{"hold.list", "run.read"}, api::list_holds},
     {{"hold.get", "run.read"}, api::get_hold},
-    {{"hold.decide", "hold.decide"}, api::decide_hold},
+    {{"hold.decide", "hold.decide"}, api::decide_hold, /*only_forwards=*/true},
     {{"artifact.get", "run.read"}, api::get_artifact},
     {{"artifact.list", "run.read"}, api::list_artifacts},
     {{"artifact.delete", "run.create"}, api::remove_artifact},

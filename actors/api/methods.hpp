@@ -6,6 +6,8 @@ namespace helix::actors {
 
 struct MethodRow : Method {
   Handler handler = nullptr;
+  /// The handler reads nothing and only hands the call to an actor, so it needs no reader thread.
+  bool only_forwards = false;
 };
 
 /// Looks in the one table of methods; null for an unknown name.

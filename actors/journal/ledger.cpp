@@ -62,6 +62,10 @@ void transact(Services& services, const std::string& stream, std::function<Json(
   });
 }
 
+std::shared_ptr<void> when_released(std::function<void()> then) {
+  return {nullptr, [then = std::move(then)](void*) { then(); }};
+}
+
 std::vector<std::string> streams_of_subject(const storage::Reader& rows, std::string_view subject_id) {
   std::vector<std::string> streams;
   rows.scan(storage::Range::prefix(subject_prefix(rows, subject_id)), [&](auto, std::string_view stream) {

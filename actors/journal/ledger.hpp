@@ -51,9 +51,9 @@ class Ledger {
   /// Journals a record as an event of `type`, and stores it in place of `before`, null for a new one.
   template <class T>
   void save(std::string_view type, const T& record, const std::type_identity_t<T>* before = nullptr) {
-    const Json json = to_json(record);
+    Json json = to_json(record);
     append({type, json_object("id", record.id), json_object("record", json)});
-    storage::put(rows(), record, before, json);
+    storage::put(rows(), record, before, std::move(json));
     if constexpr (requires { record.subject_ids; }) note_subjects(record.subject_ids);
   }
 
@@ -91,6 +91,10 @@ inline const std::string kCatalogStream = "catalog";
 /// throws, nothing is written.
 void transact(Services& services, const std::string& stream, std::function<Json(Ledger&)> work,
               Done<Json> done);
+
+/// Calls `then` when the last copy of the token that it returns has gone. Give one to each of several
+/// commits' callbacks, to learn when all are done.
+std::shared_ptr<void> when_released(std::function<void()> then);
 
 /// The streams that `note_subjects` was called on for this subject.
 std::vector<std::string> streams_of_subject(const storage::Reader& rows, std::string_view subject_id);

@@ -13,6 +13,10 @@ constexpr std::string_view kMask = "[MASKED]";
 constexpr std::size_t kShortestSecret = 8;
 constexpr std::size_t kShortestGuessedSecret = 12;
 
+bool holds_text(std::string_view text, std::string_view part) {
+  return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+}
+
 /// The password of each URL in the text, or its user where that is a token standing alone.
 std::vector<std::string_view> url_credentials(std::string_view text) {
   constexpr std::size_t kShortestToken = 20;
@@ -86,15 +90,19 @@ void Secrets::add_environment(const std::map<std::string, std::string>& environm
 std::string Secrets::mask(std::string_view text) const {
   std::string masked(text);
   const auto secrets = known();
-  for (const Secret& secret : *secrets) boost::replace_all(masked, secret.text, kMask);
+  for (const Secret& secret : *secrets) {
+    if (holds_text(masked, secret.text)) boost::replace_all(masked, secret.text, kMask);
+  }
   return masked;
 }
 
+bool Secrets::appear_in(const Json& json) const {
+  const auto appears = [&json](const Secret& secret) { return holds_text(json.text(), secret.escaped); };
+  return json.text().size() >= kShortestSecret && std::ranges::any_of(*known(), appears);
+}
+
 Json Secrets::mask(Json json) const {
-  const auto appears = [&text = json.text()](const Secret& secret) {
-    return memmem(text.data(), text.size(), secret.escaped.data(), secret.escaped.size()) != nullptr;
-  };
-  if (json.text().size() < kShortestSecret || std::ranges::none_of(*known(), appears)) return json;
+  if (!appear_in(json)) return json;
   JsonWriter out;
   write_masked(JsonDoc(json), *this, out);
   return out.take();

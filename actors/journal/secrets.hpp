@@ -23,6 +23,8 @@ class Secrets {
   std::string mask(std::string_view text) const;
   /// Masks inside strings only, so the result is still JSON.
   Json mask(Json json) const;
+  /// If not, `mask` would leave it as it is.
+  bool appear_in(const Json& json) const;
 
   /// How much of a text that is still arriving can be shown: all but an end that may begin a secret.
   std::size_t settled_bytes(std::string_view text) const;

@@ -152,12 +152,13 @@ class RunningNode final : public Node {
 
   void call(const Method& method, Request request) override {
     telemetry_.metrics().count_call();
-    readers_.post([this, handler = static_cast<const MethodRow&>(method).handler,
-                   request = std::move(request)]() mutable {
+    const auto& row = static_cast<const MethodRow&>(method);
+    auto handle = [this, handler = row.handler, request = std::move(request)]() mutable {
       const auto rows = journal_.durable().snapshot();
       const Call call{std::move(request), services_, rows};
       if (const auto outcome = attempt([&] { handler(call); }); !outcome.ok()) call.reply(outcome.error());
-    });
+    };
+    row.only_forwards ? handle() : readers_.post(std::move(handle));
   }
 
   std::shared_ptr<Subscription> subscribe(const std::string& run_id, std::string_view since,

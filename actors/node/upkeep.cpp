@@ -69,7 +69,7 @@ Done<Json> log_failure(std::string agent_id, std::shared_ptr<void> keep = {}) {
 }  // namespace
 
 void sync_agents(Services& services, Done<> done) {
-  const std::shared_ptr<void> all(nullptr, [done = std::move(done)](void*) { done(Unit{}); });
+  const auto all = when_released([done = std::move(done)] { done(Unit{}); });
   std::set<std::string> ids{std::string(kMissionAgent)};
   const auto known = services.settings->config();
   for (const auto& [name, agent] : known->agents) ids.insert("agt_" + name);

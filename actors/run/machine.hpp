@@ -27,6 +27,10 @@ class Machine {
   /// Called in place of `step` while tasks are in flight, until it does nothing more.
   virtual void react() {}
 
+  /// Whether a held call could be made again after a crash, with nobody asked. If so, it may begin in the
+  /// commit that approves it.
+  virtual bool can_repeat(std::string_view /*call_id*/) const { return false; }
+
   /// The run is being ended from outside, or by an error: emit whatever leaves its record whole. Its tasks
   /// have been cancelled. Returns members to add to the run's result.
   virtual Json close(std::string_view reason) = 0;

@@ -8,6 +8,7 @@
 
 #include "actors/node/worker_pool.hpp"
 #include "actors/run/run_core.hpp"
+#include "storage/journal.hpp"
 
 namespace helix::actors {
 namespace {
@@ -39,12 +40,7 @@ class RunShell final : public RunActor::base {
           proceed();
         },
         [this](fold_atom) { proceed(); },
-        [this](Folded& folded) {
-          busy_ = false;
-          if (!folded.core.ok()) return cannot_fold(folded.core.error());
-          core_ = std::move(folded.core.value());
-          proceed();
-        },
+        [this](Folded& folded) { adopt(std::move(folded)); },
         [this](const Committed& committed) {
           busy_ = false;
           if (!committed.outcome.ok()) return cannot_commit(committed.outcome.error());
@@ -79,13 +75,23 @@ class RunShell final : public RunActor::base {
     return *rests_until_ <= std::chrono::steady_clock::now();
   }
 
+  /// A short run is folded here, in less time than another thread would take to wake.
   void fold() {
     busy_ = true;
-    services_.readers->post([&services = services_, run_id = run_id_, self = handle()] {
+    const auto read = [&services = services_, run_id = run_id_, self = handle()] {
       const auto post = [self](RunInput input) { caf::anon_send(self, std::move(input)); };
-      caf::anon_send(self,
-                     Folded{attempt([&] { return std::make_shared<RunCore>(services, run_id, post); })});
-    });
+      return Folded{attempt([&] { return std::make_shared<RunCore>(services, run_id, post); })};
+    };
+    const auto head = attempt([this] { return services_.journal->head(run_id_); });
+    if (head.ok() && head.value().seq <= kFewEvents) return adopt(read());
+    services_.readers->post([read, self = handle()] { caf::anon_send(self, read()); });
+  }
+
+  void adopt(Folded folded) {
+    busy_ = false;
+    if (!folded.core.ok()) return cannot_fold(folded.core.error());
+    core_ = std::move(folded.core.value());
+    proceed();
   }
 
   void take_turn() {

@@ -51,8 +51,6 @@ void RunCore::start_task(Task task) {
   unstarted_.emplace_back(task_count_, std::move(task));
 }
 
-void RunCore::next_turn(std::function<void()> then) { next_turn_.push_back(std::move(then)); }
-
 void RunCore::wait(Wait on, std::optional<Time> until, std::optional<std::string> hold_id) {
   emit(RunWaiting{on, until, std::move(hold_id)});
 }
@@ -93,7 +91,7 @@ Hold RunCore::decide_hold(const Verdict& verdict, const std::optional<std::strin
     emit(RunWoken{"hold"});
   }
   // The decision is committed before the start, so that a crash between them asks nobody twice.
-  next_turn();
+  if (!machine_->can_repeat(hold.call_id)) next_turn();
   return hold;
 }
 
@@ -145,7 +143,7 @@ void RunCore::finish(RunState state, std::string_view final_state, Json result) 
   }
   write_off_reservations();
   emit(RunEnded{record().id, std::string(final_state), state, record().cost_usd, std::move(result)});
-  next_turn_.clear();
+  needs_next_turn_ = false;
 }
 
 void RunCore::drop_tasks() {
@@ -189,12 +187,7 @@ void RunCore::take_turn(std::vector<RunInput> inputs, Done<> done) {
   inputs_.emplace_back([](RunCore& run) { run.watch_clock(); });
   if (std::exchange(first_turn_, false))
     inputs_.emplace_back([](RunCore& run) { run.write_off_reservations(); });
-  for (auto& then : std::exchange(next_turn_, {})) {
-    if (!then) continue;
-    inputs_.emplace_back([then = std::move(then)](RunCore& run) {
-      if (run.record().is_live()) then();
-    });
-  }
+  needs_next_turn_ = false;
   std::ranges::copy_if(std::make_move_iterator(inputs.begin()), std::make_move_iterator(inputs.end()),
                        std::back_inserter(inputs_), [](const RunInput& input) { return input != nullptr; });
   advance(nullptr);
@@ -230,7 +223,7 @@ void RunCore::advance(Tree* tree) {
 }
 
 bool RunCore::can_step() const {
-  return record().state == RunState::running && in_flight_.empty() && next_turn_.empty() &&
+  return record().state == RunState::running && in_flight_.empty() && !needs_next_turn_ &&
          !services_.stopping;
 }
 
@@ -272,7 +265,7 @@ bool RunCore::start_tasks() {
       });
     });
   }
-  return !next_turn_.empty();
+  return needs_next_turn_;
 }
 
 bool RunCore::is_idle() const { return record().state != RunState::running && in_flight_.empty(); }

@@ -58,8 +58,8 @@ class RunCore {
     });
   }
 
-  /// Runs `then` at the start of the turn after this one, so that what was emitted is on disk first.
-  void next_turn(std::function<void()> then = {});
+  /// The machine takes its next step in the turn after this one, so that what was emitted is on disk first.
+  void next_turn() { needs_next_turn_ = true; }
 
   /// Sleeps, and gives up the actor. `run.woken` tells the machine why it steps again: the time has come, the
   /// hold is decided, a child has ended, or a message or a person has come.
@@ -126,7 +126,7 @@ class RunCore {
   std::vector<std::pair<std::uint64_t, Task>> unstarted_;
   std::map<std::uint64_t, Cancel> in_flight_;  ///< the unstarted too
   std::uint64_t task_count_ = 0;
-  std::vector<std::function<void()>> next_turn_;
+  bool needs_next_turn_ = false;
   int idle_steps_ = 0;
   bool first_turn_ = true;
 };

@@ -9,7 +9,10 @@ namespace helix::actors {
 RunLog::RunLog(std::string run_id) { record_.id = std::move(run_id); }
 
 Event RunLog::append(Transaction& transaction, Draft draft) {
-  draft.content = transaction.services().secrets->mask(std::move(draft.content));
+  if (const Secrets& secrets = *transaction.services().secrets; secrets.appear_in(draft.content)) {
+    draft.content = secrets.mask(std::move(draft.content));
+    draft.origin = nullptr;
+  }
   Event event = transaction.batch().append(record_.id, head_, draft, transaction.now());
   apply(event);
   if (Telemetry* telemetry = transaction.services().telemetry)

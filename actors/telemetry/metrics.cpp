@@ -14,14 +14,8 @@
 namespace helix::actors {
 namespace {
 
-constexpr auto kTokenFields =
-    names("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens");
+/// In the order of the fields of `Usage`.
 constexpr auto kTokenKinds = names("input", "cache_read", "cache_write", "output");
-
-template <NamedEnum E>
-std::size_t position_of(JsonView name) {
-  return static_cast<std::size_t>(from_json<E>(name));
-}
 
 double cpu_seconds() {
   rusage used{};
@@ -89,25 +83,25 @@ void Metrics::Histogram::add(Millis duration) {
 }
 
 void Metrics::count(const Run& run, const Event& event) {
-  // Only the payloads that the fold parses anyway are read.
+  // Only the payloads that the fold reads anyway are read.
   const std::string_view type = event.type();
-  if (type == ModelReasoned::kType) {
+  if (const auto reply = event.as<ModelReasoned>()) {
     ++ticks_;
-    const JsonView usage = event.payload()["usage"];
-    for (std::size_t at = 0; at < tokens_.size(); ++at) {
-      if (const auto used = usage[kTokenFields[at]].integer(); used > 0)
-        tokens_[at] += static_cast<std::uint64_t>(used);
-    }
-  } else if (type == ToolCalled::kType) {
-    ++tool_calls_[position_of<Action>(event.payload()["action"])];
-  } else if (type == ToolReturned::kType) {
-    if (!event.payload()["ok"].boolean()) ++tool_failures_;
-  } else if (type == BudgetSettled::kType) {
-    cost_usd_ += event.payload()["cost_usd"].number();
+    auto* counter = tokens_.begin();
+    for_each_field(reply->usage, [&counter](std::string_view, std::int64_t used) {
+      if (used > 0) *counter += static_cast<std::uint64_t>(used);
+      ++counter;
+    });
+  } else if (const auto called = event.as<ToolCalled>()) {
+    ++tool_calls_[static_cast<std::size_t>(called->action)];
+  } else if (const auto returned = event.as<ToolReturned>()) {
+    if (!returned->ok) ++tool_failures_;
+  } else if (const auto settled = event.as<BudgetSettled>()) {
+    cost_usd_ += settled->cost_usd;
   } else if (type == ModelFailed::kType) {
     ++model_failures_;
   } else if (type == HoldDecided::kType) {
-    ++holds_decided_[position_of<Decision>(event.payload()["decision"])];
+    ++holds_decided_[static_cast<std::size_t>(from_json<Decision>(event.payload()["decision"]))];
     hold_seconds_.add(Millis(event.payload()["waited_ms"].integer()));
   } else if (type == RunStarted::kType || type == RunForked::kType) {
     ++runs_started_;

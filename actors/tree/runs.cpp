@@ -6,6 +6,7 @@
 #include "actors/tree/subject_ids.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/journal.hpp"
 #include "storage/wakes.hpp"
 
 namespace helix::actors {
@@ -18,6 +19,7 @@ Run begin_run(Tree& tree, const Agent& agent, RunStarted started) {
   started.agent_id = agent.id;
   started.root_agent_id = agent.root_agent_id;
   started.definition = agent;
+  tree.services().journal->note_new(started.run_id);
   RunLog log(started.run_id);
   log.append(tree.transaction(), draft_of(started));
   return launch_run(tree, log);

@@ -1,8 +1,12 @@
 #include "protocol/base/crypto.hpp"
 
+// For `SHA256_Init` and its two companions, which OpenSSL 3 keeps but deprecates.
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
@@ -65,12 +69,12 @@ std::string random_bytes(std::size_t count) {
 }
 
 std::string sha256(std::initializer_list<std::string_view> parts) {
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  thread_local const DigestContext context(EVP_MD_CTX_new());
-  EVP_DigestInit_ex(context.get(), algorithm, nullptr);
-  for (const std::string_view part : parts) EVP_DigestUpdate(context.get(), part.data(), part.size());
+  // Every event takes two short digests, for which the EVP interface would cost as much again.
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  for (const std::string_view part : parts) SHA256_Update(&context, part.data(), part.size());
   std::string digest(kDigestBytes, '\0');
-  EVP_DigestFinal_ex(context.get(), out(digest), nullptr);
+  SHA256_Final(out(digest), &context);
   return digest;
 }
 

@@ -127,68 +127,39 @@ void copy_value(const rapidjson::Value& value, JsonWriter& out) {
 /// How many bytes at the start of the text stand for themselves between quotes, and are ASCII.
 std::size_t plain_bytes(std::string_view text) {
   constexpr std::uint64_t kEach = 0x0101010101010101;
-  std::size_t count = 0;
-  for (std::uint64_t word = 0; count + sizeof word <= text.size(); count += sizeof word) {
-    std::memcpy(&word, &text[count], sizeof word);
+  constexpr std::size_t kWord = sizeof kEach;
+  const auto is_plain_word = [text](std::size_t at) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &text[at], kWord);
     // A top bit is set where a byte is beyond ASCII, or a subtraction borrows.
     const auto special =
         word | (word - kEach * ' ') | ((word ^ kEach * '"') - kEach) | ((word ^ kEach * '\\') - kEach);
-    if ((special & kEach * 0x80) != 0) break;
-  }
+    return (special & kEach * 0x80) == 0;
+  };
+  std::size_t count = 0;
+  while (count + kWord <= text.size() && is_plain_word(count)) count += kWord;
+  if (count > 0 && count + kWord > text.size() && is_plain_word(text.size() - kWord)) return text.size();
   const auto is_plain = [](signed char c) { return c >= ' ' && c != '"' && c != '\\'; };
   while (count < text.size() && is_plain(static_cast<signed char>(text[count]))) ++count;
   return count;
 }
 
-void append_escaped(std::string& out, char c) {
+std::string escaped(char c) {
   constexpr std::string_view kNamed = "\"\\\b\f\n\r\t";
   constexpr std::string_view kNames = "\"\\bfnrt";
-  if (const auto at = kNamed.find(c); at != std::string_view::npos) {
-    out.append({'\\', kNames[at]});
-  } else {
-    out += fmt::format("\\u{:04X}", int{c});
-  }
-}
-
-/// Some readers, such as Python's `splitlines`, end a line at these characters, and an event is one line.
-void append_wide(std::string& out, std::string text) {
-  if (text.find_first_of("\x85\xA8\xA9") != std::string::npos) {
-    text = boost::replace_all_copy(text, "\u0085", "\\u0085");
-    text = boost::replace_all_copy(text, "\u2028", "\\u2028");
-    text = boost::replace_all_copy(text, "\u2029", "\\u2029");
-  }
-  out += text;
-}
-
-void append_string(std::string& out, std::string_view text) {
-  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
-  for (;;) {
-    const std::size_t plain = plain_bytes(text);
-    out.append(text.data(), plain);
-    text.remove_prefix(plain);
-    if (text.empty()) return;
-    const auto wide = static_cast<std::size_t>(std::ranges::find_if(text, is_ascii) - text.begin());
-    if (wide == 0) append_escaped(out, text.front());
-    if (wide > 0) append_wide(out, valid_utf8(text.substr(0, wide)));
-    text.remove_prefix(std::max<std::size_t>(wide, 1));
-  }
+  const auto at = static_cast<std::size_t>(std::ranges::find(kNamed, c) - kNamed.begin());
+  return at < kNamed.size() ? std::string{'\\', kNames[at]} : fmt::format("\\u{:04X}", int{c});
 }
 
 }  // namespace
 
 Json Json::parse(std::string_view text) { return JsonDoc::parse(text).json(); }
 
-Json Json::trusted(std::string text) {
-  Json json;
-  json.text_ = std::move(text);
-  return json;
-}
-
-Json merged(const Json& first, const Json& second) {
+Json merged(Json first, const Json& second) {
   invariant(first.is_object() && second.is_object(), "only objects merge");
   if (first.text() == "{}") return second;
   if (second.text() == "{}") return first;
-  std::string text = first.text();
+  std::string text = std::move(first).take_text();
   text.back() = ',';
   return Json::trusted(std::move(text.append(second.text(), 1)));
 }
@@ -287,20 +258,47 @@ JsonDoc JsonDoc::trusted(std::string_view text) {
   return {std::move(parsed), static_cast<const rapidjson::Value*>(&document)};
 }
 
-void JsonWriter::key(std::string_view name) {
-  string(name);
-  text_ += ':';
-  // Growing by doubling from nothing would cost most objects four allocations.
-  constexpr std::size_t kUsualBytes = 240;
-  if (text_.capacity() < kUsualBytes) text_.reserve(kUsualBytes);
-  after_value_ = false;
+inline char* JsonWriter::extend(std::size_t bytes) {
+  // Room to spare, so that most objects are allocated once, and a large value is not moved for its ending.
+  constexpr std::size_t kSpareBytes = 240;
+  size_ += bytes;
+  if (size_ > text_.size()) [[unlikely]]
+    text_.resize(size_ + kSpareBytes);
+  return &text_[size_ - bytes];
+}
+
+inline void JsonWriter::put(std::string_view bytes) { std::ranges::copy(bytes, extend(bytes.size())); }
+
+void JsonWriter::put_wide(std::string_view characters) {
+  std::string text = valid_utf8(characters);
+  replaced_ = replaced_ || text != characters;
+  // Some readers, such as Python's `splitlines`, end a line at these characters, and an event is one line.
+  if (text.find_first_of("\x85\xA8\xA9") != std::string::npos) {
+    text = boost::replace_all_copy(text, "\u0085", "\\u0085");
+    text = boost::replace_all_copy(text, "\u2028", "\\u2028");
+    text = boost::replace_all_copy(text, "\u2029", "\\u2029");
+  }
+  put(text);
 }
 
 void JsonWriter::string(std::string_view text) {
-  if (std::exchange(after_value_, true)) text_ += ',';
-  text_ += '"';
-  append_string(text_, text);
-  text_ += '"';
+  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
+  open('"');
+  for (;;) {
+    const std::size_t plain = plain_bytes(text);
+    put(text.substr(0, plain));
+    text.remove_prefix(plain);
+    if (text.empty()) return close('"');
+    const auto wide = static_cast<std::size_t>(std::ranges::find_if(text, is_ascii) - text.begin());
+    wide == 0 ? put(escaped(text.front())) : put_wide(text.substr(0, wide));
+    text.remove_prefix(std::max<std::size_t>(wide, 1));
+  }
+}
+
+void JsonWriter::key(std::string_view name) {
+  string(name);
+  *extend(1) = ':';
+  after_value_ = false;
 }
 
 void JsonWriter::integer(std::int64_t value) {
@@ -309,25 +307,32 @@ void JsonWriter::integer(std::int64_t value) {
 }
 
 void JsonWriter::number(double value) {
-  if (!std::isfinite(value)) return null();
+  if (!std::isfinite(value)) {
+    replaced_ = true;
+    return null();
+  }
   std::array<char, 32> digits{};
   raw({digits.data(), rapidjson::internal::dtoa(value, digits.data())});
 }
 
 void JsonWriter::raw(std::string_view json) {
-  if (after_value_) text_ += ',';
-  text_ += json;
-  after_value_ = true;
+  if (std::exchange(after_value_, true)) *extend(1) = ',';
+  put(json);
 }
 
 void JsonWriter::open(char bracket) {
-  if (std::exchange(after_value_, false)) text_ += ',';
-  text_ += bracket;
+  if (std::exchange(after_value_, false)) *extend(1) = ',';
+  *extend(1) = bracket;
 }
 
 void JsonWriter::close(char bracket) {
-  text_ += bracket;
+  *extend(1) = bracket;
   after_value_ = true;
+}
+
+Json JsonWriter::take() {
+  text_.resize(std::exchange(size_, 0));
+  return Json::trusted(std::exchange(text_, {}));
 }
 
 }  // namespace helix

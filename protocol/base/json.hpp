@@ -19,20 +19,23 @@ class Json {
   /// Checks and compacts text from outside, as `JsonDoc::parse` does.
   static Json parse(std::string_view text);
   /// Adopts text that a `JsonWriter` made.
-  static Json trusted(std::string text);
+  static Json trusted(std::string text) { return Json(std::move(text)); }
   static Json empty_object() { return trusted("{}"); }
 
   const std::string& text() const { return text_; }
+  std::string take_text() && { return std::move(text_); }
   bool is_null() const { return text_ == "null"; }
   bool is_object() const { return text_.front() == '{'; }
   bool operator==(const Json&) const = default;
 
  private:
+  explicit Json(std::string text) : text_(std::move(text)) {}
+
   std::string text_ = "null";
 };
 
 /// The members of two objects that share no name, as one object.
-Json merged(const Json& first, const Json& second);
+Json merged(Json first, const Json& second);
 
 /// A place in a `JsonDoc`, which must outlive it. Looking up what is not there gives an absent view, and
 /// reading the wrong type gives the fallback, so `doc["a"][0]["b"].string()` is always safe.
@@ -106,13 +109,21 @@ class JsonWriter {
   /// Adds a value that is already JSON.
   void raw(std::string_view json);
 
-  Json take() { return Json::trusted(std::move(text_)); }
+  /// Whether a string or a number had to be replaced, and so would not be read back as it was given.
+  bool has_replaced() const { return replaced_; }
+  Json take();
 
  private:
   void open(char bracket);
   void close(char bracket);
+  /// Where the next `bytes` go.
+  char* extend(std::size_t bytes);
+  void put(std::string_view bytes);
+  void put_wide(std::string_view characters);
 
-  std::string text_;
+  std::string text_;  ///< longer than `size_`, as an append costs several times what a copy does
+  std::size_t size_ = 0;
+  bool replaced_ = false;
   bool after_value_ = false;
 };
 

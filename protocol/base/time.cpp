@@ -11,6 +11,28 @@ namespace helix {
 
 namespace chrono = std::chrono;
 
+namespace {
+
+/// Reads what `format_time` writes. Every stored record has such times, and `strptime` is slow.
+std::optional<Time> parse_own_time(std::string_view text) {
+  constexpr std::string_view kShape = "0000-00-00T00:00:00.000Z";
+  const auto fits = [](char given, char shape) {
+    return shape == '0' ? given >= '0' && given <= '9' : given == shape;
+  };
+  if (!std::ranges::equal(text, kShape, fits)) return std::nullopt;
+  const auto number = [text](std::size_t at, std::size_t digits) {
+    int value = 0;
+    for (const char digit : text.substr(at, digits)) value = 10 * value + (digit - '0');
+    return value;
+  };
+  const auto date = chrono::year(number(0, 4)) / number(5, 2) / number(8, 2);
+  if (!date.ok() || number(11, 2) > 23 || number(14, 2) > 59 || number(17, 2) > 59) return std::nullopt;
+  return chrono::sys_days(date) + chrono::hours(number(11, 2)) + chrono::minutes(number(14, 2)) +
+         chrono::seconds(number(17, 2)) + Millis(number(20, 3));
+}
+
+}  // namespace
+
 Time now() { return chrono::floor<Millis>(chrono::system_clock::now()); }
 
 std::string format_time(Time time) {
@@ -23,6 +45,7 @@ std::string format_time(Time time) {
 }
 
 std::optional<Time> parse_time(std::string_view text) {
+  if (const auto time = parse_own_time(text)) return time;
   const std::string terminated(text);
   std::tm parts{};
   const char* rest = strptime(terminated.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);

@@ -64,6 +64,7 @@ struct CycleEnded {
 
 struct ModelCalled {
   static constexpr std::string_view kType = "model.called";
+  static constexpr bool kReadsBack = true;
   std::int64_t tick = 0;
   int attempt = 0;
   std::string model;
@@ -93,6 +94,7 @@ struct ModelDelta {
 
 struct ModelReasoned {
   static constexpr std::string_view kType = "model.reasoned";
+  static constexpr bool kReadsBack = true;
   std::int64_t tick = 0;
   int attempt = 0;
   std::string text;
@@ -150,6 +152,7 @@ struct ContextCompacted {
 /// A call, and what the gate decided.
 struct ToolCalled {
   static constexpr std::string_view kType = "tool.called";
+  static constexpr bool kReadsBack = true;
   std::int64_t tick = 0;
   int cycle_number = 0;
   std::string call_id;
@@ -195,6 +198,7 @@ struct ResultSummary {
 
 struct ToolReturned {
   static constexpr std::string_view kType = "tool.returned";
+  static constexpr bool kReadsBack = true;
   std::int64_t tick = 0;
   int cycle_number = 0;
   std::string call_id;

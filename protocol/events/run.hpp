@@ -171,6 +171,7 @@ struct RunEnded {
 /// Money set aside before a call. The event's position names the reservation.
 struct BudgetReserved {
   static constexpr std::string_view kType = "budget.reserved";
+  static constexpr bool kReadsBack = true;
   double usd = 0;
 
   void fields(auto&& f) { f("usd", usd, kEnvelope); }
@@ -178,6 +179,7 @@ struct BudgetReserved {
 
 struct BudgetSettled {
   static constexpr std::string_view kType = "budget.settled";
+  static constexpr bool kReadsBack = true;
   std::uint64_t reservation = 0;
   double cost_usd = 0;
 

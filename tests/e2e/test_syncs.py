@@ -25,6 +25,19 @@ def test_a_tick_costs_two_syncs(helix):
     assert syncs() - before == 2 * TICKS + 3
 
 
+def test_an_approved_call_that_could_be_repeated_shares_the_sync_of_its_approval(helix):
+    helix.configure('[[policy]]\ntool = "helix.learning_memory_write"\naction = "hold"')
+    agent, syncs = traced(helix)
+    run = helix.api.run(agent)
+    hold = helix.api.until(run, "hold.queued")
+    before = syncs()
+    helix.api.rpc("hold.decide", hold_id=hold["hold_id"], decision="approve")
+    assert helix.api.rpc("memory.read", tree_root_id=agent, namespace="notes")["items"]
+    helix.api.until(run, "hold.queued", count=2)
+    # The other is for the next reply, whose call is held in its turn.
+    assert syncs() - before == 2
+
+
 def test_runs_share_slow_syncs_but_each_waits_for_all_of_its_own(helix):
     runs, delay = 12, 0.05
     agent, syncs = traced(helix, "-e", f"inject=fdatasync:delay_exit={int(delay * 1e6)}")

@@ -6,6 +6,7 @@
 
 #include "storage/schema.hpp"
 #include "storage/streams.hpp"
+#include "tests/storage/chain.hpp"
 #include "tests/support.hpp"
 
 using namespace helix;
@@ -162,6 +163,83 @@ BOOST_AUTO_TEST_CASE(damage_further_in_is_reported) {
   bytes[bytes.find("first")] = 'F';
   write_file(log_file(), bytes);
   BOOST_TEST(error_of([&] { reopen(); }).starts_with("cannot open the journal: Corruption"));
+}
+
+BOOST_AUTO_TEST_CASE(whichever_sectors_of_a_torn_write_arrive_all_before_it_is_kept) {
+  constexpr std::size_t kSectorBytes = 512;
+  std::mt19937 random(7);
+  std::string kept;
+  for (int round = 0; round < 25; ++round) {
+    const std::string text(1 + random() % (round % 5 == 4 ? 700'000 : 3000), static_cast<char>('a' + round));
+    const std::string before = read_file(log_file());
+    write("run_a", {text});
+    const std::string after = read_file(log_file());
+    // A longer file is seen only once its new part is on disk.
+    std::string torn = random() % 2 == 0 ? after : after.substr(0, before.size());
+    for (std::size_t at = 0; at < before.size(); at += kSectorBytes) {
+      if (random() % 3 == 0) torn.replace(at, kSectorBytes, before, at, kSectorBytes);
+    }
+    const TempDir crashed;
+    fs::copy(folder.path(), crashed.path());
+    write_file(crashed.path() / log_file().filename(), torn);
+    const Journal recovered(crashed.path(), "secret");
+    const auto found = check_chain(recovered.durable(), "run_a").seq;
+    BOOST_TEST(found >= static_cast<std::uint64_t>(round));
+    if (torn == after) BOOST_TEST(found == static_cast<std::uint64_t>(round + 1));
+    kept += text;
+  }
+  reopen();
+  BOOST_TEST((texts("run_a") == kept));
+}
+
+BOOST_AUTO_TEST_CASE(after_a_crash_damage_to_even_the_last_record_is_reported) {
+  write("run_a", {"last"});
+  const TempDir crashed;
+  fs::copy(folder.path(), crashed.path());
+  std::string bytes = read_file(log_file());
+  bytes[bytes.find("last")] = 'L';
+  write_file(crashed.path() / log_file().filename(), bytes);
+  BOOST_TEST(error_of([&] {
+               Journal(crashed.path(), "secret");
+             }).starts_with("cannot open the journal: Corruption"));
+}
+
+BOOST_AUTO_TEST_CASE(a_refused_second_opening_leaves_the_log_alone) {
+  write("run_a", {"a"});
+  const auto size = fs::file_size(log_file());
+  BOOST_TEST(error_of([&] { Journal(folder.path(), "secret"); }).starts_with("cannot open the journal"));
+  BOOST_TEST(fs::file_size(log_file()) == size);
+}
+
+BOOST_AUTO_TEST_CASE(checkpoints_made_during_writes_hold_all_that_came_before) {
+  std::atomic<std::uint64_t> written = 0;
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); ++written) write("run_a", {std::string(900, 'x')});
+  });
+  for (int round = 0; round < 8; ++round) {
+    const TempDir parent;
+    const std::uint64_t before = written;
+    journal->checkpoint(parent.path() / "copy");
+    BOOST_TEST(check_chain(Store(parent.path() / "copy", "secret"), "run_a").seq >= before);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(concurrent_commits_are_announced_in_their_order) {
+  constexpr int kCommits = 3000;
+  std::vector<int> heard;
+  for (int number = 0; number < kCommits; ++number) {
+    Batch batch(journal->latest());
+    batch.put("k", std::to_string(number));
+    journal->commit(std::move(batch), [&heard, number](const Result<>&) {
+      // Slow enough for the next group to be on disk before this one has been told.
+      if (number % 100 == 0) std::this_thread::sleep_for(Millis(1));
+      heard.push_back(number);
+    });
+    if (number % 30 == 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  journal->close();
+  BOOST_TEST(heard.size() == static_cast<std::size_t>(kCommits));
+  BOOST_TEST(std::ranges::is_sorted(heard));
 }
 
 BOOST_AUTO_TEST_CASE(another_secret_or_a_later_format_is_refused) {

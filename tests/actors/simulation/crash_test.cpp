@@ -10,6 +10,7 @@
 #include "actors/tree/runs.hpp"
 #include "storage/streams.hpp"
 #include "tests/actors/simulation/world.hpp"
+#include "tests/storage/chain.hpp"
 
 namespace helix::actors::simulation {
 namespace {

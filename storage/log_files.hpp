@@ -1,0 +1,24 @@
+#pragma once
+
+/// How RocksDB's write-ahead logs reach the disk.
+///
+/// A sync after an append must also write the file's new length and blocks, which takes as long again. So a
+/// log is lengthened ahead of time with *filler*, a secret 16 bytes over and over, and records are written
+/// over that, past the page cache. Each write ends with the same 16 bytes. After a crash a log is cut where
+/// they first appear: all that was synced lies before that place, however the last write was torn. RocksDB
+/// then reads an ordinary log, and reports any damage in it.
+
+#include <memory>
+
+#include "protocol/base/file.hpp"
+
+namespace rocksdb {
+class Env;
+}
+
+namespace helix::storage {
+
+/// The environment for the database in `folder`, which it must outlast. Checkpoints get logs without filler.
+std::unique_ptr<rocksdb::Env> make_log_environment(const fs::path& folder);
+
+}  // namespace helix::storage
