@@ -5,6 +5,7 @@ Usage: fault_run.py FOLDER SEED FAULTS. It prints what it does, and exits with 1
 
 import contextlib
 import random
+import shutil
 import sys
 import time
 from collections import Counter
@@ -47,6 +48,8 @@ MORE_FAULTS = [
     *(Fault(how, "etcd follower") for how in ("kill", "freeze", "isolate")),
     *(Fault(how, "leader") for how in ("kill", "freeze", "isolate", "cut from one")),
     Fault("cut from nodes", "follower"),
+    Fault("wipe", "leader"),
+    Fault("wipe", "follower"),
 ]
 
 
@@ -74,6 +77,8 @@ def long_plan(chance, count):
         for _ in range(chance.choice([1, 2])):
             deck = deck or chance.sample(FAULTS + MORE_FAULTS, len(FAULTS + MORE_FAULTS))
             faults.append(deck.pop())
+            if faults[-1].how == "wipe":
+                break  # Two disks of three may take acknowledged work with them.
         count -= len(faults)
         yield Round(faults, chance.uniform(0, 3 * LEASE_SECONDS), until_progress=chance.random() < 0.7)
 
@@ -97,9 +102,11 @@ class FaultRun:
         )
 
     def inflict(self, how, victim):
-        if how in ("kill", "freeze"):
+        if how in ("kill", "freeze", "wipe"):
             if victim.process:
-                getattr(victim, how)()
+                victim.freeze() if how == "freeze" else victim.kill()
+            if how == "wipe":
+                shutil.rmtree(victim.data)
             return
         nodes, members = (
             [each for each in group if each is not victim]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 APART = [
     *("setpriv", "--pdeathsig", "KILL"),
     *("unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
-    *("sh", "-ec", 'mount -t tmpfs tmpfs /run; PATH=$PATH:/usr/sbin exec "$@"', "sh"),
+    *("sh", "-ec", 'mount -t tmpfs tmpfs /run; exec "$@"', "sh"),
 ]
 NOBODY = "02:00:00:00:00:ff"
 
