@@ -11,7 +11,10 @@
 namespace helix::storage {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr std::size_t kMaxCachedHeads = 8192;
+constexpr Millis kLongestGathering{5};
 
 /// The commits that share one sync.
 struct Group {
@@ -62,6 +65,8 @@ struct Journal::Writer final : Reader {
   std::optional<Error> failure;
   Totals totals;
   bool closing = false;
+  std::size_t awaited = 0;  ///< commits that the next group should have, until `awaited_until`
+  Clock::time_point awaited_until;
   /// Held while a group's callers and listener are told, and taken before the next group may be written.
   std::mutex announcing;
   /// They take turns: while one announces a group, the other already writes the next.
@@ -80,7 +85,14 @@ struct Journal::Writer final : Reader {
   /// False once the journal is closing, and no group is left for this thread.
   bool take_group() {
     std::unique_lock lock(mutex);
-    work.wait(lock, [this] { return closing || can_write(); });
+    while (!closing && !can_write()) {
+      if (awaited == 0 || !writing.waiting.empty()) {
+        work.wait(lock);
+      } else if (work.wait_until(lock, awaited_until) == std::cv_status::timeout) {
+        awaited = 0;
+      }
+    }
+    awaited = 0;
     if (!can_write()) return false;
     if (heads.size() > kMaxCachedHeads) {
       std::erase_if(heads, [this](const auto& entry) { return entry.second.group < queued_number; });
@@ -90,15 +102,25 @@ struct Journal::Writer final : Reader {
     return true;
   }
 
-  bool can_write() const { return writing.waiting.empty() && !queued.waiting.empty(); }
+  bool can_write() const {
+    return writing.waiting.empty() && queued.waiting.size() >= std::max<std::size_t>(awaited, 1);
+  }
+
+  /// A replicated write costs much the same whatever its size, and busy runs commit again as soon as they are
+  /// answered. So the next group waits for most of them, though no longer than this one took.
+  void await_returns(std::size_t answered, Clock::duration took) {
+    awaited = queued.waiting.size() + answered - (answered + 7) / 8;
+    awaited_until = Clock::now() + std::min<Clock::duration>(took, kLongestGathering);
+    work.notify_one();
+  }
 
   void write_group() {
-    const auto began = std::chrono::steady_clock::now();
+    const auto began = Clock::now();
     Result<> outcome = failure ? Result<>(*failure) : attempt([this] {
       if (writing.rows.empty()) return;
       replicator ? replicator(writing.rows) : store.write(writing.rows);
     });
-    const auto took = std::chrono::steady_clock::now() - began;
+    const auto took = Clock::now() - began;
     Group written;
     const std::lock_guard in_order(announcing);
     std::unique_lock lock(mutex);
@@ -107,6 +129,7 @@ struct Journal::Writer final : Reader {
     totals.commits += written.waiting.size();
     totals.syncs += written.rows.empty() ? 0 : 1;
     totals.writing += took;
+    if (replicator) await_returns(written.waiting.size(), took);
     unlock_and_wake(lock);
     // Runs first: their next steps wait for this, and nothing waits for a subscriber.
     for (const Done<>& done : written.waiting) done(outcome);

@@ -66,11 +66,15 @@ std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
   return {db, [environment](rocksdb::DB* opened) { delete opened; }};
 }
 
-void write_rows(rocksdb::DB& db, const Changes& rows, bool synced) {
+void write_rows(rocksdb::DB& db, std::initializer_list<const Changes*> parts, bool synced) {
   std::size_t bytes = 0;
-  for (const auto& [key, value] : rows) bytes += key.size() + (value ? value->size() : 0) + 16;
+  for (const Changes* rows : parts) {
+    for (const auto& [key, value] : *rows) bytes += key.size() + (value ? value->size() : 0) + 16;
+  }
   rocksdb::WriteBatch batch(bytes);
-  for (const auto& [key, value] : rows) check(value ? batch.Put(key, *value) : batch.Delete(key), "write");
+  for (const Changes* rows : parts) {
+    for (const auto& [key, value] : *rows) check(value ? batch.Put(key, *value) : batch.Delete(key), "write");
+  }
   rocksdb::WriteOptions options;
   options.sync = synced;
   check(db.Write(options, &batch), "write");
@@ -117,9 +121,11 @@ StoreView StoreView::snapshot() const { return {db_, blinding_key_, db_->GetSnap
 Store::Store(const fs::path& folder, std::string blinding_key)
     : StoreView(open_database(folder), std::move(blinding_key), nullptr) {}
 
-void Store::write(const Changes& rows) { write_rows(*db_, rows, true); }
+void Store::write(const Changes& rows) { write_rows(*db_, {&rows}, true); }
 
-void Store::write_unsynced(const Changes& rows) { write_rows(*db_, rows, false); }
+void Store::write_unsynced(const Changes& rows, const Changes& more_rows) {
+  write_rows(*db_, {&rows, &more_rows}, false);
+}
 
 void Store::sync() { check(db_->SyncWAL(), "sync"); }
 

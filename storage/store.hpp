@@ -47,7 +47,7 @@ class Store final : public StoreView {
   void write(const Changes& rows);
   /// For rows that are already durable elsewhere. A crash of the machine may lose the last of them, until
   /// `sync` has returned.
-  void write_unsynced(const Changes& rows);
+  void write_unsynced(const Changes& rows, const Changes& more_rows);
   void sync();
 
   /// Rewrites the files, so that no overwritten or deleted value is left in them.

@@ -1,6 +1,6 @@
 #include "actors/cluster/entries.hpp"
 
-#include <lz4.h>
+#include <zstd.h>
 
 #include <cstring>
 
@@ -54,12 +54,14 @@ void pass_entry(Mark& mark, std::string_view key, std::string_view entry) {
 }
 
 std::string packed_entry(EntryHeader header, std::string_view piece) {
-  const int size = static_cast<int>(piece.size());
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
   header.piece_bytes = piece.size();
   std::string packed(bytes_of(header));
-  packed.resize(sizeof header + LZ4_compressBound(size));
-  packed.resize(sizeof header +
-                LZ4_compress_default(piece.data(), &packed[sizeof header], size, LZ4_compressBound(size)));
+  const std::size_t room = ZSTD_compressBound(piece.size());
+  packed.resize(sizeof header + room);
+  packed.resize(sizeof header + ZSTD_compressCCtx(context.get(), &packed[sizeof header], room, piece.data(),
+                                                  piece.size(), 1));
   return packed;
 }
 
@@ -122,10 +124,9 @@ void EntryReader::take(std::string_view entry, storage::Changes& rows) {
   if (header.first) unfinished_.clear();
   const std::size_t at = unfinished_.size();
   unfinished_.resize(at + header.piece_bytes);
-  const int size = static_cast<int>(header.piece_bytes);
-  invariant(
-      LZ4_decompress_safe(packed.data(), &unfinished_[at], static_cast<int>(packed.size()), size) == size,
-      "an entry that is authentic unpacks");
+  invariant(ZSTD_decompress(&unfinished_[at], header.piece_bytes, packed.data(), packed.size()) ==
+                header.piece_bytes,
+            "an entry that is authentic unpacks");
   pass_entry(read_, key, entry);
   if (!header.last) return;
   add_rows(std::exchange(unfinished_, {}), rows);

@@ -37,9 +37,7 @@ void Term::write(const storage::Changes& rows) {
   persist([this] {
     if (!is_sure()) fail(Code::internal, "the leader's lease has run out");
   });
-  // etcd has synced them. A crash between these two writes has the batch applied again, to the same effect.
-  store_.write_unsynced(rows);
-  store_.write_unsynced({mark_row(mark_)});
+  store_.write_unsynced(rows, {mark_row(mark_)});  // etcd has synced them
 }
 
 void Term::append(std::int64_t position, const std::string& entry) {
