@@ -63,7 +63,7 @@ class HelixCluster(Helix):
                 *(ETCD, "--name", member.name, "--initial-cluster", everyone, "--pre-vote"),
                 *("--listen-client-urls", client, "--advertise-client-urls", client),
                 *("--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer),
-                *("--logger", "zap", "--log-level", "error"),
+                *("--snapshot-count", 1000, "--logger", "zap", "--log-level", "error"),
             ]
         for replica in self.replicas:
             table = {

@@ -209,7 +209,11 @@ class CafMesh final : public Links {
     for (Millis pause = config_.listen < peer ? Millis(0) : kDialPause; reached != actor_.address();
          pause = kDialPause + Millis(random() % kDialPause.count())) {
       std::this_thread::sleep_for(pause);
-      if (reached && is_linked(reached)) continue;
+      if (reached && is_linked(reached)) {
+        // The peer may have dialled this node since the last try failed.
+        problems_.clear(peer);
+        continue;
+      }
       const auto dialled = attempt([&] { return dial(system_, read_address(peer)); });
       if (!dialled.ok()) {
         problems_.note(peer, fmt::format("cannot reach {}: {}", peer, dialled.error().what()));

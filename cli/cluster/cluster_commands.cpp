@@ -49,7 +49,9 @@ int show_cluster(const Invocation& invocation) {
                     state_cell(node.state),
                     node.address,
                     node.version,
-                    node.slots > 0 ? fmt::format("{}/{}", node.busy, node.slots) : "-",
+                    node.slots > 0 && node.state != NodeState::absent
+                        ? fmt::format("{}/{}", node.busy, node.slots)
+                        : "-",
                     node.behind ? std::to_string(*node.behind) : "-"});
   }
   Styled text = table(rows);

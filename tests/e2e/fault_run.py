@@ -28,7 +28,7 @@ class Fault(NamedTuple):
 class Round(NamedTuple):
     faults: list
     least_seconds: float
-    #: If they leave a quorum, the faults last until the cluster has done a run in spite of them.
+    #: If they leave a quorum, the faults then go on until the cluster has done a run in spite of them.
     until_progress: bool = True
 
 
@@ -66,7 +66,9 @@ def short_plan(chance):
     rounds = [[fault] for fault in leaders + followers]
     for faults, other in zip(chance.sample(rounds, len(others)), others, strict=True):
         faults.append(other)
-    return [Round(faults, 0.75 * LEASE_SECONDS) for faults in chance.sample(rounds, len(rounds))]
+    chance.shuffle(rounds)
+    # A leader that has lost only its peers works on, until its links have timed out.
+    return [Round(each, (2 if each[0].how == "cut from nodes" else 0.5) * LEASE_SECONDS) for each in rounds]
 
 
 def long_plan(chance, count):
@@ -80,7 +82,7 @@ def long_plan(chance, count):
             if faults[-1].how == "wipe":
                 break  # Two disks of three may take acknowledged work with them.
         count -= len(faults)
-        yield Round(faults, chance.uniform(0, 3 * LEASE_SECONDS), until_progress=chance.random() < 0.7)
+        yield Round(faults, chance.uniform(0, 2.5 * LEASE_SECONDS), until_progress=chance.random() < 0.7)
 
 
 class FaultRun:
@@ -131,7 +133,7 @@ class FaultRun:
             if waited >= len(probes) / 2:
                 probes.append(self.load.once(lambda client: client.play("quick")))
             time.sleep(0.02)
-        say(f"  a run was done after {time.monotonic() - began:.1f} s")
+        say("  a run was done in spite of it")
 
     def play_round(self, faults, least_seconds, until_progress):
         victims = [self.chance.choice(self.candidates(fault.whom)) for fault in faults]
@@ -140,10 +142,9 @@ class FaultRun:
             self.inflict(fault.how, victim)
             self.done[fault.how] += 1
         hit = [len(set(victims) & set(group)) for group in (self.cluster.replicas, self.cluster.etcd)]
-        earliest_end = time.monotonic() + least_seconds
+        time.sleep(least_seconds)
         if until_progress and max(hit) < 2:
             self.require_progress()
-        time.sleep(max(earliest_end - time.monotonic(), 0))
         self.heal()
 
     def heal(self):

@@ -14,7 +14,6 @@ const TONES = {
 
 interface NodeStatus {
   name: string;
-  role: "replica" | "executor";
   state: keyof typeof TONES;
   address: string;
   version: string;
@@ -34,18 +33,16 @@ function Row({ node, onForget }: { node: NodeStatus; onForget?: () => void }) {
     <tr>
       <td class="wide">
         <b>{node.name}</b>
-        <small class="block">{[node.address, node.version].filter(Boolean).join(" · ")}</small>
+        <small class="block prose">{[node.address, node.version].filter(Boolean).join(" · ")}</small>
       </td>
       <td>
         <Badge tone={TONES[node.state]}>{capital(node.state)}</Badge>
       </td>
-      <td class="end">{node.slots > 0 && `${node.busy} of ${node.slots}`}</td>
-      <td class="end muted extra">{node.behind}</td>
-      <td class="end">
-        {onForget && node.role === "replica" && node.state === "absent" && (
-          <Button onClick={onForget}>Forget</Button>
-        )}
+      <td class="end extra">
+        {node.slots > 0 && node.state !== "absent" && `${node.busy} of ${node.slots}`}
       </td>
+      <td class="end muted extra">{node.behind}</td>
+      <td class="end">{onForget && node.state === "absent" && <Button onClick={onForget}>Forget</Button>}</td>
     </tr>
   );
 }
@@ -89,7 +86,9 @@ export function Nodes() {
           onClose={() => setForgetting(undefined)}
           onSubmit={() => client.call("cluster.forget", { name: forgetting })}
         >
-          <p>It no longer counts towards the quorum. Do this only for a replica that is gone for good.</p>
+          <p>
+            Do this only for a node that is gone for good. A replica then no longer counts towards the quorum.
+          </p>
         </Ask>
       )}
     </div>
