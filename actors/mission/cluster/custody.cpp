@@ -148,7 +148,8 @@ bool Custody::is_on_record(const StampedRef& ref) const {
   return !mission.empty() && storage::get<Run>(services_.journal->durable(), mission);
 }
 
-void Custody::copy_refs(const std::string& from, const std::string& to) {
+bool Custody::copy_refs(const std::string& from, const std::string& to) {
+  bool any = false;
   Inventory had = depot_.inventory_of(to);
   for (auto& [mirror, refs] : depot_.inventory_of(from)) {
     if (std::ranges::none_of(refs, [this](const StampedRef& ref) { return is_on_record(ref); })) continue;
@@ -167,34 +168,37 @@ void Custody::copy_refs(const std::string& from, const std::string& to) {
       Shipment shipment{.mirror = mirror, .in_full = true, .refs = {some.begin(), some.end()}};
       std::ranges::transform(some, std::back_inserter(shipment.commits), &StampedRef::commit);
       to == self_ ? depot_.take(from, shipment) : void(ask_node(mesh_, to, shipment));
+      any = true;
     }
   }
+  return any;
+}
+
+void Custody::exchange_with(const std::string& replica) {
+  if (copy_refs(replica, self_)) {
+    for (const std::string& other : linked_replicas()) mark_behind(other);
+  }
+  copy_refs(self_, replica);
 }
 
 void Custody::tend(const std::stop_token& stop) {
   std::condition_variable_any never;
   for (Millis rest = kTendingInterval;;) {
+    const bool leads = mesh_.self().term > 0;
     std::unique_lock lock(mutex_);
-    never.wait_for(lock, stop, rest, [] { return false; });
-    if (stop.stop_requested() || services_.stopping) return;
-    if (behind_.empty()) continue;
+    const auto replicas = leads ? std::exchange(behind_, {}) : std::set<std::string>();
     lock.unlock();
-    if (services_.cluster->leader() != self_) continue;
-    lock.lock();
-    const auto replicas = std::exchange(behind_, {});
-    lock.unlock();
-    const Millis longer = std::min(2 * rest, kLongestTendingPause);
-    rest = kTendingInterval;
-    // Whatever any of them has comes here first, so that all of them then get it.
-    for (const bool inwards : {true, false}) {
-      for (const std::string& replica : replicas) {
-        const auto copied = attempt([&] { inwards ? copy_refs(replica, self_) : copy_refs(self_, replica); });
-        if (copied.ok() || is_link_loss(copied.error())) continue;
-        spdlog::warn("the mirrors of {} are not up to date: {}", replica, copied.error().what());
-        mark_behind(replica);
-        rest = longer;
-      }
+    bool failed = false;
+    for (const std::string& replica : replicas) {
+      const auto exchanged = attempt([&] { exchange_with(replica); });
+      if (exchanged.ok()) continue;
+      spdlog::warn("the mirrors of {} are not up to date: {}", replica, exchanged.error().what());
+      mark_behind(replica);
+      failed = failed || !is_link_loss(exchanged.error());
     }
+    rest = failed ? std::min(2 * rest, kLongestTendingPause) : kTendingInterval;
+    lock.lock();
+    if (never.wait_for(lock, stop, rest, [&] { return stop.stop_requested() || services_.stopping; })) return;
   }
 }
 

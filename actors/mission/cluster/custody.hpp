@@ -41,8 +41,10 @@ class Custody {
 
   void mark_behind(const std::string& replica);
   void tend(const std::stop_token& stop);
+  void exchange_with(const std::string& replica);
   /// Copies refs of missions on record, and their commits, from one node to the other. One of them is this.
-  void copy_refs(const std::string& from, const std::string& to);
+  /// False if there was nothing to copy.
+  bool copy_refs(const std::string& from, const std::string& to);
 
   Services& services_;
   Mesh& mesh_;

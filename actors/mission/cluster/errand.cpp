@@ -100,6 +100,8 @@ class Errand : Agency {
     if (order_.name == SurveyJob::kName)
       site().root = from_json<SurveyJob>(order_.job).earlier.value_or(MissionSurveyed{}).root;
     order_.refs.emplace();
+    // An attempt that has never been placed has no work that an earlier leader could have kept.
+    if (order_.name == ReadyJob::kName && site().housed) tenancy_.ref_is_recovered = true;
     if (site().root.empty()) return;
     custody.obtain(mirror(), needs_.commits, patience());
     if (needs_.ref.empty()) return;

@@ -134,6 +134,8 @@ export interface Payloads {
   "bids.reopened": { phase: number };
   "standby.promoted": { phase: number; strategy: string; replaces: string };
   "attempt.started": { attempt: number; phase: number; strategy: string };
+  "attempt.placed": { attempt: number; node: string };
+  "attempt.displaced": { attempt: number; node: string; reason?: string };
   "attempt.delegated": { attempt: number; child_run_id: string };
   "attempt.executed": {
     attempt: number;
@@ -145,6 +147,8 @@ export interface Payloads {
   "attempt.validated": { attempt: number; strategy: string; accepted: boolean; validation?: Validation };
   "attempt.rolled_back": { attempt: number; strategy: string; to: string; reason?: string };
   "checkpoint.accepted": { attempt: number; phase: number; commit: string };
+  "mission.housed": { home: string; tie?: string };
+  "mission.delayed": { attempt: number; reason?: string };
   "mission.stopped": { reason?: string };
   "mission.judged": { verdict: string; validation?: Validation };
   "mission.delivered": { branch?: string; commit: string };

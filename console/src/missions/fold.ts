@@ -19,6 +19,10 @@ export interface Attempt {
   /** What led to it, when it was not the phase's first. */
   replaces?: string;
   afterNewBids: boolean;
+  /** In a cluster: where it runs, the nodes that it has left, and why it waits. */
+  node?: string;
+  moves: Payloads["attempt.displaced"][];
+  delay?: string;
   childRunId?: string;
   executed?: Payloads["attempt.executed"];
   accepted?: boolean;
@@ -42,6 +46,9 @@ export interface Phase {
 
 export interface MissionView {
   survey?: Payloads["mission.surveyed"];
+  housed?: Payloads["mission.housed"];
+  /** What its own work waits for. */
+  delay?: string;
   preflight?: Payloads["mission.preflight"];
   baseline?: Payloads["mission.baseline"];
   phases: Phase[];
@@ -88,7 +95,7 @@ function applyToPhase(phase: Phase, { type, payload }: RunEvent, attempts: Map<n
       phase.next.replaces = payload.replaces;
       break;
     case "attempt.started": {
-      const attempt = { number: payload.attempt, strategy: payload.strategy, ...phase.next };
+      const attempt = { number: payload.attempt, strategy: payload.strategy, moves: [], ...phase.next };
       phase.next = { afterNewBids: false };
       phase.attempts.push(attempt);
       attempts.set(attempt.number, attempt);
@@ -98,6 +105,12 @@ function applyToPhase(phase: Phase, { type, payload }: RunEvent, attempts: Map<n
 }
 
 function applyToAttempt(attempt: Attempt, { type, payload }: RunEvent) {
+  attempt.delay = type === "mission.delayed" ? payload.reason : undefined;
+  if (type === "attempt.placed") attempt.node = payload.node;
+  if (type === "attempt.displaced") {
+    attempt.node = undefined;
+    attempt.moves.push(payload);
+  }
   if (type === "attempt.delegated") attempt.childRunId = payload.child_run_id;
   if (type === "attempt.executed") attempt.executed = payload;
   if (type === "attempt.validated")
@@ -112,6 +125,8 @@ export function foldMission(events: readonly RunEvent[]): MissionView {
   for (const event of events) {
     const { type, payload } = event;
     if (type === "mission.surveyed") view.survey = payload;
+    if (type === "mission.housed") view.housed = payload;
+    view.delay = type === "mission.delayed" && payload.attempt === 0 ? payload.reason : undefined;
     if (type === "mission.preflight") view.preflight = payload;
     if (type === "mission.baseline") view.baseline = payload;
     if (type === "mission.stopped") view.stopped = payload.reason;

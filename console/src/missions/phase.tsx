@@ -22,7 +22,9 @@ function AttemptSteps({ runId, attempt, ended }: { runId: string; attempt: Attem
   const { number, strategy, executed, accepted, validation, rolledBack, checkpoint } = attempt;
   const [open, setOpen] = useState<"diff" | "evidence">();
   const working = accepted === undefined;
+  const doing = attempt.delay ? `Waiting: ${attempt.delay}` : executed ? "Running the tests" : "Working";
   const facts = [
+    attempt.node && `on ${attempt.node}`,
     executed?.files && plural(executed.files.length, "file"),
     executed?.cost_usd && money(executed.cost_usd),
   ];
@@ -47,12 +49,13 @@ function AttemptSteps({ runId, attempt, ended }: { runId: string; attempt: Attem
         <h3>
           Attempt {number}: {strategy} <small>{facts.filter(Boolean).join(" · ")}</small>
         </h3>
-        {working &&
-          (ended ? (
-            <p class="muted">Stopped</p>
-          ) : (
-            <span class="thinking">{executed ? "Running the tests" : "Working"}</span>
-          ))}
+        {attempt.moves.map(({ node, reason }, at) => (
+          <p key={at} class="muted">
+            Left {node}
+            {reason && `: ${reason}`}
+          </p>
+        ))}
+        {working && (ended ? <p class="muted">Stopped</p> : <span class="thinking">{doing}</span>)}
         {validation && <p class="clamp">{finding(validation)}</p>}
         <div class="links">
           {rolledBack && <span>Rolled back to {shortCommit(rolledBack.to)}</span>}
