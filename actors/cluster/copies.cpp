@@ -1,96 +1,74 @@
 #include "actors/cluster/copies.hpp"
 
-#include <fstream>
-
 #include "actors/record/backup.hpp"
 #include "storage/data_folder.hpp"
-#include "storage/journal.hpp"
 
 namespace helix::actors {
 namespace {
 
 constexpr std::string_view kGivenFolder = "copies.given";
+/// Takes a file's path among the given copies.
+constexpr std::string_view kCopyFileTopic = "copy.file";
 
-/// Sizes by path.
-using CopyList = std::map<std::string, std::size_t>;
+struct BeginCopy {
+  static constexpr std::string_view kTopic = "copy.begin";
+  using Reply = std::vector<std::string>;  ///< its files
 
-struct CopyPiece {
-  std::string path;
-  std::int64_t offset = 0;
-
-  void fields(auto&& f) {
-    f("path", path);
-    f("offset", offset);
-  }
+  void fields(auto&& /*f*/) {}
 };
 
-fs::path given_folder(const Services& services, const std::string& taker) {
-  return services.data->path() / kGivenFolder / ("to-" + taker);
-}
+struct EndCopy {
+  static constexpr std::string_view kTopic = "copy.end";
 
-std::string begin_copy(Services& services, const fs::path& folder, const std::string& /*request*/) {
-  fs::remove_all(folder);
-  storage::DataFolder::create(folder);
-  copy_journal(services, folder);
-  CopyList list;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file()) list[entry.path().lexically_relative(folder)] = entry.file_size();
-  }
-  return to_json(list).text();
-}
+  void fields(auto&& /*f*/) {}
+};
 
-std::string read_copy(Services& /*services*/, const fs::path& folder, const std::string& request) {
-  const auto piece = from_json<CopyPiece>(JsonDoc::parse(request));
-  std::ifstream file(folder / piece.path, std::ios::binary);
-  std::string bytes(kMeshPieceBytes, '\0');
-  bytes.resize(file.seekg(piece.offset).read(bytes.data(), kMeshPieceBytes).gcount());
-  if (bytes.empty()) fail(Code::not_found, "the copy has been withdrawn");
-  return bytes;
-}
-
-std::string end_copy(Services& /*services*/, const fs::path& folder, const std::string& /*request*/) {
-  fs::remove_all(folder);
-  return {};
-}
+fs::path copy_name(const std::string& taker) { return "to-" + taker; }
 
 }  // namespace
 
-void serve_copies(Services& services, Mesh& mesh, WorkerPool& thread) {
+void serve_copies(Services& services, Mesh& mesh, Parcels& parcels, WorkerPool& thread) {
   withdraw_copies(services);
-  const auto service = [&](auto* step) {
-    return [&, step](const std::string& from, std::string request, Done<std::string> reply) {
-      thread.post([&, step, from, request = std::move(request), reply = std::move(reply)] {
-        reply(attempt([&] { return step(services, given_folder(services, from), request); }));
-      });
-    };
-  };
-  mesh.serve("copy.begin", service(begin_copy));
-  mesh.serve("copy.read", service(read_copy));
-  mesh.serve("copy.end", service(end_copy));
-  mesh.watch([end = service(end_copy)](const Peer& peer, bool linked) {
-    if (!linked) end(peer.name, {}, [](const Result<std::string>&) {});
+  const fs::path given = services.data->path() / kGivenFolder;
+  const auto remove = [given](const std::string& taker) { return fs::remove_all(given / copy_name(taker)); };
+  serve_in<BeginCopy>(thread, mesh, [&services, given, remove](const std::string& taker, const BeginCopy&) {
+    const fs::path folder = given / copy_name(taker);
+    remove(taker);
+    fs::create_directories(folder);
+    fs::permissions(given, fs::perms::owner_all);
+    copy_journal(services, folder);
+    BeginCopy::Reply files;
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+      if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(folder));
+    }
+    return files;
+  });
+  parcels.serve(kCopyFileTopic, [given](const std::string& path, const fs::path& file) {
+    fs::create_hard_link(given / path, file);
+  });
+  serve_in<EndCopy>(thread, mesh,
+                    [remove](const std::string& taker, const EndCopy&) { return remove(taker); });
+  mesh.watch([&thread, remove](const Peer& peer, bool linked) {
+    if (!linked) thread.post([remove, taker = peer.name] { attempt([&] { remove(taker); }); });
   });
 }
 
 void withdraw_copies(const Services& services) { fs::remove_all(services.data->path() / kGivenFolder); }
 
-void take_copy(const Services& services, Mesh& mesh, const std::string& source) {
+void take_copy(const Services& services, Mesh& mesh, const Parcels& parcels, const std::string& source) {
   const fs::path& data = services.data->path();
   const fs::path folder = data / storage::kUnfinishedCopy;
   const auto taken = attempt([&] {
     storage::DataFolder::create(folder);
-    for (const auto& [path, size] : from_json<CopyList>(JsonDoc::parse(mesh.ask(source, "copy.begin", {})))) {
-      write_file(folder / path, {});
+    for (const std::string& path : ask_node(mesh, source, BeginCopy{})) {
+      fs::create_directories((folder / path).parent_path());
+      parcels.fetch(source, kCopyFileTopic, copy_name(mesh.self().name) / path, folder / path);
       fs::permissions(folder / path, fs::perms::owner_read | fs::perms::owner_write);
-      std::ofstream file(folder / path, std::ios::binary);
-      while (file && std::cmp_less(std::streamoff(file.tellp()), size))
-        file << mesh.ask(source, "copy.read", to_json(CopyPiece{path, file.tellp()}).text());
-      if (!file.flush()) fail(Code::internal, "cannot write {}; is the disk full?", (folder / path).string());
     }
     sync_files_of(data);
     fs::rename(folder, data / storage::kFinishedCopy);
   });
-  mesh.call(source, "copy.end", {}, {});
+  tell_node(mesh, source, EndCopy{});
   fs::remove_all(folder);
   taken.value();
 }

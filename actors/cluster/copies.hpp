@@ -2,18 +2,17 @@
 
 /// Copies of a whole journal, with the node's two secrets, for replicas that the log cannot bring up to date.
 
-#include "actors/node/worker_pool.hpp"
+#include "actors/cluster/parcels.hpp"
 #include "actors/services.hpp"
-#include "protocol/messages/mesh.hpp"
 
 namespace helix::actors {
 
-/// Gives copies to other nodes, doing the work on `thread`, which must have just one.
-void serve_copies(Services& services, Mesh& mesh, WorkerPool& thread);
+/// Gives copies to other nodes. It makes and removes them on `thread`, which must have just one.
+void serve_copies(Services& services, Mesh& mesh, Parcels& parcels, WorkerPool& thread);
 /// Removes the copies that are being given, whose takers then start again. Call it on that thread.
 void withdraw_copies(const Services& services);
 
 /// Takes a copy from `source`, and leaves it for the next start to put in place. It blocks, and throws.
-void take_copy(const Services& services, Mesh& mesh, const std::string& source);
+void take_copy(const Services& services, Mesh& mesh, const Parcels& parcels, const std::string& source);
 
 }  // namespace helix::actors

@@ -1,11 +1,13 @@
 #pragma once
 
-/// The journal's writes as entries of the log in etcd. docs/cluster.md gives the bytes.
+/// The journal's writes as entries of the log in etcd, one for each batch. docs/replication.md gives the
+/// bytes.
 ///
 /// etcd's files keep what is deleted, so each entry is encrypted with a key of its own, which is derived one
 /// way from the key and the entry before it. A replica keeps only the next key.
 
 #include "protocol/base/fields.hpp"
+#include "protocol/base/file.hpp"
 #include "storage/reader.hpp"
 
 namespace helix::actors {
@@ -16,7 +18,7 @@ inline constexpr std::size_t kMaxEntryBytes = 512'000;
 struct Mark {
   std::string journal;        ///< the cluster's id
   std::int64_t position = 0;  ///< of the last entry
-  std::int64_t bytes = 0;     ///< of all entries so far
+  std::int64_t bytes = 0;     ///< of all entries so far, with their annexes
   std::string key;            ///< the next entry's, in base64
 
   void fields(auto&& f) {
@@ -27,30 +29,25 @@ struct Mark {
   }
 };
 
+/// A batch that is too large for etcd is an *annex*: a file that the replicas hand each other, and to which
+/// its entry holds the key.
+class Annexes {
+ public:
+  virtual ~Annexes() = default;
+  /// Has `write` make the file, and returns its name once a majority of the replicas have synced it.
+  virtual std::string spread(std::int64_t position, const std::function<void(const fs::path&)>& write) = 0;
+  /// Where the file is, once it has been fetched if need be.
+  virtual fs::path obtain(const std::string& name) = 0;
+};
+
 /// The start of a new log.
 Mark first_mark();
 
-/// Shows, in order, each entry of a batch that follows `mark`, with its position, and moves `mark` on.
-void seal_batch(const storage::Changes& rows, Mark& mark,
-                const std::function<void(std::int64_t position, std::string entry)>& visit);
+/// The entry that follows `mark`, which it moves on.
+std::string seal_entry(const storage::Changes& rows, Mark& mark, Annexes& annexes);
 
-/// Turns entries back into rows. A batch that its leader did not finish is left out.
-class EntryReader {
- public:
-  explicit EntryReader(Mark mark) : read_(mark), whole_(std::move(mark)) {}
-
-  /// Takes the next entry. If that ends a batch, it adds the rows to `rows`. Throws `invalid_params` for an
-  /// entry that does not follow the last.
-  void take(std::string_view entry, storage::Changes& rows);
-
-  /// After the last entry, and after the last that ended a batch.
-  const Mark& read() const { return read_; }
-  const Mark& whole() const { return whole_; }
-
- private:
-  Mark read_;
-  Mark whole_;
-  std::string unfinished_;
-};
+/// Adds the rows of the entry that follows `mark`, and moves that on. Throws `invalid_params` for an entry
+/// that does not follow it.
+void open_entry(std::string_view entry, Mark& mark, Annexes& annexes, storage::Changes& rows);
 
 }  // namespace helix::actors

@@ -18,6 +18,7 @@ constexpr Millis kTrimInterval{2000};
 constexpr Millis kFoundingDelay{1000};
 /// Long enough for a replica to start its process again.
 constexpr Millis kLongestWithoutQuorum{1000};
+constexpr std::chrono::seconds kLongestStuck{3};
 constexpr std::chrono::seconds kPurgeGrace{20};
 constexpr std::int64_t kBytesAtOnce = 4 << 20;
 constexpr std::int64_t kMaxEntriesAtOnce = 128;
@@ -41,12 +42,14 @@ Replica::Replica(Services& services, const config::ClusterConfig& config, std::s
       hooks_(std::move(hooks)),
       etcd_(loop_, config.etcd, etcd_access(config.etcd_certs)),
       log_(etcd_, config.etcd_prefix),
+      parcels_(mesh, services.data->path(), "journal"),
+      annexes_(services.data->path(), mesh, parcels_, [this] { return joined_replicas(roster()); }),
       purge_begun_(stored_number(store_, kPurgedRow)) {
   if (const auto mark = stored_mark(store_); mark && mark->position > 0) {
-    reader_.emplace(*mark);
+    mark_ = mark;
     journal_ = mark->journal;
   }
-  serve_copies(services_, mesh_, files_);
+  serve_copies(services_, mesh_, parcels_, files_);
   mesh_.watch([this](const Peer& /*peer*/, bool /*linked*/) { note_roster(roster()); });
 }
 
@@ -67,7 +70,7 @@ void Replica::start() {
 
 Replica::Next Replica::step() {
   purge_if_asked();
-  const Next next = term_ ? lead() : reader_ ? follow() : join();
+  const Next next = term_ ? lead() : mark_ ? follow() : join();
   problems_.clear(kReplicaSubject);
   return next;
 }
@@ -77,7 +80,7 @@ Replica::Next Replica::join() {
   note_roster(view.roster);
   const auto mark = stored_mark(store_);
   if (mark && mark->journal == view.journal) {
-    reader_.emplace(*mark);
+    mark_ = mark;
     const std::lock_guard lock(mutex_);
     journal_ = mark->journal;
     return Next::go_on;
@@ -99,8 +102,13 @@ Replica::Next Replica::join() {
 }
 
 Replica::Next Replica::follow() {
+  // Those that had an annex may have gone since, leaving others that have only its rows.
+  if (stuck_since_ && now() - *stuck_since_ > kLongestStuck) {
+    stuck_since_.reset();
+    return copy(log_.read());
+  }
   const LogView view = catch_up();
-  if (view.trimmed > reader_->read().position) return copy(view);
+  if (view.trimmed > mark_->position) return copy(view);
   report(view);
   if (behind_) return Next::go_on;
   if (!view.leader.empty() || !view.roster.contains(name_)) return Next::pause;
@@ -112,8 +120,8 @@ Replica::Next Replica::follow() {
 LogView Replica::catch_up() {
   // After a failure, as few as cannot be too many.
   const std::int64_t asked = std::exchange(entries_at_once_, 1);
-  LogView view = log_.read(reader_->read().position, asked);
-  if (view.journal != reader_->read().journal) {
+  LogView view = log_.read(mark_->position, asked);
+  if (view.journal != mark_->journal) {
     fail(Code::invalid_params,
          "{} is a replica of a cluster that this etcd does not know: check `etcd` and `etcd_prefix`; if "
          "etcd's "
@@ -121,7 +129,10 @@ LogView Replica::catch_up() {
          services_.data->path().string());
   }
   note_roster(view.roster);
-  take_in(view);
+  annexes_.trim(view.trimmed);
+  const auto taken = attempt([&] { take_in(view); });
+  stuck_since_ = taken.ok() ? std::nullopt : std::optional(stuck_since_.value_or(now()));
+  taken.value();
   std::int64_t largest = 1;
   for (const std::string& entry : view.entries) largest = std::max(largest, std::ssize(entry));
   behind_ = std::ssize(view.entries) == asked;
@@ -130,20 +141,26 @@ LogView Replica::catch_up() {
 }
 
 void Replica::take_in(const LogView& view) {
+  Mark mark = *mark_;
   storage::Changes rows;
-  for (const std::string& entry : view.entries) reader_->take(entry, rows);
-  if (rows.empty()) return;
-  rows.insert(mark_row(reader_->whole()));
+  for (const std::string& entry : view.entries) {
+    open_entry(entry, mark, annexes_, rows);
+    if (&entry == &view.entries.back() || mark.bytes - mark_->bytes > kBytesAtOnce)
+      write(std::exchange(rows, {}), mark);
+  }
+}
+
+void Replica::write(storage::Changes rows, const Mark& mark) {
+  rows.insert(mark_row(mark));
   const auto written = attempt([&] { store_.write(rows); });
-  if (written.ok()) return;
-  reader_.emplace(stored_mark(store_).value());
-  hooks_.quit(written.error());
-  throw Error(written.error());
+  if (!written.ok()) hooks_.quit(written.error());
+  written.value();
+  mark_ = mark;
 }
 
 Replica::Next Replica::copy(const LogView& view) {
   std::string source;
-  std::int64_t reached = view.trimmed - 1;
+  std::int64_t reached = std::max(view.trimmed - 1, mark_ ? mark_->position : -1);
   for (const Peer& peer : mesh_.peers()) {
     const auto progress = view.roster.find(peer.name);
     if (!peer.has_journal || progress == view.roster.end() || progress->second.copying) continue;
@@ -160,7 +177,7 @@ Replica::Next Replica::copy(const LogView& view) {
   needs.purged = 0;
   needs.copying = true;
   log_.report(name_, needs);
-  take_copy(services_, mesh_, source);
+  take_copy(services_, mesh_, parcels_, source);
   return restart("it has taken a copy of the journal from " + source);
 }
 
@@ -173,11 +190,11 @@ Replica::Next Replica::stand() {
   do {
     view = catch_up();
   } while (behind_);
-  if (view.term != *number || view.trimmed > reader_->read().position) return Next::pause;
+  if (view.term != *number || view.trimmed > mark_->position) return Next::pause;
   {
     const std::lock_guard lock(mutex_);
     if (resigned_) return Next::end;
-    term_ = std::make_unique<Term>(log_, store_, std::move(lease), *number, reader_->read());
+    term_ = std::make_unique<Term>(log_, store_, annexes_, std::move(lease), *number, *mark_);
   }
   const auto begun = attempt([this] {
     const std::string epoch_row = "meta/epoch";
@@ -206,6 +223,7 @@ Replica::Next Replica::lead() {
   const LogView view = log_.read();
   if (view.term != term_->number()) return restart("it no longer leads");
   note_roster(view.roster);
+  annexes_.trim(view.trimmed);
   term_->note_synced(synced_by_majority(view.roster).bytes);
   report(view);
   etcd_.seek_leader();

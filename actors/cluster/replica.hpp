@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/cluster/annex_folder.hpp"
 #include "actors/cluster/links.hpp"
 #include "actors/cluster/term.hpp"
 #include "actors/node/worker_pool.hpp"
@@ -54,6 +55,7 @@ class Replica {
   /// Reads the log, and applies the entries that follow the store's.
   LogView catch_up();
   void take_in(const LogView& view);
+  void write(storage::Changes rows, const Mark& mark);
   void note_roster(Roster roster);
   void report(const LogView& view);
   void purge_if_asked();
@@ -69,13 +71,16 @@ class Replica {
   clients::HttpLoop loop_;  ///< its own, so that no crowd of model calls delays a commit or the lease
   clients::Etcd etcd_;
   SharedLog log_;
+  Parcels parcels_;
+  AnnexFolder annexes_;
   WorkerPool files_{1};  ///< purges, and gives copies
 
   // The replica's own thread alone uses these.
-  std::optional<EntryReader> reader_;
+  std::optional<Mark> mark_;  ///< the store's, once it has joined and until it leads
   std::int64_t entries_at_once_ = 1;
   bool behind_ = true;
   std::optional<Time> empty_since_;
+  std::optional<Time> stuck_since_;  ///< at an entry whose annex it cannot get
   Time quorum_seen_at_;
   Time reported_at_;
   Time trimmed_at_;

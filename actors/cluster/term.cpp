@@ -15,10 +15,11 @@ constexpr Millis kAppendRetryPause{30};
 
 }  // namespace
 
-Term::Term(SharedLog& log, storage::Store& store, std::unique_ptr<Lease> lease, std::int64_t number,
-           Mark mark)
+Term::Term(SharedLog& log, storage::Store& store, Annexes& annexes, std::unique_ptr<Lease> lease,
+           std::int64_t number, Mark mark)
     : log_(log),
       store_(store),
+      annexes_(annexes),
       lease_(std::move(lease)),
       number_(number),
       mark_(std::move(mark)),
@@ -31,19 +32,16 @@ void Term::write(const storage::Changes& rows) {
     if (mark_.bytes - synced_bytes_ > kMaxLogBytes)
       fail(Code::internal, "the other replicas are too far behind");
   });
-  seal_batch(rows, mark_,
-             [this](std::int64_t position, const std::string& entry) { append(position, entry); });
+  std::string entry;
+  persist([&] { entry = seal_entry(rows, mark_, annexes_); });
+  bool appended = false;
+  persist([&] { appended = log_.append(number_, mark_.position, entry); });
+  if (!appended) leave_unconfirmed("this node no longer leads");
   // A leader that froze meanwhile must not wake to begin what its successor has already written off.
   persist([this] {
     if (!is_sure()) fail(Code::internal, "the leader's lease has run out");
   });
   store_.write_unsynced(rows, {mark_row(mark_)});  // etcd has synced them
-}
-
-void Term::append(std::int64_t position, const std::string& entry) {
-  bool appended = false;
-  persist([&] { appended = log_.append(number_, position, entry); });
-  if (!appended) leave_unconfirmed("this node no longer leads");
 }
 
 void Term::persist(const std::function<void()>& work) const {

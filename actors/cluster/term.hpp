@@ -11,7 +11,8 @@ namespace helix::actors {
 class Term {
  public:
   /// `mark` is the end of the log.
-  Term(SharedLog& log, storage::Store& store, std::unique_ptr<Lease> lease, std::int64_t number, Mark mark);
+  Term(SharedLog& log, storage::Store& store, Annexes& annexes, std::unique_ptr<Lease> lease,
+       std::int64_t number, Mark mark);
 
   std::int64_t number() const { return number_; }
   /// Whether no other replica can be leading yet.
@@ -27,12 +28,12 @@ class Term {
   void note_synced(std::int64_t bytes) { synced_bytes_ = bytes; }
 
  private:
-  void append(std::int64_t position, const std::string& entry);
   /// Repeats `work` until it does not throw, or gives up on the term.
   void persist(const std::function<void()>& work) const;
 
   SharedLog& log_;
   storage::Store& store_;
+  Annexes& annexes_;
   const std::unique_ptr<Lease> lease_;
   const std::int64_t number_;
   Mark mark_;

@@ -31,6 +31,10 @@ def states(node):
     return {each["name"]: each["state"] for each in node.api.rpc("cluster.status")["nodes"]}
 
 
+def annexes(node):
+    return list(node.data.glob("annexes/*"))
+
+
 def note(api, agent, key, value):
     api.rpc("memory.write", tree_root_id=agent, namespace="n", key=key, value=value)
 
@@ -136,16 +140,20 @@ def test_without_a_quorum_writes_are_refused_and_nothing_is_lost(cluster, lost):
 
 
 def test_a_replica_that_was_away_catches_up_from_the_log_or_from_a_copy(cluster):
-    provider = cluster.script("Done.")
+    provider, content = cluster.script("Done."), secrets.token_hex(1_500_000)
+    saving = cluster.script(tool("save_artifact", name="a.txt", content=content), "Saved.")
     cluster.start()
-    leader, (away, _) = cluster.leader(), cluster.followers()
+    leader, (away, present) = cluster.leader(), cluster.followers()
     agent = leader.api.agent(provider)
     copies = lambda: away.log.read_text().count("taken a copy")  # noqa: E731
     before = copies()
     away.kill()
     note(leader.api, agent, "first", "1")
+    saved = leader.api.finish(leader.api.run(leader.api.agent(saving, tools=["save_artifact"])))
+    assert sum(map(len, etcd_range(cluster, "/helix/log/"))) < len(content) / 10
+    assert [bool(annexes(node)) for node in (leader, present, away)] == [True, True, False]
     away.start()
-    eventually(lambda: not etcd_range(cluster, "/helix/log/"))
+    eventually(lambda: not etcd_range(cluster, "/helix/log/") and not any(map(annexes, cluster.replicas)))
     assert copies() == before
 
     # The log is no longer kept for one that has been forgotten.
@@ -160,6 +168,24 @@ def test_a_replica_that_was_away_catches_up_from_the_log_or_from_a_copy(cluster)
     assert copies() == before + 1
     assert not list(leader.data.glob("copies.given/*/*"))
     assert notes(alone(cluster, away), agent) == {"first": "1", "second": "2"}
+    assert away.api.http.get(f"/aep/v1/artifacts/{saved['result']['artifact_ids'][0]}/bytes").text == content
+
+
+def test_a_replica_takes_a_copy_when_nobody_has_the_annex_that_it_missed(cluster):
+    content = secrets.token_hex(500_000)
+    saving = cluster.script(tool("save_artifact", name="a.txt", content=content), "Saved.")
+    cluster.start()
+    leader, (away, present) = cluster.leader(), cluster.followers()
+    away.kill()
+    saved = leader.api.finish(leader.api.run(leader.api.agent(saving, tools=["save_artifact"])))
+    eventually(lambda: [each["behind"] for each in leader.api.rpc("cluster.status")["nodes"]].count(0) == 2)
+    for file in annexes(leader) + annexes(present):
+        file.unlink()
+    before = away.log.read_text().count("taken a copy")
+    away.launch()
+    eventually(lambda: away.log.read_text().count("taken a copy") > before)
+    api = alone(cluster, away)
+    assert api.http.get(f"/aep/v1/artifacts/{saved['result']['artifact_ids'][0]}/bytes").text == content
 
 
 def test_an_erasure_reaches_every_replica_and_etcd_never_held_the_text(cluster):
@@ -227,7 +253,7 @@ def test_a_single_nodes_folder_founds_the_cluster_and_a_backup_leaves_it(cluster
     follower.json("backup", cluster.folder / "backup")
     assert "backup.made" in follower.log.read_text()
     metrics = follower.api.http.get("/metrics").text
-    assert ("helix_cluster_has_leader 1" in metrics, 'nodes{state="absent"} 1' in metrics) == (True, True)
+    assert ("helix_cluster_has_leader 1" in metrics, 'nodes{state="follower"} 1' in metrics) == (True, True)
     helix.json("restore", cluster.folder / "backup")
     assert helix.start().rpc("run.get", run_id=run)["state"] == "complete"
     assert helix.api.rpc("run.get", run_id=later)["id"] == later

@@ -45,7 +45,7 @@ Inventory inventory_in(const fs::path& data_dir) {
 }  // namespace
 
 Depot::Depot(Mesh& mesh, fs::path data_dir)
-    : data_dir_(std::move(data_dir)), parcels_(mesh, data_dir_), takers_(kTakerThreads) {
+    : data_dir_(std::move(data_dir)), parcels_(mesh, data_dir_, "mission"), takers_(kTakerThreads) {
   parcels_.serve(kPackTopic, [this](const std::string& request, const fs::path& file) {
     const auto asked = from_json<PackRequest>(JsonDoc::parse(request));
     write_pack(mirror(asked.mirror), asked.wants, asked.haves, file);

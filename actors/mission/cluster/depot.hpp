@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/mission/cluster/parcels.hpp"
+#include "actors/cluster/parcels.hpp"
 #include "workspace/git/packs.hpp"
 
 namespace helix::actors {

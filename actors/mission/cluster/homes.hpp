@@ -2,7 +2,7 @@
 
 /// Nodes share no disk, so a mission has a home: the node on which its checkout lies.
 
-#include "actors/mission/cluster/calls.hpp"
+#include "actors/cluster/calls.hpp"
 #include "protocol/mission.hpp"
 
 namespace helix::actors {

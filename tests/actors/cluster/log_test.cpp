@@ -11,11 +11,17 @@ using namespace helix::actors;
 
 namespace {
 
-std::vector<std::string> sealed_entries(const storage::Changes& rows, Mark& mark) {
-  std::vector<std::string> entries;
-  seal_batch(rows, mark, [&](std::int64_t, std::string entry) { entries.push_back(std::move(entry)); });
-  return entries;
-}
+struct LocalAnnexes final : Annexes {
+  TempDir folder;
+  int made = 0;
+
+  std::string spread(std::int64_t position, const std::function<void(const fs::path&)>& write) override {
+    ++made;
+    write(obtain(std::to_string(position)));
+    return std::to_string(position);
+  }
+  fs::path obtain(const std::string& name) override { return folder.path() / name; }
+};
 
 storage::Changes random_rows(std::mt19937& random) {
   storage::Changes rows;
@@ -32,50 +38,60 @@ storage::Changes random_rows(std::mt19937& random) {
 
 BOOST_AUTO_TEST_SUITE(cluster_log)
 
-BOOST_AUTO_TEST_CASE(a_replica_gets_every_whole_batch_and_no_part_of_another) {
+BOOST_AUTO_TEST_CASE(a_replica_gets_the_rows_of_batches_of_any_size) {
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
-    Mark mark = first_mark();
-    EntryReader reader(mark);
+    LocalAnnexes annexes;
+    Mark leader = first_mark();
+    Mark follower = leader;
     storage::Changes expected;
     storage::Changes got;
-    for (int batch = 0; batch < 20; ++batch) {
-      const storage::Changes rows = random_rows(random);
-      auto entries = sealed_entries(rows, mark);
-      // The leader dies part of the way through, and the reader takes its place.
-      const bool dies = entries.size() > 1 && random() % 2 == 0;
-      if (dies) entries.resize(1 + random() % (entries.size() - 1));
-      for (const std::string& entry : entries) {
-        BOOST_TEST(entry.size() <= kMaxEntryBytes);
-        reader.take(entry, got);
-      }
-      BOOST_TEST((reader.whole().position == reader.read().position) == !dies);
-      if (dies) {
-        mark = reader.read();
-        continue;
-      }
+    for (int batch = 0; batch < 30; ++batch) {
+      // The first lies on either side of the largest that an entry holds.
+      const storage::Changes rows =
+          batch == 0 ? storage::Changes{{"k", random_bytes(499'986 + seed)}} : random_rows(random);
+      const std::string entry = seal_entry(rows, leader, annexes);
+      BOOST_TEST(entry.size() <= kMaxEntryBytes);
+      open_entry(entry, follower, annexes, got);
       for (const auto& [key, value] : rows) expected.insert_or_assign(key, value);
-      BOOST_TEST(to_json(reader.whole()).text() == to_json(mark).text());
+      BOOST_TEST(to_json(follower).text() == to_json(leader).text());
     }
     BOOST_TEST((got == expected), "seed " << seed);
+    BOOST_TEST(annexes.made > 0);
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_key_opens_only_the_entry_that_comes_next) {
+  LocalAnnexes annexes;
   Mark mark = first_mark();
-  const Mark start = mark;
+  Mark start = mark;
   Mark rival = mark;
-  const std::string first = sealed_entries({{"k", "personal"}}, mark).front();
-  const Mark after_first = mark;
-  const std::string second = sealed_entries({{"k", "other"}}, mark).front();
-  sealed_entries({{"k", "personal"}}, rival);
+  const std::string first = seal_entry({{"k", "personal"}}, mark, annexes);
+  Mark after_first = mark;
+  const std::string second = seal_entry({{"k", "other"}}, mark, annexes);
+  seal_entry({{"k", "personal"}}, rival, annexes);
   BOOST_TEST(first.find("personal") == std::string::npos);
 
   storage::Changes rows;
-  BOOST_CHECK_THROW(EntryReader(after_first).take(first, rows), Error);
-  BOOST_CHECK_THROW(EntryReader(start).take(second, rows), Error);
-  BOOST_CHECK_THROW(EntryReader(rival).take(second, rows), Error);
+  BOOST_CHECK_THROW(open_entry(first, after_first, annexes, rows), Error);
+  BOOST_CHECK_THROW(open_entry(second, start, annexes, rows), Error);
+  BOOST_CHECK_THROW(open_entry(second, rival, annexes, rows), Error);
   BOOST_TEST(rows.empty());
+}
+
+BOOST_AUTO_TEST_CASE(an_annex_is_unreadable_and_a_damaged_one_is_dropped_unapplied) {
+  LocalAnnexes annexes;
+  Mark leader = first_mark();
+  Mark follower = leader;
+  const std::string value = random_bytes(600'000);
+  const std::string entry = seal_entry({{"k", value}}, leader, annexes);
+  const std::string bytes = read_file(annexes.obtain("1"));
+  BOOST_TEST(bytes.find(value.substr(1000, 16)) == std::string::npos);
+
+  write_file(annexes.obtain("1"), bytes.substr(0, bytes.size() - 100));
+  storage::Changes rows;
+  BOOST_CHECK_THROW(open_entry(entry, follower, annexes, rows), Error);
+  BOOST_TEST((rows.empty() && follower.position == 0 && !fs::exists(annexes.obtain("1"))));
 }
 
 BOOST_AUTO_TEST_CASE(nothing_is_trimmed_that_a_majority_lacks) {

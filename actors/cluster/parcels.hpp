@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "actors/mission/cluster/calls.hpp"
+#include "actors/cluster/calls.hpp"
 #include "workspace/files/scratch.hpp"
 
 namespace helix::actors {
@@ -15,7 +15,8 @@ class Parcels {
   /// node.
   using Packer = std::function<void(const std::string& request, const fs::path& file)>;
 
-  Parcels(Mesh& mesh, fs::path data_dir);
+  /// Each `name` has threads of its own, so that one kind of file never waits for another.
+  Parcels(Mesh& mesh, fs::path data_dir, std::string_view name);
 
   /// For use before the mesh is opened.
   void serve(std::string_view topic, Packer packer);
@@ -32,6 +33,7 @@ class Parcels {
 
   Mesh& mesh_;
   const fs::path data_dir_;
+  const std::string piece_topic_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Parcel>> unfinished_;
   WorkerPool packers_;

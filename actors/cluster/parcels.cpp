@@ -1,4 +1,4 @@
-#include "actors/mission/cluster/parcels.hpp"
+#include "actors/cluster/parcels.hpp"
 
 #include <fstream>
 
@@ -7,7 +7,6 @@
 namespace helix::actors {
 namespace {
 
-constexpr std::string_view kPieceTopic = "mission.piece";
 constexpr std::size_t kPackerThreads = 4;
 /// A caller that fails on the way never asks for the rest. The parcel that has waited longest makes room.
 constexpr std::size_t kMaxUnfinishedParcels = 64;
@@ -22,14 +21,16 @@ struct Parcels::Parcel {
   std::ifstream file;
 };
 
-Parcels::Parcels(Mesh& mesh, fs::path data_dir)
-    : mesh_(mesh), data_dir_(std::move(data_dir)), packers_(kPackerThreads) {
-  mesh.serve(std::string(kPieceTopic),
-             [this](const std::string& /*from*/, std::string id, Done<std::string> reply) {
-               packers_.post([this, id = std::move(id), reply = std::move(reply)] {
-                 reply(attempt([&] { return next_piece(resume(id)); }));
-               });
-             });
+Parcels::Parcels(Mesh& mesh, fs::path data_dir, std::string_view name)
+    : mesh_(mesh),
+      data_dir_(std::move(data_dir)),
+      piece_topic_(fmt::format("{}.piece", name)),
+      packers_(kPackerThreads) {
+  mesh.serve(piece_topic_, [this](const std::string& /*from*/, std::string id, Done<std::string> reply) {
+    packers_.post([this, id = std::move(id), reply = std::move(reply)] {
+      reply(attempt([&] { return next_piece(resume(id)); }));
+    });
+  });
   mesh.watch([this](const Peer& peer, bool linked) {
     if (!linked) packers_.post([this, node = peer.name] { drop_those_for(node); });
   });
@@ -41,6 +42,7 @@ void Parcels::serve(std::string_view topic, Packer packer) {
     const fs::path file = parcel->scratch.path() / "parcel";
     packer(request, file);
     parcel->file.open(file, std::ios::binary);
+    fs::remove(file);  // so that a crash leaves nothing that an erasure would miss
     return next_piece(std::move(parcel));
   };
   mesh_.serve(std::string(topic),
@@ -84,7 +86,7 @@ void Parcels::fetch(const std::string& node, std::string_view topic, std::string
     if (!(out << std::string_view(piece).substr(id.size() + 1)).flush())
       fail(Code::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
     if (id.empty()) return;
-    piece = mesh_.ask(node, kPieceTopic, id);
+    piece = mesh_.ask(node, piece_topic_, id);
   }
 }
 
