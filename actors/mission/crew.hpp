@@ -42,7 +42,7 @@ class Crew {
 
   /// In a cluster, on the leader: how many slots are in use, by node.
   virtual std::map<std::string, int> busy() const { return {}; }
-  /// In a cluster, on the leader: fetches the commits that only other replicas have. It blocks.
+  /// In a cluster, on any replica: fetches the commits that only other replicas have. It blocks.
   virtual void gather() {}
   /// In a cluster, on the leader: has the linked nodes drop the commits of missions that the journal no
   /// longer has, and collect their garbage. It blocks.

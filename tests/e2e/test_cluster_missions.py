@@ -1,6 +1,7 @@
 """Missions on real nodes. Each has a mount namespace in which the other nodes' folders are empty, and so is the
 user's, unless the node is one of their machines."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -10,8 +11,9 @@ import threading
 import uuid
 
 import pytest
+from browser import Console
 from cluster import Cluster, Loopback
-from harness import eventually, payloads
+from harness import Helix, eventually, payloads
 from missions import (
     BUG,
     CURE,
@@ -26,6 +28,7 @@ from missions import (
     strategies,
 )
 from mocks.model import MockModel, call
+from playwright.sync_api import expect
 
 SIGNED_FIX = f"node-name > where.txt; {FIX}"
 #: `gate` returns once the test has opened it on that node.
@@ -347,3 +350,81 @@ def test_a_mission_outlives_its_leader_and_home_and_their_disk(tmp_path):
         town.leader().json("gc", "--older-than", "1ms")
         assert [town.refs(node.name) for node in town.nodes] == [{}] * 4
         assert not list((town["x1"].data / "mirrors").glob("*"))
+
+
+def test_work_is_not_journaled_until_a_majority_has_it(tmp_path):
+    with Town(tmp_path, replicas=3, users="abc") as town:
+        town.begin(command("fix", GATED_FIX))
+        followers = town.followers()
+        run_id = town.launch()
+        eventually(town.is_at_gate)
+        # Their journals go on, but they cannot store a commit.
+        for node in followers:
+            (node.data / "scratch").rename(node.data / "scratch.aside")
+            (node.data / "scratch").touch()
+        town.open_gate("x1")
+        assert "need a majority" in town.api.until(run_id, "mission.delayed", attempt=1)["reason"]
+        assert "no accepted change" in town.leader().cli("diff", run_id).stderr
+        (followers[0].data / "scratch").unlink()
+        assert town.verified(run_id)["commit"] in town.refs(followers[0].name).values()
+        (followers[1].data / "scratch").unlink()
+        eventually(lambda: town.refs("a") == town.refs("b") == town.refs("c"))
+
+
+def test_a_frozen_leader_that_wakes_moves_no_ref(tmp_path):
+    steps = [call("shell", command=f"{first}; echo once >> where.txt") for first in ("true", "gate")]
+    team = Team(lambda _: [*steps, edit(BUG, CURE)])
+    with Town(tmp_path, replicas=3, users="abc") as town, MockModel(team) as model:
+        town.begin(model.toml() + strategies("fast"))
+        old = town.leader()
+        run_id = town.launch(through=town.followers()[0].name)
+        eventually(town.is_at_gate)
+        old.freeze()
+        town.open_gate("x1")
+        result = town.verified(run_id)
+        old.thaw()
+        assert town.show(result) == "once\nonce"
+        eventually(lambda: town.refs("a") == town.refs("b") == town.refs("c"))
+        assert town.refs(old.name)[f"{run_id}/attempt-1"] == result["commit"]
+
+
+def test_searches_run_away_from_a_partial_clone_at_any_base(tmp_path):
+    with Town(tmp_path) as town:
+        town.repo.commit({"README": "first\n"})
+        town.repo.commit({"README": "second\n"})
+        town.repo.sh(
+            "git config uploadpack.allowFilter true; mv .git ../origin.git; rm -rf ./* .gitignore;"
+            'git clone -q --filter=blob:none "file://$HOME/origin.git" .'
+        )
+        town.begin()
+        for base, readme in (("HEAD", "second"), ("HEAD~", "first")):
+            result = town.verified(town.launch(base=base))
+            assert town.show(result, "README") == readme
+            assert set(town.journey(result["run_id"])) == {"x1"}
+
+
+def test_a_single_nodes_missions_go_on_in_a_cluster(tmp_path):
+    with Town(tmp_path) as town:
+        town.configure(command("fix", GATED_FIX))
+        alone = town["a"]
+        api = Helix.start(alone)
+        run_id = api.run("agt_mission", "", inputs={"repo": str(town.repo.path)})
+        eventually(town.is_at_gate)
+        assert "only in a cluster" in alone.cli("mission", "--repo", town.repo.path, "--node", "a").stderr
+        alone.kill()
+        town.open_gate("a")
+        town.begin()
+        assert town.show(town.verified(run_id)) == "a"
+        assert CURE in alone.cli("diff", run_id).stdout
+
+
+def test_the_console_shows_where_an_attempt_ran(tmp_path, browser):
+    with Town(tmp_path) as town:
+        town.begin(command("fix", GATED_FIX))
+        run_id = town.launch()
+        with contextlib.closing(Console(browser, town["a"])) as console:
+            page = console.open(f"missions/{run_id}")
+            expect(page.get_by_role("heading", name="Attempt 1")).to_contain_text("on x1")
+            town["x1"].kill()
+            expect(page.get_by_text("Left x1: the node was lost")).to_be_visible()
+            expect(page.get_by_text("Waiting: no node that can run it is linked")).to_be_visible()

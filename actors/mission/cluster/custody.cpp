@@ -203,7 +203,10 @@ void Custody::tend(const std::stop_token& stop) {
 }
 
 void Custody::gather() {
-  for (const std::string& replica : linked_replicas()) copy_refs(replica, self_);
+  for (const std::string& replica : linked_replicas()) {
+    const auto copied = attempt([&] { copy_refs(replica, self_); });
+    if (!copied.ok() && !is_link_loss(copied.error())) throw copied.error();
+  }
 }
 
 void Custody::sweep() {

@@ -76,13 +76,18 @@ function Verdict({ mission: { judged, published } }: { mission: MissionView }) {
   );
 }
 
-function Delivery({ runId, mission: { survey, delivered } }: { runId: string; mission: MissionView }) {
+function Delivery({ runId, mission }: { runId: string; mission: MissionView }) {
+  const { survey, housed, delivered } = mission;
   if (!survey) return null;
   return (
     <Card title={delivered ? "Result" : "Starting point"}>
       <Facts
         facts={[
           ["Base", `${shortCommit(survey.base)}${survey.base_branch ? ` on ${survey.base_branch}` : ""}`],
+          [
+            "Home",
+            housed && (housed.tie ? `${housed.home}; all work stays there, as ${housed.tie}` : housed.home),
+          ],
           ["Commit", delivered && shortCommit(delivered.commit)],
           ["Branch", delivered?.branch],
         ]}
@@ -119,6 +124,7 @@ export function MissionBoard({ area, runId, tab = "board", events, view, replayi
         ))}
         <Verdict mission={mission} />
         {mission.stopped && <Notice tone="bad">{capital(mission.stopped)}</Notice>}
+        {mission.delay && <Notice tone="live">Waiting: {mission.delay}</Notice>}
         {mission.phases.map((phase) => (
           <PhaseCard key={phase.number} runId={runId} phase={phase} ended={ended} />
         ))}
