@@ -125,7 +125,8 @@ def tables(rounds: int) -> Iterator[str]:
                 continue
             missions = rounds * slots
             rates.append(60 * missions / helix.seconds_for(missions))
-            yield f"| {count} | {slots} | {missions} | {shown(rates[-1])} | {rates[-1] / rates[0]:.2f} | {alone} |"
+            gain = rates[-1] / rates[0]
+            yield f"| {count} | {slots} | {missions} | {shown(rates[-1])} | {gain:.2f} | {alone} |"
             if count == 4:
                 yield "\n| An attempt's node is | Until it has a slot on another, s |\n|---|---|"
                 for name, fault in (("killed", signal.SIGKILL), ("frozen", signal.SIGSTOP)):

@@ -5,6 +5,7 @@
 #include "actors/mission/cluster/homes.hpp"
 #include "actors/node/settings.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/streams.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::actors {
@@ -104,6 +105,16 @@ std::vector<NamedStrategy> strategies_of(const config::Config& config) {
                           fmt::format("{}-{}", config.default_provider, name_of(approach))});
   }
   return strategies;
+}
+
+MissionState state_of(const storage::Reader& rows, const Run& run) {
+  if (run.agent_id != kMissionAgent) fail(Code::invalid_params, "{} is not a mission", run.id);
+  MissionState state;
+  storage::read_events(rows, run.id, 0, [&state](const storage::SealedEvent& sealed) {
+    state.apply(sealed.event());
+    return true;
+  });
+  return state;
 }
 
 MissionResult ended_mission(const Run& run) {

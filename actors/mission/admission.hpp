@@ -2,6 +2,7 @@
 
 /// What is settled about a mission before it runs: who may start it, and with what.
 
+#include "actors/mission/state.hpp"
 #include "actors/tree/runs.hpp"
 #include "config/config.hpp"
 #include "protocol/events/mission.hpp"
@@ -26,6 +27,9 @@ std::optional<Grants> listed_grants(const config::Config& config, const fs::path
 
 /// The configured strategies; else a few approaches of the default provider; else the two searches.
 std::vector<NamedStrategy> strategies_of(const config::Config& config);
+
+/// Folds a mission from the journal. Throws `invalid_params` for any other run.
+MissionState state_of(const storage::Reader& rows, const Run& run);
 
 /// The result of a mission that has ended. Throws `invalid_params` for any other run.
 MissionResult ended_mission(const Run& run);

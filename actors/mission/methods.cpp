@@ -1,22 +1,11 @@
 #include "actors/mission/methods.hpp"
 
+#include "actors/mission/admission.hpp"
 #include "actors/mission/crew.hpp"
-#include "actors/mission/state.hpp"
 #include "protocol/base/ids.hpp"
-#include "storage/streams.hpp"
 
 namespace helix::actors {
 namespace {
-
-MissionState state_of(const storage::Reader& rows, const Run& run) {
-  if (run.agent_id != kMissionAgent) fail(Code::invalid_params, "{} is not a mission", run.id);
-  MissionState state;
-  storage::read_events(rows, run.id, 0, [&state](const storage::SealedEvent& sealed) {
-    state.apply(sealed.event());
-    return true;
-  });
-  return state;
-}
 
 Change change_of(const MissionState& state, bool is_live, std::optional<int> wanted) {
   if (wanted) {
@@ -41,6 +30,7 @@ void answer_about_change(const Call& call, Json (*shape)(const typename Job::Rep
   const Job job{change_of(state, run.is_live(), call.param<std::optional<int>>("attempt"))};
   Site site{new_id("job"), {.repo = state.survey->root, .node = state.inputs.node}};
   site.root = state.survey->root;
+  site.mirror = mirror_of(*state.survey);
   Crew& crew = *call.services.crew;
   send_job(crew, site, 0, job,
            [&crew, id = site.run_id, reply = call.reply, shape](Result<typename Job::Reply> outcome) {

@@ -67,6 +67,7 @@ Site Mission::site() const {
     site.root = state_.survey->root;
     site.subfolder = state_.survey->subfolder;
     site.base = state_.survey->base;
+    site.mirror = mirror_of(*state_.survey);
   }
   site.housed = state_.housed;
   if (state_.housed && state_.baseline) site.yardstick = yardstick_of(*state_.baseline);

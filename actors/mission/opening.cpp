@@ -22,7 +22,8 @@ void survey(Mission& mission) {
                    .origin = earlier.origin,
                    .start = *earlier.commit,
                    .earlier_goal = run.goal,
-                   .earlier_tests = earlier.fixed_tests};
+                   .earlier_tests = earlier.fixed_tests,
+                   .mirror = state_of(mission.run().transaction().batch(), run).survey.value().mirror};
     for (const std::string& check : from_json<MissionInputs>(run.metadata).checks) {
       std::erase(job.earlier->earlier_tests, check);
     }

@@ -33,6 +33,9 @@ struct MissionSurveyed {
   std::string remote_url;
   std::string earlier_goal;                ///< that run's
   std::vector<std::string> earlier_tests;  ///< what that run made pass
+  /// In a cluster, the name of its mirror, as two nodes may have different repositories at one path. Empty
+  /// for the mirror that `root` alone names.
+  std::string mirror;
 
   void fields(auto&& f) {
     f("root", root);
@@ -44,6 +47,7 @@ struct MissionSurveyed {
     f("remote_url", remote_url);
     f("earlier_goal", earlier_goal);
     f("earlier_tests", earlier_tests);
+    f("mirror", mirror);
   }
 };
 

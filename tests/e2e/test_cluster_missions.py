@@ -1,5 +1,5 @@
-"""Missions on real nodes. Each has a mount namespace in which the other nodes' folders are empty, and so is the
-user's, unless the node is one of their machines."""
+"""Missions on real nodes. Each has a mount namespace in which the other nodes' folders are empty, and so
+is the user's, unless the node is one of their machines."""
 
 import contextlib
 import json
@@ -297,11 +297,14 @@ def test_the_home_is_the_node_that_has_the_checkout_and_is_waited_for(tmp_path):
         assert CURE in town["a"].cli("diff", run_id).stdout
         assert "x3, which has the checkout" in town["a"].cli("apply", run_id).stderr
         # Now only one node has it.
-        assert town.api.until(town.launch(), "mission.housed")["home"] == "x2"
+        other = town.launch()
+        assert town.api.until(other, "mission.housed")["home"] == "x2"
         town["x3"].start()
         assert town.show(town.verified(run_id)) == "x1"
         later = town.launch("Go on", check=["grep more where.txt"], **{"from": run_id})
         assert town.api.until(later, "mission.housed")["home"] == "x3"
+        mirrors = [town.api.until(each, "mission.surveyed")["mirror"] for each in (run_id, later, other)]
+        assert mirrors[0] == mirrors[1] != mirrors[2]
 
 
 def test_a_mission_outlives_its_leader_and_home_and_their_disk(tmp_path):
@@ -416,6 +419,9 @@ def test_a_single_nodes_missions_go_on_in_a_cluster(tmp_path):
         town.begin()
         assert town.show(town.verified(run_id)) == "a"
         assert CURE in alone.cli("diff", run_id).stdout
+        town.open_gate("x1")
+        later = town.verified(town.launch("Go on", check=["grep x1 where.txt"], **{"from": run_id}))
+        assert CURE in town.show(later, ORDERS)
 
 
 def test_the_console_shows_where_an_attempt_ran(tmp_path, browser):

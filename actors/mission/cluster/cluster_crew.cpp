@@ -1,5 +1,6 @@
 #include "actors/mission/cluster/cluster_crew.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "actors/cluster/cluster.hpp"

@@ -49,7 +49,7 @@ class Errand : Agency {
  private:
   Site& site() { return order_.site; }
   const std::string& home() { return *site().inputs.node; }
-  std::string mirror() { return workspace::Mirror::name_for(site().root); }
+  const std::string& mirror() { return site().mirror; }
   bool runs_tests_away(const Seat& seat) {
     return seat.node != home() && (needs_.place == Place::slot || needs_.place == Place::home_first);
   }
@@ -96,13 +96,15 @@ class Errand : Agency {
       const Home found = find_home(mesh, {.repo = site().inputs.repo}, true, "");
       site().inputs.node = found.node;
       site().root = found.root;
+      if (mirror().empty() && !site().origin.empty()) site().mirror = workspace::Mirror::name_for(found.root);
     }
-    if (order_.name == SurveyJob::kName)
-      site().root = from_json<SurveyJob>(order_.job).earlier.value_or(MissionSurveyed{}).root;
+    if (order_.name == SurveyJob::kName) {
+      if (const auto earlier = from_json<SurveyJob>(order_.job).earlier) site().mirror = mirror_of(*earlier);
+    }
     order_.refs.emplace();
     // An attempt that has never been placed has no work that an earlier leader could have kept.
     if (order_.name == ReadyJob::kName && site().housed) tenancy_.ref_is_recovered = true;
-    if (site().root.empty()) return;
+    if (mirror().empty()) return;
     custody.obtain(mirror(), needs_.commits, patience());
     if (needs_.ref.empty()) return;
     if (!tenancy_.ref_is_recovered) custody.recover(mirror(), needs_.ref, patience());
@@ -254,7 +256,7 @@ class Errand : Agency {
     if (shipment.refs.empty()) return;
     if (order_.name == SurveyJob::kName) {
       const auto survey = from_json<MissionSurveyed>(done.reply);
-      site().root = survey.root;
+      site().mirror = mirror_of(survey);
       shipment.in_full = true;
       shipment.commits.push_back(survey.base);
       shipment.refs.push_back(base_ref(survey.base));

@@ -41,9 +41,12 @@ void Executor::keep(const std::string& name, const std::string& commit) {
 
 MissionSurveyed Executor::run(const SurveyJob& job) {
   MissionSurveyed survey = job.earlier.value_or(MissionSurveyed{});
-  if (!job.earlier) {
+  if (job.earlier) {
+    site_.mirror = mirror_of(survey);
+  } else {
     const workspace::Start start = import_start(checkout(), mirror(), site_.inputs.base, stop_);
     survey = {.base = start.base, .base_branch = start.branch, .origin = start.commit, .start = start.commit};
+    if (site_.inputs.node) survey.mirror = mirror().name();
   }
   survey.root = checkout().root();
   survey.subfolder = checkout().subfolder();

@@ -28,9 +28,10 @@ struct Site {
   MissionInputs inputs;
   Grants grants;
   std::string origin;  ///< where `.helix.toml` is read, and `setup` runs
-  std::string root;    ///< empty until the survey, as are the next two and `origin`
+  std::string root;    ///< empty until the survey, as are the next three and `origin`
   std::string subfolder;
   std::string base;
+  std::string mirror;  ///< its name
 
   // Only in a cluster.
   std::optional<MissionHoused> housed;
@@ -45,6 +46,7 @@ struct Site {
     f("root", root);
     f("subfolder", subfolder);
     f("base", base);
+    f("mirror", mirror);
     f("housed", housed);
     f("yardstick", yardstick);
     f("away", away);
@@ -358,6 +360,10 @@ struct Performed {
     f("to_keep", to_keep);
   }
 };
+
+inline std::string mirror_of(const MissionSurveyed& survey) {
+  return survey.mirror.empty() ? workspace::Mirror::name_for(survey.root) : survey.mirror;
+}
 
 /// The names under which the mirror keeps a mission's commits.
 inline std::string attempt_ref(const std::string& run_id, int attempt) {

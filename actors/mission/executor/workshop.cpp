@@ -33,8 +33,10 @@ const workspace::Checkout& Workshop::checkout(const Site& site) {
 
 const workspace::Mirror& Workshop::mirror(const Site& site) {
   const std::scoped_lock lock(opening_);
-  if (!mirror_) mirror_.emplace(data_dir_, site.away ? fs::path(site.root) : checkout(site).root());
-  return *mirror_;
+  if (mirror_) return *mirror_;
+  if (!site.mirror.empty()) return mirror_.emplace(workspace::Mirror::named(data_dir_, site.mirror));
+  const std::string home = site.inputs.node ? *site.inputs.node + ':' : "";
+  return mirror_.emplace(data_dir_, home + checkout(site).root().string());
 }
 
 const std::string& Workshop::subfolder(const Site& site) {
