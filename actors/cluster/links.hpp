@@ -10,11 +10,19 @@ namespace helix::actors {
 struct Hello : Peer {
   std::string journal;  ///< which journal the node has; empty if none
   std::string refusal;  ///< why it will not be linked with the node that it greets
+  /// Each side numbers its own end of a link; 0 stands for none. CAF lets a new connection take over from a
+  /// dead one unannounced, so only these tell a node that the other has given up, and messages were lost.
+  std::uint64_t own_end = 0;
+  std::uint64_t other_end = 0;
+  std::uint64_t dead_end = 0;  ///< the greeted node's, which leads nowhere any more
 
   void fields(auto&& f) {
     Peer::fields(f);
     f("journal", journal);
     f("refusal", refusal);
+    f("own_end", own_end);
+    f("other_end", other_end);
+    f("dead_end", dead_end);
   }
 };
 

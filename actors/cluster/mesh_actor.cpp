@@ -70,6 +70,8 @@ class CafMesh final : public Links {
   struct Link {
     Peer peer;
     MeshActor actor;
+    std::uint64_t own_end = 0;  ///< see `Hello`
+    std::uint64_t other_end = 0;
     std::map<std::uint64_t, Done<std::string>> waiting;
   };
 
@@ -112,17 +114,35 @@ class CafMesh final : public Links {
     return nullptr;
   }
 
-  void greet(const MeshActor& other, std::string refusal = {}) {
+  void greet(const MeshActor& other, const std::function<void(Hello&)>& add = {}) {
     Hello hello = describe_();
-    hello.refusal = std::move(refusal);
+    if (add) add(hello);
     caf::send_as(actor_, other, hello_atom::value, to_json(hello).text());
   }
 
+  void greet(const Link& link) {
+    greet(link.actor, [&link](Hello& own) {
+      own.own_end = link.own_end;
+      own.other_end = link.other_end;
+    });
+  }
+
   void greet_all() {
-    for (const auto& [name, link] : links_) greet(link.actor);
+    for (const auto& [name, link] : links_) greet(link);
+  }
+
+  /// Has a link that either side has lost be lost by both. False if the greeting was over such a link.
+  bool agree_on_link(const Hello& hello, const MeshActor& other) {
+    const Link* link = link_of(other.address());
+    const std::uint64_t own_end = link != nullptr ? link->own_end : 0;
+    const bool is_stale = hello.other_end != 0 && hello.other_end != own_end;
+    if (is_stale || hello.dead_end == own_end) lose(other.address());
+    if (is_stale) greet(other, [&hello](Hello& own) { own.dead_end = hello.own_end; });
+    return !is_stale;
   }
 
   void hear(const Hello& hello, const MeshActor& other) {
+    if (!agree_on_link(hello, other)) return;
     const auto known = links_.find(hello.name);
     auto refusal = link_refusal(describe_(), hello);
     if (known != links_.end() && known->second.actor != other) {
@@ -132,18 +152,19 @@ class CafMesh final : public Links {
     if (!hello.refusal.empty()) refusal = hello.refusal;
     if (refusal) return refuse(hello, other, *refusal);
     const bool is_new = known == links_.end();
+    if (!is_new && known->second.other_end == 0) known->second.other_end = hello.own_end;
     if (!is_new && known->second.peer == hello) return;
     {
       const std::lock_guard lock(mutex_);
       Link& link = links_[hello.name];
       link.peer = hello;
-      if (is_new) link.actor = other;
+      if (is_new) link = {hello, other, ++ends_, hello.own_end};
     }
     if (is_new) {
       problems_.clear("refused " + hello.address);
       log_record(config::LogLevel::info, "cluster.linked", json_object("node", hello.name));
       self_->monitor(other);
-      greet(other);
+      greet(links_.at(hello.name));
     }
     for (const Watcher& watcher : watchers_) watcher(hello, true);
   }
@@ -151,7 +172,7 @@ class CafMesh final : public Links {
   void refuse(const Hello& hello, const MeshActor& other, const std::string& why) {
     lose(other.address());
     problems_.note("refused " + hello.address, why);
-    if (hello.refusal.empty()) greet(other, why);
+    if (hello.refusal.empty()) greet(other, [&why](Hello& own) { own.refusal = why; });
   }
 
   void lose(const caf::actor_addr& actor) {
@@ -236,6 +257,7 @@ class CafMesh final : public Links {
   mutable std::mutex mutex_;  ///< held by the actor to change `links_`, and by others to read it
   std::map<std::string, Link> links_;
   std::uint64_t calls_ = 0;
+  std::uint64_t ends_ = 0;
   MeshActor::pointer self_ = nullptr;
   const MeshActor actor_;  ///< last, as it starts at once
 };

@@ -17,6 +17,7 @@ from network import Network
 from witness import Client, Load, SlowSink, violations
 
 LEASE_SECONDS = 2
+LINK_SECONDS = 3  # of silence, after which a node drops a link
 LONGEST_OUTAGE_SECONDS = 40
 
 
@@ -42,6 +43,7 @@ FAULTS = [
     Fault("cut from nodes", "leader"),
     Fault("deafen", "leader"),
     Fault("cut from etcd", "follower"),
+    Fault("flicker", "follower"),
 ]
 #: A long run has these too.
 MORE_FAULTS = [
@@ -110,6 +112,8 @@ class FaultRun:
             if how == "wipe":
                 shutil.rmtree(victim.data)
             return
+        if how == "flicker":
+            return self.flicker(victim)
         nodes, members = (
             [each for each in group if each is not victim]
             for group in (self.cluster.nodes, self.cluster.etcd)
@@ -123,6 +127,21 @@ class FaultRun:
             # What a deaf leader sends still arrives, so its writes commit without its knowing.
             if how != "deafen":
                 self.network.drop(victim.host, other.host)
+
+    def flicker(self, victim):
+        """The other nodes give up on their links to it and dial again, before it has given up on them."""
+        others = [node.host for node in self.cluster.nodes if node is not victim]
+        # Each change is to what it receives, or else to what it sends, and lasts for a share of the limit.
+        steps = [
+            (self.network.drop, True, 0.1),
+            (self.network.drop, False, 0.3),
+            (self.network.restore, True, 0.68),
+            (self.network.restore, False, 0),
+        ]
+        for change, inward, share in steps:
+            for other in others:
+                change(*((other, victim.host) if inward else (victim.host, other)))
+            time.sleep(share * LINK_SECONDS)
 
     def require_progress(self):
         began, probes = time.monotonic(), []

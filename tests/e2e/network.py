@@ -62,7 +62,10 @@ class Network:
         ip(f"neigh replace {receiver.address} lladdr {NOBODY} dev eth0 nud permanent", wrapper=sender.wrapper)
         self._cuts.add((sender, receiver))
 
+    def restore(self, sender, receiver):
+        ip(f"neigh del {receiver.address} dev eth0", wrapper=sender.wrapper)
+        self._cuts.remove((sender, receiver))
+
     def heal(self):
-        while self._cuts:
-            sender, receiver = self._cuts.pop()
-            ip(f"neigh del {receiver.address} dev eth0", wrapper=sender.wrapper)
+        for cut in list(self._cuts):
+            self.restore(*cut)

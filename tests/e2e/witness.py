@@ -19,6 +19,7 @@ from mocks.mail import MailSink
 CONTENT = "".join(f"{number:08x}" for number in range(4000))
 NOTES = ["0", "1", "2"]
 LONGEST_RUN_SECONDS = 120
+LONGEST_SILENCE_SECONDS = 30
 
 
 def note(key):
@@ -145,6 +146,17 @@ class Client:
         self.rpc("memory.write", tree_root_id=self.load.agents["quick"], namespace="acked", key=key, value=1)
         self.load.told.written.add(key)
 
+    def insist(self, node):
+        """Whatever happens, a node must sooner or later answer a call, refuse it or hang up."""
+        api = self.apis[node]
+        api.http.timeout = LONGEST_SILENCE_SECONDS
+        try:
+            api.rpc("agent.get", agent_id=self.load.agents["quick"])
+        except httpx.ReadTimeout:
+            raise AssertionError(f"{api.url} never answered a call") from None
+        except (httpx.TransportError, RpcError):
+            pass
+
     def reread(self):
         """Follows a run again from an event that somebody has just seen."""
         event = self.load.latest
@@ -181,6 +193,8 @@ class Load:
             self.repeat(lambda client: client.play("full"), 0.05)
         self.repeat(Client.write, 0.05)
         self.repeat(Client.reread, 0.2)
+        for node in range(len(urls)):
+            self.repeat(lambda client, node=node: client.insist(node), 0.2)
         if self.repo:
             inputs = {"repo": str(self.repo), "test": "sleep 0.2; grep -q mended state"}
             self.repeat(lambda client: client.play("mission", inputs=inputs), 0.5)
