@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace helix::actors {
+namespace {
+
+void place(Attempt& attempt, const std::string& node, Time time) {
+  if (attempt.node.empty()) {
+    attempt.began = time;
+  } else if (!std::exchange(attempt.has_left, false) && attempt.node != node) {
+    attempt.moves.push_back({attempt.attempt, attempt.node, "the leader was lost"});
+  }
+  attempt.node = node;
+}
+
+}  // namespace
 
 std::optional<sim::Bid> Round::bid_of(const std::string& strategy) const {
   const auto found = bids.find(strategy);
@@ -125,10 +137,10 @@ void MissionState::apply_attempts(const Event& event) {
     attempts.push_back({*started, event.time(), static_cast<int>(refused_in(started->phase).size()),
                         round.bid_of(started->strategy)});
   } else if (const auto placed = event.as<AttemptPlaced>()) {
-    Attempt& seated = edit_attempt(placed->attempt);
-    if (std::exchange(seated.node, placed->node).empty()) seated.began = event.time();
+    place(edit_attempt(placed->attempt), placed->node, event.time());
   } else if (const auto displaced = event.as<AttemptDisplaced>()) {
     edit_attempt(displaced->attempt).moves.push_back(*displaced);
+    edit_attempt(displaced->attempt).has_left = true;
   } else if (const auto delegated = event.as<AttemptDelegated>()) {
     edit_attempt(delegated->attempt).child_run_id = delegated->child_run_id;
   } else if (const auto ended = event.as<SubagentEnded>()) {

@@ -16,7 +16,8 @@ struct Attempt : AttemptStarted {
   Time began;                ///< in a cluster, once it had a slot
   int earlier_failures = 0;  ///< in its phase, when it began
   std::optional<sim::Bid> bid;
-  std::string node;  ///< in a cluster, where it was last placed
+  std::string node;       ///< in a cluster, where it was last placed
+  bool has_left = false;  ///< that node
   std::vector<AttemptDisplaced> moves;
   std::optional<std::string> child_run_id;
   std::optional<SubagentEnded> child_end;
