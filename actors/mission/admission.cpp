@@ -41,6 +41,7 @@ std::string admit_checkout(const Settings& settings, const MissionInputs& inputs
 }
 
 void admit_mission(const Call& call, RunRequest& request) {
+  request.as_asked = to_json(request).text();
   const auto config = call.services.settings->config();
   auto inputs = from_json<MissionInputs>(request.inputs, "inputs");
   refuse_unknown_inputs(request.inputs, inputs);

@@ -106,7 +106,7 @@ Run start_run(Tree& tree, const RunRequest& request, const std::string& started_
         "o/" +
         rows.blind(
             json_object("by", started_by, "agent", request.agent_id, "key", request.idempotency_key).text());
-    digest = rows.blind(to_json(request).text());
+    digest = rows.blind(request.as_asked.value_or(to_json(request).text()));
     if (const auto earlier = rows.get(once_key)) {
       if (!earlier->starts_with(digest)) {
         fail(Code::lifecycle_conflict, "this idempotency_key was already used with other parameters");

@@ -17,6 +17,8 @@ struct RunRequest {
   std::vector<std::string> subject_ids;
   std::optional<std::string> idempotency_key;
   std::optional<double> budget_usd;  ///< may lower the agent's budget, never raise it
+  /// The caller's own words, where the server has added to them. A repeat is compared with these.
+  std::optional<std::string> as_asked;
 
   void fields(auto&& f) {
     f("agent_id", agent_id, kRequired);

@@ -9,6 +9,7 @@ import shutil
 import sys
 import time
 from collections import Counter
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from cluster import Cluster
@@ -56,7 +57,7 @@ MORE_FAULTS = [
 
 
 def say(text):
-    print(f"{time.strftime('%H:%M:%S')}.{int(time.time() % 1 * 1000):03} {text}", flush=True)
+    print(f"{datetime.now(UTC):%H:%M:%S.%f}"[:-3], text, flush=True)
 
 
 def short_plan(chance):

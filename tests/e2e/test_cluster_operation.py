@@ -11,6 +11,7 @@ from cluster import Cluster
 from harness import calls, eventually
 from missions import FIX, Repo, command
 from playwright.sync_api import expect
+from witness import AUTHOR
 
 NAP = calls(("sleep", {"duration_seconds": 600}), text="Before.")
 
@@ -129,11 +130,12 @@ def test_commands_that_follow_a_run_go_on_through_a_failover(cluster, fault):
     assert json.loads(listed[listed.index("\n[") :]) == api.events(run)
 
 
+def repo_in(cluster):
+    return Repo(cluster.folder / "repo", AUTHOR)
+
+
 def test_the_mission_command_goes_on_through_a_failover(cluster):
-    author = {
-        f"GIT_{who}_{what}": "t@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-    }
-    repo = Repo(cluster.folder / "repo", author)
+    repo = repo_in(cluster)
     cluster.configure(command("slow", f"sleep 1; {FIX}"))
     leader, follower = cluster.start().leader(), cluster.followers()[0]
     follower.env = {"PATH": "/usr/bin:/bin", "HOME": str(follower.folder)}
@@ -142,6 +144,13 @@ def test_the_mission_command_goes_on_through_a_failover(cluster):
         leader.kill()
         shown += mission.stdout.read()
     assert mission.returncode == 0 and "verified" in shown, shown
+
+
+def test_a_mission_that_is_asked_for_again_through_another_node_is_the_same(cluster):
+    inputs = {"repo": str(repo_in(cluster).path), "test": "false"}
+    asked = {"agent_id": "agt_mission", "goal": "Mend it.", "inputs": inputs, "idempotency_key": "once"}
+    assert len({node.api.rpc("run.create", **asked)["id"] for node in cluster.start().nodes}) == 1
+    assert cluster["a"].api.refusal("run.create", **asked | {"goal": "Another."}).code == -32011
 
 
 def test_the_console_shows_the_nodes_live_and_goes_on_through_a_failover(cluster, browser):

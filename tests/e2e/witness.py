@@ -16,7 +16,14 @@ from harness import Api, RpcError, payloads, tool
 from missions import command
 from mocks.mail import MailSink
 
-CONTENT = "".join(f"{number:08x}" for number in range(4000))
+AUTHOR = {
+    f"GIT_{who}_{what}": "t@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+}
+#: What each kind of run saves. A large one's commits are too large for etcd, and go from replica to replica.
+CONTENTS = {
+    kind: random.Random(1).randbytes(size).hex()
+    for kind, size in {"quick": 50, "full": 16_000, "large": 400_000}.items()
+}
 NOTES = ["0", "1", "2"]
 LONGEST_RUN_SECONDS = 120
 LONGEST_SILENCE_SECONDS = 30
@@ -26,11 +33,15 @@ def note(key):
     return tool("learning_memory_write", namespace="n", key=key, value=1) | {"delay_ms": 40}
 
 
-SAVE = tool("save_artifact", name="kept.txt", mimeType="text/plain", content=CONTENT)
+def save(kind):
+    return tool("save_artifact", name="kept.txt", mimeType="text/plain", content=CONTENTS[kind])
+
+
 SEND = tool("send_email", to="pat@example.com", subject="To be named", body="b")
 SCRIPTS = {
-    "quick": [SAVE, "Done."],
-    "full": [note("0"), SAVE, SEND, note("1"), tool("sleep", duration_seconds=1), note("2"), "Done."],
+    "quick": [save("quick"), "Done."],
+    "large": [save("large"), "Done."],
+    "full": [note("0"), save("full"), SEND, note("1"), tool("sleep", duration_seconds=1), note("2"), "Done."],
 }
 
 
@@ -170,19 +181,16 @@ class Load:
     def __init__(self, servers, mail, seed, missions=False):
         self.told, self.latest, self.numbers, self.seed = Testimony(), None, itertools.count(), seed
         self.stopping, self.threads = threading.Event(), []
-        self.providers = {kind: servers.script(*lines) for kind, lines in SCRIPTS.items()}
+        self.providers = {
+            kind: servers.script(*lines, extra="context_tokens = 2000000") for kind, lines in SCRIPTS.items()
+        }
         servers.configure(mail.toml())
         self.repo = missions and servers.folder / "repo"
         if missions:
             servers.configure(command("mend", "sleep 0.5; echo mended > state"))
             script = "git init -qb main; echo broken > state; git add .; git commit -qm Start"
-            names = {
-                f"GIT_{who}_{what}": "t@example.com"
-                for who in ("AUTHOR", "COMMITTER")
-                for what in ("NAME", "EMAIL")
-            }
             self.repo.mkdir()
-            subprocess.run(["sh", "-ec", script], cwd=self.repo, env=names, check=True)
+            subprocess.run(["sh", "-ec", script], cwd=self.repo, env=AUTHOR, check=True)
 
     def start(self, owner, urls):
         self.owner, self.urls = owner, urls
@@ -191,6 +199,7 @@ class Load:
         self.agents["mission"] = "agt_mission"
         for _ in range(3):
             self.repeat(lambda client: client.play("full"), 0.05)
+        self.repeat(lambda client: client.play("large"), 2)
         self.repeat(Client.write, 0.05)
         self.repeat(Client.reread, 0.2)
         for node in range(len(urls)):
@@ -226,7 +235,7 @@ class Load:
         if position(name) != (position(after) if after else 0) + 1:
             self.told.wrongs.append(f"{name} was streamed after {after}")
         if self.told.events.setdefault(name, event) != event:
-            self.told.wrongs.append(f"two histories: {event} and {self.told.events[name]}")
+            self.told.wrongs.append(f"two histories: {name} was streamed in two forms")
 
     def finish(self):
         """Returns once every run has ended, or its client has given up."""
@@ -278,7 +287,7 @@ def wrongs_of(run, store, mails):
     if [position(event["event_id"]) for event in events] != list(range(1, len(events) + 1)):
         yield "has a gap or a repeat"
     saved = [store.artifacts.get(each["artifact_id"]) for each in payloads(events, "artifact.created")]
-    if len(saved) != 1 or not saved[0] or (kind != "mission" and saved != [CONTENT]):
+    if len(saved) != 1 or not saved[0] or (kind != "mission" and saved != [CONTENTS[kind]]):
         yield "has not its one artifact"
     if kind == "mission":
         if (run["result"]["verdict"], len(payloads(events, "checkpoint.accepted"))) != ("verified", 1):
