@@ -30,6 +30,8 @@ RESTARTS = 3
 APPROVALS = 200
 STORED_EVENTS = 1_000_000
 SYNC_DELAY_MS = 50
+#: Helix calls the last only for a write that syncs itself.
+SYNCS = "fsync,fdatasync,pwritev2"
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ RESTART = Row("Restart to first accepted run, ms")
 RESTART_FULL = Row("Restart after the load, ms")
 APPROVAL_P50 = Row("Approval to next step, ms, p50")
 APPROVAL_P99 = Row("Approval to next step, ms, p99")
+RESULT_P50 = Row("Approval to that step's result on disk, ms, p50")
 HELD_RUNS = Row("Runs put on hold", compared=False)
 HELD_MEMORY = Row("Memory that they add, MiB", compared=False)
 SLOW_SYNC = Row(f"One run, ms per tick, each sync slowed by {SYNC_DELAY_MS} ms")
@@ -96,14 +99,16 @@ def approval(runtime: Runtime, options: argparse.Namespace) -> Figures:
     runtime.load(runtime.holding("approved"), CLIENTS, runs=APPROVALS)
     runtime.settle()
     # The first half warms the runtime up.
-    seconds = list(runtime.approvals("approved", APPROVALS))[APPROVALS // 2 :]
+    timed = list(runtime.approvals("approved", APPROVALS))[APPROVALS // 2 :]
+    seconds = [each.to_step for each in timed]
     yield APPROVAL_P50, statistics.median(seconds) * 1e3
     yield APPROVAL_P99, statistics.quantiles(seconds, n=100, method="inclusive")[-1] * 1e3
+    yield RESULT_P50, statistics.median(each.to_result for each in timed) * 1e3
 
 
 def slow_sync(runtime: Runtime, options: argparse.Namespace) -> Figures:
-    delay = f"inject=fsync,fdatasync:delay_exit={SYNC_DELAY_MS * 1000}"
-    command = ["strace", "-f", "-qq", "-o", os.devnull, "-e", "trace=fsync,fdatasync", "-e", delay]
+    delay = f"inject={SYNCS}:delay_exit={SYNC_DELAY_MS * 1000}"
+    command = ["strace", "-f", "-qq", "-o", os.devnull, "-e", f"trace={SYNCS}", "-e", delay]
     with subprocess.Popen([*command, "-p", ",".join(map(str, runtime.pids()))]) as tracer:
         try:
             time.sleep(0.5)

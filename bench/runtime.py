@@ -95,6 +95,14 @@ class Load:
     p99: float
 
 
+@dataclass(frozen=True)
+class Approval:
+    """Seconds from an approval until the next step begins, and until its result is on disk."""
+
+    to_step: float
+    to_result: float
+
+
 class Runtime(abc.ABC):
     """A runtime with a new store. Leaving a `with` block stops it, and removes the store."""
 
@@ -119,8 +127,8 @@ class Runtime(abc.ABC):
         """The start of a run that waits for approval, which `name` and its number identify."""
 
     @abc.abstractmethod
-    def approvals(self, name: str, count: int) -> Iterator[float]:
-        """Approves runs of `holding`, one at a time, giving the seconds from each to its next step."""
+    def approvals(self, name: str, count: int) -> Iterator[Approval]:
+        """Approves runs of `holding`, one at a time."""
 
     def spawn(self, *command: object, **options: Any) -> None:
         with (self.folder / "log").open("a") as log:

@@ -1,14 +1,18 @@
 """Helix, reached only through its HTTP interface and its command line."""
 
+import contextlib
+import ctypes
+import io
 import json
 import os
+import select
 import socket
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from runtime import BUILD, LONGEST_WAIT_SECONDS, TICKS, Job, Runtime, once_up, post, request_text
+from runtime import BUILD, LONGEST_WAIT_SECONDS, TICKS, Approval, Job, Runtime, once_up, post, request_text
 
 BINARY = Path(os.environ.get("HELIX_BINARY", BUILD / "helix"))
 RPC_PATH = "/aep/v1/rpc"
@@ -33,13 +37,23 @@ def rpc_body(method: str, /, **params: object) -> dict[str, object]:
     return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
 
 
-def read_until(connection: socket.socket, mark: bytes) -> None:
-    seen = b""
+def read_until(connection: socket.socket, mark: bytes, seen: bytes = b"") -> bytes:
+    """Returns the last that it read, with which a further call can go on."""
     while mark not in seen:
         piece = connection.recv(1 << 20)
         if not piece:
             raise ConnectionError(f"the server closed the connection before {mark!r}")
         seen = seen[-len(mark) :] + piece
+    return seen
+
+
+def watching_writes(folder: Path) -> io.FileIO:
+    """Reading it waits for a write to a file of the folder, and gives inotify's report, with the file's name."""
+    libc, in_modify = ctypes.CDLL(None), 2
+    reports = io.FileIO(libc.inotify_init1(os.O_CLOEXEC))
+    if libc.inotify_add_watch(reports.fileno(), bytes(folder), in_modify) < 0:
+        raise OSError(f"cannot watch {folder}")
+    return reports
 
 
 class Helix(Runtime):
@@ -120,16 +134,29 @@ class Helix(Runtime):
     def holding(self, name: str) -> Job:
         return self.starting("held")
 
-    def approve(self, hold: Any) -> float:
-        """The seconds until the client has the approved call's result, which is then on disk."""
-        since = self.rpc("run.get", run_id=hold["run_id"])["last_event_id"]
-        approval = self.rpc_text("hold.decide", hold_id=hold["id"], decision="approve").encode()
-        with self.send(self.events_text(hold["run_id"], since)) as events, self.send("") as calls:
-            read_until(events, b"\r\n\r\n")
-            sent = time.monotonic()
-            calls.sendall(approval)
-            read_until(events, b"event: tool.returned")
-            return time.monotonic() - sent
+    def follow_from_now(self, run_id: str) -> socket.socket:
+        events = self.send(self.events_text(run_id, self.rpc("run.get", run_id=run_id)["last_event_id"]))
+        read_until(events, b"\r\n\r\n")
+        return events
 
-    def approvals(self, name: str, count: int) -> Iterator[float]:
-        return map(self.approve, self.rpc("hold.list", state="pending", limit=count)["holds"])
+    def approvals(self, name: str, count: int) -> Iterator[Approval]:
+        """The approved tool is built in, and cannot tell the time. It has run once its commit is written."""
+        holds = self.rpc("hold.list", state="pending", limit=count)["holds"]
+        with contextlib.ExitStack() as opened:
+            streams = [opened.enter_context(self.follow_from_now(hold["run_id"])) for hold in holds]
+            calls = opened.enter_context(self.send(""))
+            writes = opened.enter_context(watching_writes(self.folder / "data/journal"))
+            for hold, events in zip(holds, streams, strict=True):
+                approval = self.rpc_text("hold.decide", hold_id=hold["id"], decision="approve").encode()
+                while select.select([writes], [], [], 0)[0]:
+                    writes.read(4096)
+                sent = time.monotonic()
+                calls.sendall(approval)
+                while b".log" not in writes.read(4096):
+                    pass
+                written = time.monotonic()
+                rest = read_until(events, b"event: tool.returned")
+                yield Approval(written - sent, time.monotonic() - sent)
+                read_until(calls, b'"ok":true')
+                # So that the next write is the next approval's.
+                read_until(events, b"event: run.ended", rest)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from runtime import TICKS, Job, Runtime, connect, free_port, once_up, post, request_text
+from runtime import TICKS, Approval, Job, Runtime, connect, free_port, once_up, post, request_text
 
 QUIET = {
     "DO_NOT_TRACK": "1",
@@ -45,7 +45,7 @@ class Peer(Runtime):
     def holding(self, name: str) -> Job:
         return Job(request_text("POST " + self.hold_path.format(f"{name}-<>")))
 
-    def approvals(self, name: str, count: int) -> Iterator[float]:
+    def approvals(self, name: str, count: int) -> Iterator[Approval]:
         output = self.processes[-1].stdout
         assert output is not None
         with connect(self.port) as client:
@@ -54,7 +54,7 @@ class Peer(Runtime):
                 client.request("POST", self.approve_path.format(f"{name}-{number}"))
                 client.getresponse().read()
                 stepped = next(line for line in output if line.startswith("stepped "))
-                yield (int(stepped.split()[1]) - sent) / 1e9
+                yield Approval(*((int(clock) - sent) / 1e9 for clock in stepped.split()[1:]))
 
 
 class Restate(Peer):

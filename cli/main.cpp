@@ -44,9 +44,11 @@ int dispatch(Words words) {
 }  // namespace
 }  // namespace helix::cli
 
-/// jemalloc's settings. Without its own thread, it returns no freed memory while the server is idle.
+/// jemalloc's settings. Without its own thread, it returns no freed memory while the server is idle. With a
+/// threshold, it would return each large buffer at once, and the next would have to be paged in anew.
 extern "C" const char* const malloc_conf;
-const char* const malloc_conf = "background_thread:true,max_background_threads:1,dirty_decay_ms:1000";
+const char* const malloc_conf =
+    "background_thread:true,max_background_threads:1,dirty_decay_ms:1000,oversize_threshold:0";
 
 int main(int argc, char** argv) {
   using namespace helix;

@@ -59,7 +59,7 @@ struct Journal::Writer final : Reader {
   mutable std::mutex mutex;
   std::condition_variable work;
   Group queued;
-  Group writing;  ///< changed only by the thread that writes it, under the mutex
+  Group writing;  ///< changed only by the writer's thread, under the mutex
   std::uint64_t queued_number = 1;
   std::unordered_map<std::string, CachedHead, TextHash, std::equal_to<>> heads;
   std::optional<Error> failure;
@@ -67,26 +67,21 @@ struct Journal::Writer final : Reader {
   bool closing = false;
   std::size_t awaited = 0;  ///< commits that the next group should have, until `awaited_until`
   Clock::time_point awaited_until;
-  /// Held while a group's callers and listener are told, and taken before the next group may be written.
-  std::mutex announcing;
-  /// They take turns: while one announces a group, the other already writes the next.
-  std::array<std::thread, 2> threads;
+  std::thread thread;
 
   Writer(const fs::path& folder, const std::string& secret, Listener on_chunk)
       : store(folder, secret), epoch(begin_epoch(store, folder)), listener(std::move(on_chunk)) {
-    for (std::thread& thread : threads) {
-      thread = std::thread([this] {
-        pthread_setname_np(pthread_self(), "helix-journal");
-        while (take_group()) write_group();
-      });
-    }
+    thread = std::thread([this] {
+      pthread_setname_np(pthread_self(), "helix-journal");
+      while (take_group()) write_group();
+    });
   }
 
-  /// False once the journal is closing, and no group is left for this thread.
+  /// False once the journal is closing, and no commit waits.
   bool take_group() {
     std::unique_lock lock(mutex);
     while (!closing && !can_write()) {
-      if (awaited == 0 || !writing.waiting.empty()) {
+      if (awaited == 0) {
         work.wait(lock);
       } else if (work.wait_until(lock, awaited_until) == std::cv_status::timeout) {
         awaited = 0;
@@ -111,7 +106,6 @@ struct Journal::Writer final : Reader {
   void await_returns(std::size_t answered, Clock::duration took) {
     awaited = queued.waiting.size() + answered - (answered + 7) / 8;
     awaited_until = Clock::now() + std::min<Clock::duration>(took, kLongestGathering);
-    work.notify_one();
   }
 
   void write_group() {
@@ -122,7 +116,6 @@ struct Journal::Writer final : Reader {
     });
     const auto took = Clock::now() - began;
     Group written;
-    const std::lock_guard in_order(announcing);
     std::unique_lock lock(mutex);
     std::swap(written, writing);
     if (!outcome.ok()) failure = outcome.error();
@@ -130,18 +123,12 @@ struct Journal::Writer final : Reader {
     totals.syncs += written.rows.empty() ? 0 : 1;
     totals.writing += took;
     if (replicator) await_returns(written.waiting.size(), took);
-    unlock_and_wake(lock);
+    lock.unlock();
     // Runs first: their next steps wait for this, and nothing waits for a subscriber.
     for (const Done<>& done : written.waiting) done(outcome);
     if (outcome.ok() && listener) {
       for (const auto& [stream, row] : written.chunks) listener(stream, *row->second);
     }
-  }
-
-  void unlock_and_wake(std::unique_lock<std::mutex>& lock) {
-    const bool wanted = can_write();
-    lock.unlock();
-    if (wanted) work.notify_one();
   }
 
   /// The lock is released while the disk is read.
@@ -219,7 +206,9 @@ void Journal::commit(Batch batch, Done<> done) {
   group.rows.merge(batch.rows_);
   for (auto& [key, value] : batch.rows_) group.rows.find(key)->second = std::move(value);
   group.waiting.push_back(std::move(done));
-  writer.unlock_and_wake(lock);
+  const bool wanted = writer.can_write();
+  lock.unlock();
+  if (wanted) writer.work.notify_one();
 }
 
 void Journal::replicate_through(Replicator replicator, std::uint32_t epoch) {
@@ -263,10 +252,8 @@ void Journal::close() {
     const std::lock_guard lock(writer_->mutex);
     writer_->closing = true;
   }
-  writer_->work.notify_all();
-  for (std::thread& thread : writer_->threads) {
-    if (thread.joinable()) thread.join();
-  }
+  writer_->work.notify_one();
+  if (writer_->thread.joinable()) writer_->thread.join();
 }
 
 }  // namespace helix::storage

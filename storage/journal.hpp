@@ -11,9 +11,8 @@ namespace helix::storage {
 /// The only format that this version writes. Every later version must open it.
 inline constexpr int kFormatVersion = 1;
 
-/// The durable record of everything, with one writer that syncs all waiting commits together. The writer has
-/// two threads, so that it can write a group while it announces the one before; each of those two jobs is
-/// done for one group at a time, in order. Every method may be called from any thread.
+/// The durable record of everything, with one writer thread that syncs all waiting commits together.
+/// Every method may be called from any thread.
 class Journal {
  public:
   /// Hears, on the writer's thread and in order, of each chunk that has become durable.

@@ -1,8 +1,10 @@
 #include "storage/log_files.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +16,30 @@
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
 
+#ifdef __x86_64__
+namespace rocksdb::crc32c {
+
+/// Stands in front of RocksDB's own checksum of log records. Distributions build that without the processor's
+/// instruction for it, and it then takes a fifth of the writer's time.
+__attribute__((target("sse4.2"))) std::uint32_t Extend(  // NOLINT(readability-identifier-naming)
+    std::uint32_t crc, const char* bytes, std::size_t size) {
+  if (!__builtin_cpu_supports("sse4.2")) {
+    static auto* const original =
+        reinterpret_cast<decltype(&Extend)>(dlsym(RTLD_NEXT, "_ZN7rocksdb6crc32c6ExtendEjPKcm"));
+    return original(crc, bytes, size);
+  }
+  crc = ~crc;
+  for (std::uint64_t word = 0; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+    std::memcpy(&word, bytes, sizeof word);
+    crc = static_cast<std::uint32_t>(__builtin_ia32_crc32di(crc, word));
+  }
+  for (; size > 0; ++bytes, --size) crc = __builtin_ia32_crc32qi(crc, static_cast<unsigned char>(*bytes));
+  return ~crc;
+}
+
+}  // namespace rocksdb::crc32c
+#endif
+
 namespace helix::storage {
 namespace {
 
@@ -22,6 +48,8 @@ using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
 constexpr std::size_t kMarkBytes = 16;
+/// A disk writes this much whole or not at all.
+constexpr std::size_t kSectorBytes = 512;
 /// Direct writes are of whole blocks.
 constexpr std::size_t kBlockBytes = 4096;
 constexpr std::size_t kBufferBytes = 256 << 10;
@@ -48,9 +76,11 @@ class LogFile final : public rocksdb::FSWritableFile {
   using FSWritableFile::Append;
   IOStatus Append(const rocksdb::Slice& data, const IOOptions&, IODebugContext*) override {
     return status_of([&] {
-      constexpr std::size_t kPieceBytes = kBufferBytes - 2 * kBlockBytes;
-      for (std::size_t at = 0; at < data.size(); at += kPieceBytes)
-        write_piece(data.ToStringView().substr(at, kPieceBytes));
+      std::string_view rest = data.ToStringView();
+      // A sector that had no room for a mark must not be left as it was while later ones are written.
+      if (const std::size_t room = room_in_sector(*length_); room < kMarkBytes)
+        rest.remove_prefix(write_piece(rest.substr(0, room), RWF_DSYNC));
+      while (!rest.empty()) rest.remove_prefix(write_piece(rest, 0));
       // A long write would only be slowed by going over the same blocks twice.
       if (filled_ == written_ && data.size() < kBufferBytes) fill_ahead();
     });
@@ -74,36 +104,49 @@ class LogFile final : public rocksdb::FSWritableFile {
     if (!done) fail(Code::internal, "{}: {}", path_, std::generic_category().message(errno));
   }
 
-  /// Writes the last block again, with the piece after what it held.
-  void write_piece(std::string_view piece) {
+  static std::size_t room_in_sector(std::uint64_t offset) { return kSectorBytes - offset % kSectorBytes; }
+
+  /// Writes the last block again, with as much of `bytes` after it as the buffer takes, and returns how much.
+  std::size_t write_piece(std::string_view bytes, int flags) {
     const std::size_t kept = *length_ % kBlockBytes;
-    const std::size_t end = kept + piece.copy(&buffer_[kept], piece.size());
-    const std::size_t size = (end + kMarkBytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
-    put_filler(end / kMarkBytes * kMarkBytes + kMarkBytes, size);
-    mark_.copy(&buffer_[end], kMarkBytes);
-    write_out(0, size, *length_ - kept);
-    std::memmove(buffer_.data(), &buffer_[end - end % kBlockBytes], end % kBlockBytes);
+    const std::size_t end = kept + bytes.copy(&buffer_[kept], kBufferBytes - kept);
+    const std::size_t size = (end + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+    put_filler((end + kMarkBytes - 1) / kMarkBytes * kMarkBytes, size);
+    if (const std::size_t room = room_in_sector(end); room < kMarkBytes) {
+      std::memset(&buffer_[end], 0, room);
+    } else if (end < size) {
+      mark_.copy(&buffer_[end], kMarkBytes);
+    }
+    write_out(size, *length_ - kept, flags);
+    std::memmove(buffer_.data(), buffer_.data() + end - end % kBlockBytes, end % kBlockBytes);
     written_ = *length_ - kept + size;
     filled_ = std::max(filled_, written_);
-    *length_ += piece.size();
+    *length_ += end - kept;
+    return end - kept;
   }
 
   void fill_ahead() {
     put_filler(kBlockBytes, kBufferBytes);
-    for (; filled_ < written_ + kFilledAheadBytes; filled_ += kBufferBytes - kBlockBytes)
-      write_out(kBlockBytes, kBufferBytes, filled_);
+    std::array<iovec, kFilledAheadBytes / kBufferBytes> filler{};
+    filler.fill({&buffer_[kBlockBytes], kBufferBytes - kBlockBytes});
+    const ssize_t count = pwritev(file_.get(), filler.data(), filler.size(), static_cast<off_t>(filled_));
+    require(count > 0);
+    filled_ += static_cast<std::size_t>(count);
   }
 
   void put_filler(std::size_t from, std::size_t to) {
     for (; from < to; from += kMarkBytes) std::memcpy(&buffer_[from], mark_.data(), kMarkBytes);
   }
 
-  void write_out(std::size_t from, std::size_t to, std::uint64_t offset) {
-    while (from < to) {
-      const ssize_t count = pwrite(file_.get(), &buffer_[from], to - from, static_cast<off_t>(offset));
+  void write_out(std::size_t size, std::uint64_t offset, int flags) {
+    for (std::size_t done = 0; done < size;) {
+      const iovec rest{&buffer_[done], size - done};
+      const auto at = static_cast<off_t>(offset + done);
+      // Only the rare write that syncs itself is a `pwritev2`, so that a trace can tell it apart.
+      const ssize_t count =
+          flags == 0 ? pwritev(file_.get(), &rest, 1, at) : pwritev2(file_.get(), &rest, 1, at, flags);
       require(count > 0);
-      from += static_cast<std::size_t>(count);
-      offset += static_cast<std::size_t>(count);
+      done += static_cast<std::size_t>(count);
     }
   }
 

@@ -3,10 +3,13 @@
 /// How RocksDB's write-ahead logs reach the disk.
 ///
 /// A sync after an append must also write the file's new length and blocks, which takes as long again. So a
-/// log is lengthened ahead of time with *filler*, a secret 16 bytes over and over, and records are written
-/// over that, past the page cache. Each write ends with the same 16 bytes. After a crash a log is cut where
-/// they first appear: all that was synced lies before that place, however the last write was torn. RocksDB
-/// then reads an ordinary log, and reports any damage in it.
+/// log is lengthened ahead of time with *filler*, a secret 16-byte mark over and over, and records are
+/// written over that, past the page cache. Each write ends with the mark too. After a crash a log is cut at
+/// its first mark: every sector that a torn write missed holds one, and all that was synced lies before it.
+/// RocksDB then reads an ordinary log, and reports any damage in it.
+///
+/// A write that ends too near a sector's end for a mark is followed by zeros, which RocksDB skips. The next
+/// write then syncs that sector before it touches any other.
 
 #include <memory>
 

@@ -1,5 +1,6 @@
 #include "storage/store.hpp"
 
+#include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
@@ -20,12 +21,17 @@ void check(const rocksdb::Status& status, std::string_view doing) {
   if (!status.ok()) fail(Code::internal, "cannot {} the journal: {}", doing, status.ToString());
 }
 
-/// Each chunk of a stream is inserted right after the last, so RocksDB can remember the place.
-struct StreamOfChunk final : rocksdb::SliceTransform {
-  const char* Name() const override { return "StreamOfChunk"; }
-  bool InDomain(const rocksdb::Slice& key) const override { return key.starts_with("e/"); }
+/// A chunk is inserted right after the last of its stream, and a new row or index entry near the last of its
+/// table or index, so RocksDB can remember those places.
+struct Neighbours final : rocksdb::SliceTransform {
+  const char* Name() const override { return "Neighbours"; }
+  bool InDomain(const rocksdb::Slice& key) const override {
+    return key.starts_with("e/") || key.starts_with("t/") || key.starts_with("i/");
+  }
   rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
-    return {key.data(), key.ToStringView().rfind('/')};
+    const std::string_view text = key.ToStringView();
+    const std::size_t end = text.find('/', 2);
+    return text.substr(0, key[0] == 'i' ? text.find('/', end + 1) : end);
   }
 };
 
@@ -41,15 +47,16 @@ std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.allow_concurrent_memtable_write = false;
-  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<StreamOfChunk>();
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<Neighbours>();
   options.compression = rocksdb::kLZ4Compression;
   options.level0_file_num_compaction_trigger = 8;
   options.level_compaction_dynamic_level_bytes = true;
   // Every flush spans nearly all keys, so merging it rewrites the whole of the first level, which is
-  // therefore kept small. From there on, files of new events overlap no old ones and are only moved.
+  // therefore kept small. From there on, files of new events overlap few old ones.
   options.max_bytes_for_level_base = 8 << 20;
   options.target_file_size_base = 2 << 20;
   options.target_file_size_multiplier = 2;
+  options.row_cache = rocksdb::NewLRUCache(1 << 20, 0);
   options.max_open_files = 512;
   options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
   options.keep_log_file_num = 2;

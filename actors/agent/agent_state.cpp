@@ -160,10 +160,11 @@ void AgentState::take_fork(const RunForked& fork, Time time) {
 }
 
 void AgentState::apply_outside(const Event& event) {
-  if (const auto started = event.as<RunStarted>()) {
-    const bool has_inputs = started->inputs != Json::empty_object();
+  if (event.type() == RunStarted::kType) {
+    const JsonView inputs = event.payload()["inputs"];
     conversation.add(
-        {Role::user, started->goal + (has_inputs ? "\n\nInputs: " + started->inputs.text() : "")});
+        {Role::user, event.payload()["goal"].string() +
+                         (inputs.members().empty() ? "" : "\n\nInputs: " + inputs.json().text())});
   } else if (const auto fork = event.as<RunForked>()) {
     take_fork(*fork, event.time());
   } else if (event.type() == PreflightChecked::kType) {

@@ -39,14 +39,19 @@ Json artifact_content(const Call& call, const Artifact& artifact, bool whole) {
 }
 
 Json run_events(const Call& call, const Run& run) {
-  std::vector<Json> events;
   // The events of a shared run tell of other subjects too.
   if (run.subject_ids.size() > 1) return Json::empty_object();
+  JsonWriter out;
+  out.begin_object();
+  out.key("events");
+  out.begin_array();
   storage::read_events(call.rows, run.id, 0, [&](const storage::SealedEvent& event) {
-    events.push_back(Json::trusted(std::string(event.wire)));
+    out.raw(event.wire);
     return true;
   });
-  return json_object("events", events);
+  out.end_array();
+  out.end_object();
+  return out.take();
 }
 
 /// The flat shape that the TypeScript SDK declares, and the nested one that the reference runtime sends.

@@ -33,6 +33,11 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
     });
   }
 
+  void on_end(std::function<void()> heard) override {
+    const std::lock_guard lock(mutex_);
+    on_end_ = std::move(heard);
+  }
+
   void publish(const std::vector<storage::SealedEvent>& events) {
     std::unique_lock lock(mutex_);
     published_ = events.back().seq;
@@ -41,7 +46,10 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
     for (const auto& event : events) {
       if (event.seq > window_.seq) add(window_, event.event());
     }
-    deliver(lock);
+    if (waiting_ || !window_.ended || !on_end_) return deliver(lock);
+    const auto heard = std::exchange(on_end_, {});
+    lock.unlock();
+    heard();
   }
 
   void fail(const Error& error) {
@@ -100,6 +108,7 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
   std::uint64_t published_ = 0;
   bool live_ = false;  ///< the window reaches the end of the stream
   Done<Page> waiting_;
+  std::function<void()> on_end_;
 };
 
 std::shared_ptr<Subscription> Feed::subscribe(const std::string& run_id, std::string_view since,

@@ -6,9 +6,11 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/openssl/manager.hpp>
+#include <caf/scheduler/coordinator.hpp>
 #include <thread>
 
 #include "actors/node/shells.hpp"
+#include "actors/node/work_queue.hpp"
 #include "config/cluster_settings.hpp"
 #include "protocol/base/file.hpp"
 
@@ -32,8 +34,8 @@ namespace helix::actors {
 std::shared_ptr<caf::actor_system> start_actor_system(const config::ClusterConfig* cluster) {
   struct Config : caf::actor_system_config {
     explicit Config(const config::ClusterConfig* cluster) {
-      // Work stealing polls, which costs a third of a core when idle and delays deliveries by milliseconds.
-      set("scheduler.policy", caf::atom("sharing"));
+      module_factories.emplace_back(
+          [](caf::actor_system& system) { return new caf::scheduler::coordinator<WorkQueue>(system); });
       set("scheduler.max-threads", std::max(2U, std::thread::hardware_concurrency()));
       if (cluster == nullptr) return;
       load<caf::io::middleman>();

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "actors/node/worker_pool.hpp"
 #include "actors/review/notifier.hpp"
 #include "actors/tools/mcp/authorization.hpp"
 #include "clients/http/loop.hpp"
@@ -16,11 +17,20 @@ void attend_hold(Services& services, const Hold& hold) {
 }
 
 void attend_pending_holds(Services& services) {
-  const storage::Query pending{
-      .index = "state", .value = std::string(name_of(HoldState::pending)), .oldest_first = true};
-  storage::scan<Hold>(services.journal->durable(), pending, [&](const Hold& hold) {
-    attend_hold(services, hold);
-    return true;
+  const std::shared_ptr<storage::StoreView> rows(
+      new storage::StoreView(services.journal->durable().snapshot()));
+  ++services.chores;
+  services.readers->post([&services, rows] {
+    const storage::Query pending{
+        .index = "state", .value = std::string(name_of(HoldState::pending)), .oldest_first = true};
+    const auto outcome = attempt([&] {
+      storage::scan<Hold>(*rows, pending, [&](const Hold& hold) {
+        attend_hold(services, hold);
+        return !services.stopping;
+      });
+    });
+    if (!outcome.ok()) spdlog::error("cannot read the pending holds: {}", outcome.error().what());
+    --services.chores;
   });
 }
 

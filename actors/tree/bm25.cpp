@@ -30,40 +30,55 @@ std::string stem(std::string_view word) {
 /// Kana and Han characters.
 bool stands_alone(char32_t c) { return c >= 0x3040 && c <= 0x9FFF; }
 
-}  // namespace
-
-std::vector<std::string> terms_of(std::string_view text) {
+/// Shows the words of a text, in lower case.
+void for_each_word(std::string_view text, const auto& visit) {
   static auto* const unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  std::vector<std::string> terms;
   std::string word;
   const auto end_word = [&] {
-    if (!word.empty()) terms.push_back(stem(std::exchange(word, {})));
+    if (!word.empty()) visit(word);
+    word.clear();
   };
-  for (const char32_t c : utf8::utf8to32(valid_utf8(text))) {
+  const std::string valid = valid_utf8(text);
+  for (auto at = valid.begin(); at != valid.end();) {
+    const char32_t c = utf8::unchecked::next(at);
+    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) {
+      word += static_cast<char>(c);
+      continue;
+    }
     const bool in_word = iswalnum_l(c, unicode) != 0;
     if (!in_word || stands_alone(c)) end_word();
     if (in_word) utf8::append(static_cast<char32_t>(towlower_l(c, unicode)), word);
     if (stands_alone(c)) end_word();
   }
   end_word();
+}
+
+}  // namespace
+
+std::vector<std::string> terms_of(std::string_view text) {
+  std::vector<std::string> terms;
+  for_each_word(text, [&terms](const std::string& word) { terms.push_back(stem(word)); });
   return terms;
 }
 
 void Bm25Index::put(const std::string& id, std::string_view text) {
   remove(id);
   const auto number = static_cast<std::uint32_t>(documents_.size());
-  const auto terms = terms_of(text);
-  for (const std::string& term : terms) {
-    auto& postings = terms_[term];
+  std::uint32_t length = 0;
+  for_each_word(text, [&](const std::string& word) {
+    ++length;
+    auto*& known = words_[word];
+    if (known == nullptr) known = &terms_[stem(word)];
+    auto& postings = *known;
     if (postings.empty() || postings.back().document != number) {
       postings.push_back({number, 0});
       ++postings_;
     }
     ++postings.back().count;
-  }
-  documents_.push_back({id, static_cast<std::uint32_t>(terms.size())});
+  });
+  documents_.push_back({id, length});
   numbers_[id] = number;
-  total_length_ += terms.size();
+  total_length_ += length;
 }
 
 void Bm25Index::remove(const std::string& id) {

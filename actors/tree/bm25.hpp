@@ -15,6 +15,11 @@ std::vector<std::string> terms_of(std::string_view text);
 /// An inverted index ranked by BM25. A search costs only the postings of the query's terms.
 class Bm25Index {
  public:
+  Bm25Index() = default;
+  /// A copy would point into the original.
+  Bm25Index(Bm25Index&&) = default;
+  Bm25Index& operator=(Bm25Index&&) = default;
+
   /// Adds a document, or replaces the one with this id.
   void put(const std::string& id, std::string_view text);
   void remove(const std::string& id);
@@ -40,6 +45,8 @@ class Bm25Index {
   std::vector<Document> documents_;
   std::unordered_map<std::string, std::uint32_t> numbers_;
   std::unordered_map<std::string, std::vector<Posting>> terms_;
+  /// Each word that has been seen, with its term's postings: stemming costs more than all the rest.
+  std::unordered_map<std::string, std::vector<Posting>*> words_;
   std::size_t total_length_ = 0;
   std::size_t postings_ = 0;
 };

@@ -43,7 +43,7 @@ struct MemoryIndex::Space {
   void refresh(const storage::Reader& rows, const std::string& root, const std::string& space) {
     if (!seq || index.is_mostly_stale()) {
       seq.reset();
-      index = {};
+      index = Bm25Index();
       storage::scan<MemoryRecord>(rows, memory_query(rows, root, space), [this](const MemoryRecord& record) {
         index_record(index, record);
         return true;

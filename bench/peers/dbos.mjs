@@ -1,5 +1,5 @@
 import { DBOS } from "@dbos-inc/dbos-sdk";
-import { TICKS, approved, model, serve, settings, tool } from "./workload.mjs";
+import { TICKS, approved, model, serve, settings, stored, tool } from "./workload.mjs";
 
 async function agent() {
   const ticks = [];
@@ -15,6 +15,7 @@ async function held() {
   await DBOS.runStep(model, { name: "model" });
   await DBOS.recv("approval", 3600);
   await DBOS.runStep(approved, { name: "tool" });
+  stored();
 }
 
 const agentWorkflow = DBOS.registerWorkflow(agent);

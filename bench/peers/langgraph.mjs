@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Annotation, Command, END, START, StateGraph, interrupt } from "@langchain/langgraph";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import Database from "better-sqlite3";
-import { TICKS, approved, model, serve, settings, tool } from "./workload.mjs";
+import { TICKS, approved, model, serve, settings, stored, tool } from "./workload.mjs";
 
 // In WAL mode better-sqlite3 syncs no commit unless it is told to.
 const database = new Database(settings[0]);
@@ -36,5 +36,5 @@ const thread = (thread_id) => ({ configurable: { thread_id }, durability: "sync"
 serve({
   run: async () => Array((await agent.invoke({ ticks: 0 }, thread(randomUUID()))).ticks).fill("tick"),
   hold: (id) => held.invoke({ ticks: 0 }, thread(id)).then(() => null),
-  approve: (id) => held.invoke(new Command({ resume: true }), thread(id)).then(() => null),
+  approve: (id) => held.invoke(new Command({ resume: true }), thread(id)).then(stored),
 });

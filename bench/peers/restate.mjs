@@ -1,6 +1,6 @@
 import http2 from "node:http2";
 import * as restate from "@restatedev/restate-sdk";
-import { TICKS, approved, model, port, tool } from "./workload.mjs";
+import { TICKS, approved, model, port, stored, tool } from "./workload.mjs";
 
 const agent = restate.service({
   name: "agent",
@@ -24,6 +24,7 @@ const held = restate.workflow({
       await context.run("model", model);
       await context.promise("approval");
       await context.run("tool", approved);
+      stored();
     },
     approve: (context) => context.promise("approval").resolve(true),
   },

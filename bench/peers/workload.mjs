@@ -8,10 +8,18 @@ export const [port, ...settings] = process.argv.slice(2);
 export const model = () => setImmediate("r".repeat(300));
 export const tool = () => setImmediate("v".repeat(200));
 
-// The step after an approval. It prints the monotonic clock, which bench/compare.py reads too.
+let began;
+
+// The step after an approval.
 export async function approved() {
-  console.log(`stepped ${process.hrtime.bigint()}`);
+  began = process.hrtime.bigint();
   return tool();
+}
+
+// To be called once that step's result is stored. Its times are by the monotonic clock, which bench/compare.py
+// reads too.
+export function stored() {
+  console.log(`stepped ${began} ${process.hrtime.bigint()}`);
 }
 
 // Serves POST /NAME/ID with the JSON of `routes[NAME](ID)`.

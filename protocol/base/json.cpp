@@ -8,6 +8,7 @@
 #include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/internal/dtoa.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -33,7 +34,7 @@ struct Parsed {
   alignas(std::max_align_t) std::array<char, 768> first_values;
   rapidjson::MemoryPoolAllocator<> pool{first_values.data(), first_values.size(), 4096};
   rapidjson::Document document{&pool, 512};
-  std::string text;  ///< holds the strings of a document parsed in place
+  std::string text;  ///< holds the document's strings
 
   Parsed() {}  // NOLINT(modernize-use-equals-default): `= default` would zero the buffer
 };
@@ -66,15 +67,22 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   }
 };
 
+/// Parses a copy of the text in place.
 template <unsigned Flags>
-rapidjson::ParseResult build(rapidjson::Document& document, auto&& stream) {
+rapidjson::ParseResult build(Parsed& parsed, std::string_view text) {
+  // RapidJSON reads strings sixteen bytes at a time.
+  constexpr std::size_t kPadding = 16;
+  parsed.text.reserve(text.size() + kPadding);
+  parsed.text.append(text).append(kPadding, '\0');
   rapidjson::ParseResult result;
   auto read = [&](rapidjson::Document& to) {
+    constexpr unsigned kFlags = Flags | rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
     Builder builder(to);
-    result = rapidjson::Reader().Parse<Flags | rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+    rapidjson::InsituStringStream stream(parsed.text.data());
+    result = rapidjson::Reader().Parse<kFlags>(stream, builder);
     return !result.IsError();
   };
-  document.Populate(read);
+  parsed.document.Populate(read);
   return result;
 }
 
@@ -149,6 +157,25 @@ std::string escaped(char c) {
   constexpr std::string_view kNames = "\"\\bfnrt";
   const auto at = static_cast<std::size_t>(std::ranges::find(kNamed, c) - kNamed.begin());
   return at < kNamed.size() ? std::string{'\\', kNames[at]} : fmt::format("\\u{:04X}", int{c});
+}
+
+/// RapidJSON would take a NUL for the end of its input. Its quick reader of strings lets some other control
+/// characters pass, and does not check the encoding.
+void check_characters(std::string_view text) {
+  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; };
+  for (std::size_t at = 0; (at += plain_bytes(text.substr(at))) < text.size();) {
+    // A character that a step cuts in two begins the next step.
+    constexpr std::size_t kStepBytes = 16;
+    const std::string_view step = text.substr(at, kStepBytes);
+    const auto* end = utf8::find_invalid(step.begin(), std::ranges::find_if(step, is_control));
+    if (end == step.begin()) {
+      const char* fault = step[0] == '\0'       ? "a NUL byte"
+                          : is_control(step[0]) ? "a control character"
+                                                : "not UTF-8";
+      fail(Code::parse_error, "invalid JSON at byte {}: {}", at, fault);
+    }
+    at += static_cast<std::size_t>(end - step.begin());
+  }
 }
 
 }  // namespace
@@ -228,16 +255,11 @@ Json JsonView::json() const {
 }
 
 JsonDoc JsonDoc::parse(std::string_view text) {
-  // RapidJSON takes a NUL for the end of its input, and would accept anything after one.
-  if (const auto nul = text.find('\0'); nul != std::string_view::npos) {
-    fail(Code::parse_error, "invalid JSON at byte {}: a NUL byte", nul);
-  }
-  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseValidateEncodingFlag;
+  check_characters(text);
   auto parsed = std::make_shared<Parsed>();
-  auto& document = parsed->document;
-  rapidjson::MemoryStream bytes(text.data(), text.size());
-  using Utf8Stream = rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream>;
-  if (const auto result = build<kFlags>(document, Utf8Stream(bytes)); result.IsError()) {
+  const auto& document = parsed->document;
+  if (const auto result = build<rapidjson::kParseIterativeFlag>(*parsed, without_bom(text));
+      result.IsError()) {
     fail(Code::parse_error, "invalid JSON at byte {}: {}", result.Offset(),
          rapidjson::GetParseError_En(result.Code()));
   }
@@ -247,13 +269,8 @@ JsonDoc JsonDoc::parse(std::string_view text) {
 
 JsonDoc JsonDoc::trusted(std::string_view text) {
   auto parsed = std::make_shared<Parsed>();
-  auto& document = parsed->document;
-  // RapidJSON reads strings sixteen bytes at a time.
-  constexpr std::size_t kPadding = 16;
-  parsed->text.reserve(text.size() + kPadding);
-  parsed->text.append(text).append(kPadding, '\0');
-  const auto result =
-      build<rapidjson::kParseInsituFlag>(document, rapidjson::InsituStringStream(parsed->text.data()));
+  const auto& document = parsed->document;
+  const auto result = build<rapidjson::kParseNoFlags>(*parsed, text);
   if (result.IsError()) fail(Code::internal, "stored JSON is damaged at byte {}", result.Offset());
   return {std::move(parsed), static_cast<const rapidjson::Value*>(&document)};
 }

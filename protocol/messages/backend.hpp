@@ -38,6 +38,8 @@ class Subscription {
   virtual ~Subscription() = default;
   /// Delivers what follows the last page, waiting until there is something. One call at a time.
   virtual void next(Done<Page> done) = 0;
+  /// `heard` is called, on any thread, if the run ends while no call of `next` waits. It must not block.
+  virtual void on_end(std::function<void()> /*heard*/) {}
 };
 
 /// Methods that return a value make a few point reads, and throw; none waits for a commit.

@@ -8,8 +8,8 @@ namespace {
 
 constexpr Millis kPingInterval{10'000};
 /// A write costs both ends about the same whatever its size. So in a beat in which many streams are busy,
-/// each gathers its events until the next beat. A few busy streams are never held back.
-using Beat = std::chrono::duration<std::int64_t, std::centi>;
+/// each gathers its events until the next beat, or its run's end. A few busy streams are never held back.
+using Beat = std::chrono::duration<std::int64_t, std::ratio<1, 50>>;
 constexpr int kFewStreams = 8;
 
 /// Lives on the server's thread, kept by its ping timer until the stream ends.
@@ -21,6 +21,11 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
 
   /// The first write sends the headers, so that a client sees the stream open even if nothing is new.
   void start() {
+    subscription_->on_end([weak = weak_from_this(), exchange = exchange_] {
+      exchange->post([weak] {
+        if (const auto self = weak.lock()) self->end_pause();
+      });
+    });
     schedule_ping();
     send({});
   }
@@ -46,8 +51,14 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
       if (!written.ok()) return self->end();
       const Millis pause = self->note_write();
       if (pause == Millis(0)) return self->pull();
-      self->exchange_->after(pause, [self] { self->pull(); });
+      self->stop_pause_ = self->exchange_->after(pause, [self] { self->end_pause(); });
     });
+  }
+
+  void end_pause() {
+    if (!stop_pause_) return;
+    std::exchange(stop_pause_, {})();
+    pull();
   }
 
   /// Returns how long to wait before the next one.
@@ -80,7 +91,8 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   std::shared_ptr<Subscription> subscription_;
   const std::shared_ptr<BodyStream> body_;
   Cancel stop_ping_;
-  Time written_in_;  ///< the beat of the last write
+  Cancel stop_pause_;  ///< set while the stream gathers
+  Time written_in_;    ///< the beat of the last write
 };
 
 void pump_artifact(Backend& backend, const std::shared_ptr<BodyStream>& body, const std::string& id,

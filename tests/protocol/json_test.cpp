@@ -5,6 +5,7 @@
 
 #include "protocol/base/fields.hpp"
 #include "protocol/base/text.hpp"
+#include "protocol/events/agent.hpp"
 #include "protocol/model.hpp"
 #include "tests/support.hpp"
 
@@ -32,6 +33,33 @@ BOOST_AUTO_TEST_CASE(every_byte_is_escaped_as_it_must_be_wherever_it_stands) {
   }
   BOOST_TEST(to_json("\"\\/\b\f\n\r\t\x1b\x7f\u00e9").text() ==
              "\"\\\"\\\\/\\b\\f\\n\\r\\t\\u001B\x7f\u00e9\"");
+}
+
+BOOST_AUTO_TEST_CASE(a_byte_that_may_not_stand_in_a_string_is_refused_wherever_it_stands) {
+  for (int byte = 0; byte < 256; ++byte) {
+    for (std::size_t at = 0; at < 40; ++at) {
+      const std::string text =
+          '"' + std::string(at, 'x') + static_cast<char>(byte) + "x\u20ac\U0001F600xxxxxxxxxxxxxxx\"";
+      const bool allowed = byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+      BOOST_TEST(attempt([&] { JsonDoc::parse(text); }).ok() == allowed);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_live_event_gives_the_payload_that_its_text_would) {
+  const auto same = [](const auto& payload) {
+    using Type = std::decay_t<decltype(payload)>;
+    const Draft draft = draft_of(payload);
+    const std::string wire = event_head("run_a", 1, draft.type, now()) +
+                             merged(draft.envelope, draft.content).text().substr(1) + '}';
+    const Type live = Event(1, wire, draft.origin).as<Type>().value();
+    const Type folded = Event(1, wire).as<Type>().value();
+    return live.text == folded.text && live.cost_usd == folded.cost_usd && to_json(live) == to_json(folded);
+  };
+  BOOST_TEST(
+      same(ModelReasoned{.text = "caf\u00e9\u2028\n", .tool_calls = {{.name = "a"}}, .cost_usd = 0.1}));
+  BOOST_TEST(same(ModelReasoned{.text = "caf\xe9"}));
+  BOOST_TEST(same(ModelReasoned{.cost_usd = INFINITY}));
 }
 
 BOOST_AUTO_TEST_CASE(no_character_that_may_end_a_line_is_written_as_itself) {

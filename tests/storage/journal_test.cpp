@@ -1,5 +1,8 @@
 #include "storage/journal.hpp"
 
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
 #include <boost/test/unit_test.hpp>
 #include <future>
 #include <random>
@@ -11,6 +14,21 @@
 
 using namespace helix;
 using namespace helix::storage;
+
+namespace {
+
+constexpr std::size_t kSectorBytes = 512;
+
+/// The file as it was after the last write that synced itself.
+std::string synced_midway;
+
+}  // namespace
+
+extern "C" ssize_t pwritev2(int fd, const iovec* iodev, int count, off_t offset, int flags) {
+  const auto written = syscall(SYS_pwritev2, fd, iodev, count, offset, 0, flags);
+  if ((flags & RWF_DSYNC) != 0) synced_midway = read_file(fmt::format("/proc/self/fd/{}", fd));
+  return written;
+}
 
 namespace {
 
@@ -54,6 +72,22 @@ struct OpenJournal {
       if (entry.path().extension() == ".log" && entry.file_size() > 0) return entry.path();
     }
     return {};
+  }
+
+  /// Writes an event, and returns the log as it was at the last sync before that write's own, and as it is
+  /// now.
+  std::pair<std::string, std::string> log_around(const std::string& text) {
+    synced_midway = read_file(log_file());
+    write("run_a", {text});
+    return {synced_midway, read_file(log_file())};
+  }
+
+  /// How many events a copy of the journal holds, once it has opened with this log.
+  std::uint64_t events_after_crash(const std::string& log) const {
+    const TempDir crashed;
+    fs::copy(folder.path(), crashed.path());
+    write_file(crashed.path() / log_file().filename(), log);
+    return check_chain(Store(crashed.path(), "secret"), "run_a").seq;
   }
 };
 
@@ -165,43 +199,55 @@ BOOST_AUTO_TEST_CASE(damage_further_in_is_reported) {
   BOOST_TEST(error_of([&] { reopen(); }).starts_with("cannot open the journal: Corruption"));
 }
 
-BOOST_AUTO_TEST_CASE(whichever_sectors_of_a_torn_write_arrive_all_before_it_is_kept) {
-  constexpr std::size_t kSectorBytes = 512;
+BOOST_AUTO_TEST_CASE(a_torn_write_of_any_length_loses_nothing_before_it) {
   std::mt19937 random(7);
   std::string kept;
-  for (int round = 0; round < 25; ++round) {
+  for (std::uint64_t round = 0; round < 20; ++round) {
     const std::string text(1 + random() % (round % 5 == 4 ? 700'000 : 3000), static_cast<char>('a' + round));
-    const std::string before = read_file(log_file());
-    write("run_a", {text});
-    const std::string after = read_file(log_file());
+    const auto [before, after] = log_around(text);
     // A longer file is seen only once its new part is on disk.
     std::string torn = random() % 2 == 0 ? after : after.substr(0, before.size());
     for (std::size_t at = 0; at < before.size(); at += kSectorBytes) {
       if (random() % 3 == 0) torn.replace(at, kSectorBytes, before, at, kSectorBytes);
     }
-    const TempDir crashed;
-    fs::copy(folder.path(), crashed.path());
-    write_file(crashed.path() / log_file().filename(), torn);
-    const Journal recovered(crashed.path(), "secret");
-    const auto found = check_chain(recovered.durable(), "run_a").seq;
-    BOOST_TEST(found >= static_cast<std::uint64_t>(round));
-    if (torn == after) BOOST_TEST(found == static_cast<std::uint64_t>(round + 1));
+    BOOST_TEST(events_after_crash(torn) >= round);
+    BOOST_TEST(events_after_crash(after) == round + 1);
     kept += text;
   }
   reopen();
   BOOST_TEST((texts("run_a") == kept));
 }
 
+BOOST_AUTO_TEST_CASE(a_write_may_tear_in_every_way_wherever_near_a_sectors_end_it_begins) {
+  std::size_t start = 0;
+  for (std::size_t room = 0; room <= 17; ++room) {
+    // An event's framing seldom changes, so the second try mostly ends in the right place.
+    for (std::size_t bytes = kSectorBytes, tries = 0; tries < 2 || (start + room) % kSectorBytes != 0;
+         ++tries) {
+      write("run_a", {std::string(bytes, 'x')});
+      const std::size_t end = read_file(log_file()).rfind("x\"}}") + 4;
+      const std::size_t framing = end - std::exchange(start, end) - bytes;
+      bytes = 2 * kSectorBytes - (end + framing + room) % kSectorBytes;
+    }
+    const std::uint64_t kept = journal->head("run_a").seq;
+    BOOST_TEST(events_after_crash(read_file(log_file())) == kept);
+    const auto [before, after] = log_around(std::string(400, 'x'));
+    for (unsigned missed = 0; missed < 8; ++missed) {
+      std::string torn = after;
+      for (std::size_t sector = 0; sector < 3; ++sector) {
+        const std::size_t at = (start / kSectorBytes + sector) * kSectorBytes;
+        if ((missed >> sector & 1) != 0) torn.replace(at, kSectorBytes, before, at, kSectorBytes);
+      }
+      BOOST_TEST(events_after_crash(torn) == kept + (torn == after ? 1 : 0));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(after_a_crash_damage_to_even_the_last_record_is_reported) {
   write("run_a", {"last"});
-  const TempDir crashed;
-  fs::copy(folder.path(), crashed.path());
   std::string bytes = read_file(log_file());
   bytes[bytes.find("last")] = 'L';
-  write_file(crashed.path() / log_file().filename(), bytes);
-  BOOST_TEST(error_of([&] {
-               Journal(crashed.path(), "secret");
-             }).starts_with("cannot open the journal: Corruption"));
+  BOOST_TEST(error_of([&] { events_after_crash(bytes); }).starts_with("cannot open the journal: Corruption"));
 }
 
 BOOST_AUTO_TEST_CASE(a_refused_second_opening_leaves_the_log_alone) {
@@ -222,24 +268,6 @@ BOOST_AUTO_TEST_CASE(checkpoints_made_during_writes_hold_all_that_came_before) {
     journal->checkpoint(parent.path() / "copy");
     BOOST_TEST(check_chain(Store(parent.path() / "copy", "secret"), "run_a").seq >= before);
   }
-}
-
-BOOST_AUTO_TEST_CASE(concurrent_commits_are_announced_in_their_order) {
-  constexpr int kCommits = 3000;
-  std::vector<int> heard;
-  for (int number = 0; number < kCommits; ++number) {
-    Batch batch(journal->latest());
-    batch.put("k", std::to_string(number));
-    journal->commit(std::move(batch), [&heard, number](const Result<>&) {
-      // Slow enough for the next group to be on disk before this one has been told.
-      if (number % 100 == 0) std::this_thread::sleep_for(Millis(1));
-      heard.push_back(number);
-    });
-    if (number % 30 == 0) std::this_thread::sleep_for(std::chrono::microseconds(100));
-  }
-  journal->close();
-  BOOST_TEST(heard.size() == static_cast<std::size_t>(kCommits));
-  BOOST_TEST(std::ranges::is_sorted(heard));
 }
 
 BOOST_AUTO_TEST_CASE(another_secret_or_a_later_format_is_refused) {
