@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
+#include <functional>
 #include <memory>
 
 #include "config/cluster_settings.hpp"

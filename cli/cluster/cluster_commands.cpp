@@ -66,11 +66,12 @@ int show_cluster(const Invocation& invocation) {
   return status.leader ? 0 : 1;
 }
 
-int forget_replica(const Invocation& invocation) {
+int forget_node(const Invocation& invocation) {
   const std::string name = invocation.text("NAME");
   const JsonDoc answer =
       Client(invocation, Client::Need::running_server).call("cluster.forget", json_object("name", name));
-  invocation.print(answer.json(), fmt::format("\"{}\" no longer counts towards the quorum.", name));
+  invocation.print(answer.json(),
+                   fmt::format("\"{}\" is forgotten, and no longer counts towards a quorum.", name));
   return 0;
 }
 
@@ -104,9 +105,9 @@ void add_cluster_commands(Commands& commands) {
                       show_cluster,
                       "helix cluster status --json"});
   commands.push_back({"cluster forget",
-                      "Drop a replica that is gone for good from the quorum",
-                      {{"NAME", "The absent replica's name", Parameter::Kind::required}},
-                      forget_replica,
+                      "Drop a node that is gone for good from the list and the quorum",
+                      {{"NAME", "The absent node's name", Parameter::Kind::required}},
+                      forget_node,
                       "helix cluster forget c"});
   commands.push_back({"cluster detach",
                       "Make a stopped replica's data folder a single node's",
