@@ -48,7 +48,7 @@ def read_until(connection: socket.socket, mark: bytes, seen: bytes = b"") -> byt
 
 
 def watching_writes(folder: Path) -> io.FileIO:
-    """Reading it waits for a write to a file of the folder, and gives inotify's report, with the file's name."""
+    """Reading it waits for a write to a file of the folder, and gives a report that names the file."""
     libc, in_modify = ctypes.CDLL(None), 2
     reports = io.FileIO(libc.inotify_init1(os.O_CLOEXEC))
     if libc.inotify_add_watch(reports.fileno(), bytes(folder), in_modify) < 0:

@@ -264,7 +264,7 @@ def erasure(helix: Helix, size: int) -> Figures:
     tagged = helix.rpc_text("run.create", agent_id="agt_ticking", goal="Keep notes.", subject_ids=["pat"])
     helix.load(ticking, CLIENTS, runs=9 * size)
     helix.load(Job(tagged, ticking.follow), CLIENTS, runs=size)
-    # Each run is in the answer twice, in both SDKs' shapes. Python would take longer to parse it than Helix to send it.
+    # Each run is in the answer twice. Python would take longer to parse that than Helix does to send it.
     export = Job(helix.rpc_text("subject.export", subject_id="pat"), marks={'"type":"run.ended"': 2 * size})
     yield "`subject.export`, ms", helix.load(export, 1, runs=1).seconds * 1e3
     yield "`subject.erase`, ms", ms(lambda: helix.rpc("subject.erase", subject_id="pat", mode="hard_delete"))
