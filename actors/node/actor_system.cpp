@@ -6,11 +6,14 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/openssl/manager.hpp>
+#include <caf/policy/unprofiled.hpp>
 #include <caf/scheduler/coordinator.hpp>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
 #include <thread>
 
 #include "actors/node/shells.hpp"
-#include "actors/node/work_queue.hpp"
 #include "config/cluster_settings.hpp"
 #include "protocol/base/file.hpp"
 
@@ -30,6 +33,62 @@ extern "C" int SSL_get_error(const SSL* s, int ret_code) {  // NOLINT(readabilit
 }
 
 namespace helix::actors {
+namespace {
+
+/// CAF's scheduling policy: one queue for all workers, which sleep while it is empty. CAF's work stealing
+/// polls, which costs a third of a core when idle. Its work sharing wakes a thread for every message, though
+/// a run's messages mostly form a chain that one worker follows sooner than another could wake. So here a
+/// worker that queues the only job takes it itself, and an actor must not wait for one that it has just sent
+/// to.
+class WorkQueue : public caf::policy::unprofiled {
+ public:
+  // NOLINTBEGIN(readability-identifier-naming): CAF's names
+  struct coordinator_data {
+    explicit coordinator_data(caf::scheduler::abstract_coordinator* /*owner*/) {}
+    std::mutex mutex;
+    std::condition_variable filled;
+    std::deque<caf::resumable*> jobs;
+  };
+  struct worker_data {
+    explicit worker_data(caf::scheduler::abstract_coordinator* /*owner*/) {}
+  };
+  // NOLINTEND(readability-identifier-naming)
+
+  void central_enqueue(auto* coordinator, caf::resumable* job) {
+    coordinator_data& queue = coordinator->data();
+    std::unique_lock lock(queue.mutex);
+    queue.jobs.push_back(job);
+    if (is_worker() && queue.jobs.size() == 1) return;
+    lock.unlock();
+    queue.filled.notify_one();
+  }
+  void external_enqueue(auto* worker, caf::resumable* job) { central_enqueue(worker->parent(), job); }
+  void internal_enqueue(auto* worker, caf::resumable* job) { central_enqueue(worker->parent(), job); }
+  void resume_job_later(auto* worker, caf::resumable* job) { central_enqueue(worker->parent(), job); }
+
+  caf::resumable* dequeue(auto* worker) {
+    is_worker() = true;
+    coordinator_data& queue = worker->parent()->data();
+    std::unique_lock lock(queue.mutex);
+    queue.filled.wait(lock, [&queue] { return !queue.jobs.empty(); });
+    caf::resumable* job = queue.jobs.front();
+    queue.jobs.pop_front();
+    return job;
+  }
+
+  void foreach_resumable(auto* /*worker*/, auto /*visit*/) {}
+  void foreach_central_resumable(auto* coordinator, auto visit) {
+    for (caf::resumable* job : std::exchange(coordinator->data().jobs, {})) visit(job);
+  }
+
+ private:
+  static bool& is_worker() {
+    thread_local bool flag = false;
+    return flag;
+  }
+};
+
+}  // namespace
 
 std::shared_ptr<caf::actor_system> start_actor_system(const config::ClusterConfig* cluster) {
   struct Config : caf::actor_system_config {

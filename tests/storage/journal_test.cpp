@@ -259,8 +259,9 @@ BOOST_AUTO_TEST_CASE(a_refused_second_opening_leaves_the_log_alone) {
 
 BOOST_AUTO_TEST_CASE(checkpoints_made_during_writes_hold_all_that_came_before) {
   std::atomic<std::uint64_t> written = 0;
-  const std::jthread writer([&](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); ++written) write("run_a", {std::string(900, 'x')});
+  std::atomic<bool> enough = false;
+  std::thread writer([&] {
+    for (; !enough; ++written) write("run_a", {std::string(900, 'x')});
   });
   for (int round = 0; round < 8; ++round) {
     const TempDir parent;
@@ -268,6 +269,8 @@ BOOST_AUTO_TEST_CASE(checkpoints_made_during_writes_hold_all_that_came_before) {
     journal->checkpoint(parent.path() / "copy");
     BOOST_TEST(check_chain(Store(parent.path() / "copy", "secret"), "run_a").seq >= before);
   }
+  enough = true;
+  writer.join();
 }
 
 BOOST_AUTO_TEST_CASE(another_secret_or_a_later_format_is_refused) {
