@@ -6,6 +6,7 @@
 #include "tests/support.hpp"
 #include "tests/workspace/fixture.hpp"
 #include "workspace/git/gc.hpp"
+#include "workspace/git/layout.hpp"
 
 using namespace helix;
 using namespace helix::workspace;
@@ -96,8 +97,8 @@ BOOST_AUTO_TEST_CASE(what_a_crash_leaves_is_mended) {
   const std::string base = start().commit;
   const fs::path tree = Worktree(mirror(), base).path();
   write_file(tree / "a", "half");
-  write_file(tree.parent_path() / "index", "torn");
-  write_file(tree.parent_path() / "index.lock", "");
+  write_file(tree.parent_path() / layout::kIndex, "torn");
+  write_file((tree.parent_path() / layout::kIndex).string() + ".lock", "");
   write_file(mirror().path() / "refs/helix/run/attempt-1.lock", "");
   const Worktree again(mirror(), base);
   BOOST_TEST(again.path() == tree);

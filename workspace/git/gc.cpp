@@ -29,7 +29,9 @@ bool empty_pool(const Mirror& mirror, Collected& collected, const std::stop_toke
     if (!lease || !fs::exists(slot / "tree")) continue;
     collected.bytes += bytes_below(slot);
     ++collected.worktrees;
-    fs::remove(slot / "index");
+    for (const fs::path& file : fs::directory_iterator(slot)) {
+      if (fs::is_regular_file(file)) fs::remove(file);
+    }
     remove_tree(slot / "tree");
   }
   return all_idle;

@@ -7,9 +7,11 @@
 namespace helix::workspace::layout {
 
 inline constexpr std::string_view kMirrors = "mirrors";  ///< in the data folder; the rest are in a mirror
-inline constexpr std::string_view kPool = "pool";        ///< N/tree and N/index for each worktree
-inline constexpr std::string_view kAuthor = "author";    ///< the user's name and address, a line each
-inline constexpr std::string_view kTags = "tags";        ///< the user's tags, in the form of packed-refs
+inline constexpr std::string_view kPool = "pool";        ///< N/tree and an index for each worktree
+/// So that no version trusts the files that another checked out.
+inline constexpr std::string_view kIndex = "index-" HELIX_VERSION;
+inline constexpr std::string_view kAuthor = "author";  ///< the user's name and address, a line each
+inline constexpr std::string_view kTags = "tags";      ///< the user's tags, in the form of packed-refs
 inline constexpr std::string_view kUserGitDir = "user-git-dir";
 inline constexpr std::string_view kKeptRefs = "refs/helix/";
 inline constexpr std::string_view kStamps = "stamps";  ///< in a cluster, a file for each ref that may move

@@ -33,10 +33,10 @@ fs::path lease_slot(const Mirror& mirror, Descriptor& lease) {
     if (!held) continue;
     lease = std::move(*held);
     fs::create_directory(slot / "tree");
-    fs::remove(slot / "index.lock");
+    const fs::path index = slot / layout::kIndex;
+    fs::remove(index.string() + ".lock");
     // A damaged index costs one full checkout.
-    if (!attempt([&] { git::make(git_index_open, (slot / "index").c_str()); }).ok())
-      fs::remove(slot / "index");
+    if (!attempt([&] { git::make(git_index_open, index.c_str()); }).ok()) fs::remove(index);
     return slot;
   }
   fail(Code::ceiling_exceeded, "all {} worktrees of this repository are in use", kMaxWorktrees);
@@ -294,6 +294,8 @@ Worktree::Worktree(Mirror mirror, const std::string& commit, const std::stop_tok
     : mirror_(std::move(mirror)), slot_(lease_slot(mirror_, lease_)), files_(slot_ / "tree") {
   reset(commit, stop);
 }
+
+fs::path Worktree::index_path() const { return slot_ / layout::kIndex; }
 
 void Worktree::reset(const std::string& commit, const std::stop_token& stop) {
   Tracker(*this, stop).reset(commit);

@@ -23,7 +23,7 @@ class Worktree {
   /// The commit of the last `reset` or `snapshot`.
   const std::string& head() const { return head_; }
   /// A git index of `head`.
-  fs::path index_path() const { return slot_ / "index"; }
+  fs::path index_path() const;
 
   /// Makes the folder hold exactly the files of `commit`. Everything else goes, ignored files too, so
   /// this is also how an attempt is rolled back. It writes only what differs.
