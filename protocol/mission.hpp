@@ -32,6 +32,8 @@ struct MissionInputs {
   std::map<std::string, std::string> env;
   /// In a cluster, the mission's home: the node whose disk `repo` is on. Admission fills it in.
   std::optional<std::string> node;
+  /// It fills this in too, so that another node can tell whether it sees the very same folder.
+  std::optional<std::string> folder_id;
 
   void fields(auto&& f) {
     f("repo", repo, kRequired);
@@ -49,6 +51,7 @@ struct MissionInputs {
     f("no_sandbox", no_sandbox);
     f("env", env);
     f("node", node);
+    f("folder_id", folder_id);
   }
   void validate() const;
 };

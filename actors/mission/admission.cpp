@@ -58,6 +58,7 @@ void admit_mission(const Call& call, RunRequest& request) {
       inputs.node = from_json<std::optional<std::string>>(JsonDoc(earlier->metadata)["node"]);
     const Home home = find_home(cluster->mesh(), inputs, is_owner, call.via);
     inputs.node = home.node;
+    inputs.folder_id = home.folder_id;
     root = home.root;
   } else {
     if (inputs.node) fail(Code::invalid_params, "a node can be named only in a cluster");

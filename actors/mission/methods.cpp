@@ -28,7 +28,8 @@ void answer_about_change(const Call& call, Json (*shape)(const typename Job::Rep
   const auto run = call.named<Run>("run_id");
   const MissionState state = state_of(call.rows, run);
   const Job job{change_of(state, run.is_live(), call.param<std::optional<int>>("attempt"))};
-  Site site{new_id("job"), {.repo = state.survey->root, .node = state.inputs.node}};
+  Site site{new_id("job"),
+            {.repo = state.survey->root, .node = state.inputs.node, .folder_id = state.inputs.folder_id}};
   site.root = state.survey->root;
   site.mirror = mirror_of(*state.survey);
   Crew& crew = *call.services.crew;

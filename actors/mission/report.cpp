@@ -101,6 +101,8 @@ std::string the_plan(const MissionState& state) {
   return out;
 }
 
+constexpr double kLeastShownUsd = 0.0001;
+
 std::string the_attempts(const MissionState& state, double cost_usd) {
   std::string out =
       "\n## Attempts\n\n| Attempt | Phase | Strategy | Outcome | Cost | Time |\n|---|---|---|---|---|---|\n";
@@ -109,11 +111,15 @@ std::string the_attempts(const MissionState& state, double cost_usd) {
                        prose(attempt.strategy), attempt.accepted ? "accepted" : "refused",
                        prose(attempt.reason), attempt.cost_usd(), attempt.seconds);
   }
-  return out +
-         fmt::format(
-             "\nThe mission cost ${:.4f}. Bidding cost ${:.4f} of that ({:.1f}%), and planning ${:.4f}.\n",
-             cost_usd, state.bidding_cost_usd, cost_usd > 0 ? 100 * state.bidding_cost_usd / cost_usd : 0,
-             state.planning_cost_usd);
+  out += fmt::format(
+      "\nThe mission cost ${:.4f}. Bidding cost ${:.4f} of that ({:.1f}%), and planning ${:.4f}.\n", cost_usd,
+      state.bidding_cost_usd, cost_usd > 0 ? 100 * state.bidding_cost_usd / cost_usd : 0,
+      state.planning_cost_usd);
+  double unseen = cost_usd - state.bidding_cost_usd - state.planning_cost_usd;
+  for (const Attempt& attempt : state.attempts) unseen -= attempt.cost_usd();
+  if (unseen >= kLeastShownUsd)
+    out += fmt::format("${:.4f} went on work that was cut off, or was set aside for it.\n", unseen);
+  return out;
 }
 
 std::string the_nodes(const MissionState& state) {

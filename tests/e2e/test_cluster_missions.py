@@ -44,14 +44,16 @@ class Machine(Loopback):
         hidden = [node.folder for node in self.town.nodes if node.name != self.name]
         hidden += [] if self.name in self.town.users else [self.town.user]
         script = "".join(f"mount -t tmpfs none {shlex.quote(str(path))}; " for path in hidden)
-        return ("unshare", "-Urm", "sh", "-ec", script + 'exec "$@"', "sh")
+        script += "" if self.name in self.town.neighbours else f"hostname {self.name}; "
+        return ("unshare", "-Urmu", "sh", "-ec", script + 'exec "$@"', "sh")
 
 
 class Town(Cluster):
-    """Replicas have no slots and executors one. The checkout is on the nodes in `users`."""
+    """Replicas have no slots and executors one. The checkout is on the nodes in `users`. Each seems to be a
+    machine of its own, except that the `neighbours` share one."""
 
-    def __init__(self, folder, replicas=1, executors=1, users=("a",)):
-        self.user, self.users = folder / "user", set(users)
+    def __init__(self, folder, replicas=1, executors=1, users=("a",), neighbours=()):
+        self.user, self.users, self.neighbours = folder / "user", set(users), set(neighbours)
         self.user.mkdir()
         (self.user / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
         self.env = {"HOME": str(self.user), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
@@ -227,7 +229,10 @@ def test_a_command_on_a_killed_executor_is_paid_for_and_done_again(tmp_path):
         assert town.show(result) == "x2" and len(result["attempts"]) == 1
         assert result["cost_usd"] == pytest.approx(0.4 + 0.1)
         assert town.journey(run_id) == ["x1", "-x1", "x2"]
-        assert "It left `x1`: the node was lost" in town["a"].cli("report", run_id).stdout
+        report = town["a"].cli("report", run_id).stdout
+        assert (
+            "It left `x1`: the node was lost" in report and "$0.4000 went on work that was cut off" in report
+        )
 
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
@@ -353,6 +358,23 @@ def test_a_mission_outlives_its_leader_and_home_and_their_disk(tmp_path):
         town.leader().json("gc", "--older-than", "1ms")
         assert [town.refs(node.name) for node in town.nodes] == [{}] * 4
         assert not list((town["x1"].data / "mirrors").glob("*"))
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_node_on_the_homes_machine_stands_in_for_it(tmp_path, tied):
+    with Town(tmp_path, replicas=3, users="abc", neighbours="abc") as town:
+        grant = f'[repos."{town.repo.path}"]\nenv = ["LANG"]\n' if tied else ""
+        town.begin(command("fix", GATED_FIX), grant)
+        old = town.leader()
+        run_id = town.launch()
+        assert town.api.until(run_id, "attempt.placed")["node"] == (old.name if tied else "x1")
+        eventually(town.is_at_gate)
+        old.kill()
+        for node in town.nodes:
+            town.open_gate(node.name)
+        assert town.show(town.verified(run_id)) in (set("abc") - {old.name} if tied else {"x1"})
+        assert town.leader().cli("apply", run_id).returncode == 0
+        assert (town.repo.path / "where.txt").exists()
 
 
 def test_work_is_not_journaled_until_a_majority_has_it(tmp_path):

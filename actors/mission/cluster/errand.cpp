@@ -48,7 +48,13 @@ class Errand : Agency {
 
  private:
   Site& site() { return order_.site; }
-  const std::string& home() { return *site().inputs.node; }
+  const std::string& home() const { return home_; }
+  /// A job that any node can do needs no stand-in.
+  void look_for_home() {
+    const bool needs_home =
+        needs_.place == Place::home || (needs_.place == Place::slot && !needs_.tie.empty());
+    home_ = needs_home ? acting_home(mesh, site().inputs) : site().inputs.node.value();
+  }
   const std::string& mirror() { return site().mirror; }
   bool runs_tests_away(const Seat& seat) {
     return seat.node != home() && (needs_.place == Place::slot || needs_.place == Place::home_first);
@@ -116,6 +122,7 @@ class Errand : Agency {
   Seat await_seat() {
     if (needs_.place == Place::slot) return await_slot();
     for (;; pause(home_is_absent())) {
+      look_for_home();
       std::vector nodes{needs_.place == Place::leader ? self_.name : home()};
       if (needs_.place == Place::home_first)
         std::ranges::move(seating.candidates(lane_.first, home(), false), std::back_inserter(nodes));
@@ -132,6 +139,7 @@ class Errand : Agency {
   Seat await_slot() {
     const bool is_tied = !needs_.tie.empty();
     for (;;) {
+      look_for_home();
       if (tenancy_.losses >= kMaxLossesPerAttempt)
         fail(Code::ceiling_exceeded, "its node was lost {} times", kMaxLossesPerAttempt);
       const auto seat = seating.claim(lane_, home(), is_tied);
@@ -184,7 +192,7 @@ class Errand : Agency {
       if (is_on_trial) shipment.commits.push_back(site().yardstick.value().commit);
       if (progress == Seating::Progress::none && !site().base.empty()) {
         shipment.commits.push_back(site().base);
-        shipment.in_full = seat.node != home();
+        shipment.in_full = seat.node != site().inputs.node;
         shipment.refs = {base_ref(site().base), {fmt::format("{}/{}", kLentRefs, seat.visit), site().origin}};
       }
       ask_node(mesh, seat.node, shipment);
@@ -273,6 +281,7 @@ class Errand : Agency {
   const std::stop_token stop_;
   Needs needs_;
   Peer self_;
+  std::string home_;
   std::string waits_for_;
 };
 
