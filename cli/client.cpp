@@ -111,7 +111,8 @@ void Client::connect(Need need) {
           "ends it");
     }
   }
-  if (!server && need == Need::running_server) fail(Code::lifecycle_conflict, "no server is running");
+  if (!server && need == Need::running_server)
+    fail(Code::lifecycle_conflict, "no server is running on the data folder {}", data.string());
   server_ = server ? std::move(*server) : start_server(data, config);
   if (token != nullptr) server_.token = trim(token);
 }

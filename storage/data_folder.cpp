@@ -71,6 +71,7 @@ bool DataFolder::is_held(const fs::path& path) {
 }
 
 std::optional<std::string> DataFolder::public_key_in(const fs::path& path) {
+  if (fs::exists(path / kClusterKeyFile)) return std::string(trim(read_file(path / kClusterKeyFile)));
   if (!fs::exists(path / "node.key")) return std::nullopt;
   return to_base64(public_key_of(hmac_sha256(kept_secret(path / "node.key"), kSigning)));
 }

@@ -12,6 +12,9 @@ namespace helix::storage {
 inline constexpr std::string_view kUnfinishedCopy = "copy.unfinished";
 inline constexpr std::string_view kFinishedCopy = "copy.finished";
 
+/// Marks an executor's folder, and holds the public key of its cluster.
+inline constexpr std::string_view kClusterKeyFile = "cluster.pub";
+
 /// A data folder, held by one server at a time, and the secrets that it keeps outside the journal.
 class DataFolder {
  public:
@@ -23,7 +26,7 @@ class DataFolder {
   /// Whether a server holds the folder now. Asking does not get in the way of one that is starting.
   static bool is_held(const fs::path& path);
 
-  /// The public key of a folder's node, without holding the folder; none if no server has used it.
+  /// The public key of a folder's node or cluster, without holding the folder; none if no server has used it.
   static std::optional<std::string> public_key_in(const fs::path& path);
 
   const fs::path& path() const { return path_; }

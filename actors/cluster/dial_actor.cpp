@@ -49,10 +49,11 @@ MeshActor dial(caf::actor_system& system, const Address& address) {
           },
           [&](const caf::error& error) {
             reached =
-                Error(Code::internal, error == caf::sec::request_timeout
-                                          ? "it does not answer"
-                                          : "the TLS handshake failed; both certificates must be valid, "
-                                            "and from one `helix cluster certs` folder");
+                Error(Code::internal,
+                      error == caf::sec::request_timeout
+                          ? "it does not answer"
+                          : "the TLS handshake failed: it is restarting, or this is not its [cluster] port, "
+                            "or the two certificates are not from one `helix cluster certs` folder");
           });
   self->send_exit(middleman, caf::exit_reason::user_shutdown);
   return reached.value();

@@ -9,6 +9,9 @@
 namespace helix::actors {
 namespace {
 
+/// Long enough to dial a peer that is up, and hear from it.
+constexpr Millis kFirstGreetings{600};
+
 /// What every node takes from the leader.
 struct ClusterIdentity {
   std::string owner_token;
@@ -43,7 +46,9 @@ class ClusterMember final : public Member {
         config_(services.settings->config()->cluster.value()),
         name_(std::move(name)),
         hooks_(std::move(hooks)),
-        public_key_(services.data->public_key()),
+        signer_(config_.role == NodeRole::replica || fs::exists(key_file())
+                    ? storage::DataFolder::public_key_in(services.data->path()).value()
+                    : ""),
         mesh_(spawn_mesh(
             system, config_, [this] { return describe(); }, problems_)) {
     if (config_.role == NodeRole::replica && !config_.etcd.empty())
@@ -55,9 +60,12 @@ class ClusterMember final : public Member {
   }
 
   void start() override {
-    mesh_->open();
+    mesh_->open([this](const Hello& hello) { refuse_rival(hello); });
     if (replica_) return replica_->start();
     if (config_.role == NodeRole::executor) return;
+    // If a peer is a replica, this one must find out before it has written anything.
+    if (!config_.peers.empty()) std::this_thread::sleep_for(kFirstGreetings);
+    if (has_rival_) return;
     hooks_.lead();
     leads_alone_ = true;
     mesh_->announce();
@@ -81,13 +89,15 @@ class ClusterMember final : public Member {
 
   std::string public_key() const override {
     const std::lock_guard lock(mutex_);
-    return public_key_;
+    return signer_;
   }
 
   std::optional<std::string> leader() const override {
     if (term() > 0) return name_;
     // One that has been deposed is about to start again, which would cut off whatever it forwarded.
     if (replica_ && replica_->has_led()) return std::nullopt;
+    // Until it has joined, its owner token is not the cluster's.
+    if (config_.role == NodeRole::replica && (!replica_ || replica_->journal().empty())) return std::nullopt;
     const auto peers = mesh_->peers();
     const auto newest = std::ranges::max_element(peers, {}, &Peer::term);
     return newest != peers.end() && newest->term > 0 ? std::optional(newest->name) : std::nullopt;
@@ -95,7 +105,8 @@ class ClusterMember final : public Member {
 
   Error no_leader() const override {
     const auto problems = problems_.lines();
-    return make_error(Code::internal, "no_quorum: {} knows of no leader, so nothing was done{}{}", name_,
+    return make_error(Code::internal, "no_quorum: {} {}, so nothing was done{}{}", name_,
+                      state() == NodeState::joining ? "has not joined the cluster yet" : "knows of no leader",
                       problems.empty() ? "" : ": ", fmt::join(problems, "; "));
   }
 
@@ -111,7 +122,10 @@ class ClusterMember final : public Member {
     const auto add = [&](const Peer& peer, NodeState state) {
       nodes[peer.name] = {peer.name, peer.role, state, peer.address, peer.version, peer.slots};
     };
-    for (const auto& [name, peer] : lost()) add(peer, NodeState::absent);
+    const Roster roster = replica_ ? replica_->roster() : Roster{};
+    for (const auto& [name, peer] : lost()) {
+      if (peer.role == NodeRole::executor || !replica_ || roster.contains(name)) add(peer, NodeState::absent);
+    }
     add(own, state_of(own));
     for (const Peer& peer : mesh_->peers()) {
       // One that has frozen says that it leads until its link is dropped.
@@ -123,7 +137,6 @@ class ClusterMember final : public Member {
             name_, peer.name));
       }
     }
-    const Roster roster = replica_ ? replica_->roster() : Roster{};
     for (const auto& [name, progress] : roster) {
       NodeStatus& node = nodes.try_emplace(name, NodeStatus{.name = name}).first->second;
       if (!progress.copying) node.behind = furthest(roster).position - progress.position;
@@ -158,14 +171,28 @@ class ClusterMember final : public Member {
   Hello describe() const {
     Hello hello{{name_, config_.role, config_.listen, HELIX_VERSION,
                  config_.slots.value_or(static_cast<int>(std::thread::hardware_concurrency())), term()}};
+    hello.signer = public_key();
     if (config_.role == NodeRole::executor) return hello;
     hello.journal = replica_ ? replica_->journal() : public_key();
     hello.has_journal = !hello.journal.empty();
+    if (!hello.has_journal) hello.signer.clear();
+    hello.problem = problems_.line(kReplicaSubject);
     const std::lock_guard lock(mutex_);
     if (const auto config = services_.settings->config(); config != digested_.first)
       digested_ = {config, shared_settings_digest(*config)};
     hello.settings = digested_.second;
     return hello;
+  }
+
+  fs::path key_file() const { return services_.data->path() / storage::kClusterKeyFile; }
+
+  void refuse_rival(const Hello& listed) {
+    if (replica_ || config_.role != NodeRole::replica || listed.role != NodeRole::replica) return;
+    has_rival_ = true;
+    hooks_.quit(
+        make_error(Code::invalid_params,
+                   "[cluster] has no `etcd`, which several replicas need, and its peer {} is a replica too",
+                   listed.name));
   }
 
   void hear(const Peer& peer, bool linked) {
@@ -186,12 +213,16 @@ class ClusterMember final : public Member {
   }
 
   void adopt(const ClusterIdentity& identity) {
+    if (public_key().empty()) {
+      write_file_durably(key_file(), identity.public_key + '\n');
+      const std::lock_guard lock(mutex_);
+      signer_ = identity.public_key;
+    }
+    if (identity.public_key != public_key()) return;
     if (identity.owner_token != services_.data->owner_token()) {
       write_file_durably(services_.data->path() / "owner.token", identity.owner_token + '\n');
       return hooks_.restart("it has taken the cluster's owner token");
     }
-    const std::lock_guard lock(mutex_);
-    public_key_ = identity.public_key;
     identified_ = true;
   }
 
@@ -201,11 +232,12 @@ class ClusterMember final : public Member {
   const NodeHooks hooks_;
   Problems problems_;
   std::atomic<bool> leads_alone_ = false;
+  std::atomic<bool> has_rival_ = false;
   std::atomic<bool> identified_ = false;
   WorkerPool errands_{1};
 
   mutable std::mutex mutex_;
-  std::string public_key_;
+  std::string signer_;  ///< empty until an executor first meets a leader
   std::map<std::string, Peer> lost_;
   mutable std::pair<std::shared_ptr<const config::Config>, std::string> digested_;
 

@@ -25,7 +25,8 @@ class CafMesh final : public Links {
         problems_(problems),
         actor_(system.spawn([this](MeshActor::pointer self) { return behave(self); })) {}
 
-  void open() override {
+  void open(std::function<void(const Hello&)> listed) override {
+    listed_ = std::move(listed);
     const Address address = read_address(config_.listen);
     if (!caf::openssl::publish(actor_, address.port, address.host.c_str(), true)) {
       fail(Code::invalid_params, "[cluster] cannot listen on {}: it is in use, or not this machine's",
@@ -142,6 +143,7 @@ class CafMesh final : public Links {
   }
 
   void hear(const Hello& hello, const MeshActor& other) {
+    if (hello.name != self().name && was_dialled(other.address())) listed_(hello);
     if (!agree_on_link(hello, other)) return;
     const auto known = links_.find(hello.name);
     auto refusal = link_refusal(describe_(), hello);
@@ -151,6 +153,9 @@ class CafMesh final : public Links {
     }
     if (!hello.refusal.empty()) refusal = hello.refusal;
     if (refusal) return refuse(hello, other, *refusal);
+    const std::string theirs = "at " + hello.name;
+    hello.problem.empty() ? problems_.clear(theirs)
+                          : problems_.note(theirs, hello.name + ": " + hello.problem);
     const bool is_new = known == links_.end();
     if (!is_new && known->second.other_end == 0) known->second.other_end = hello.own_end;
     if (!is_new && known->second.peer == hello) return;
@@ -223,6 +228,11 @@ class CafMesh final : public Links {
     return link_of(actor) != nullptr;
   }
 
+  bool was_dialled(const caf::actor_addr& actor) {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::any_of(dialled_, [&](const auto& each) { return each.second == actor; });
+  }
+
   void keep_dialling(const std::string& peer) {
     std::minstd_rand random(std::random_device{}());
     caf::actor_addr reached;
@@ -242,6 +252,10 @@ class CafMesh final : public Links {
       }
       problems_.clear(peer);
       reached = dialled.value().address();
+      {
+        const std::lock_guard lock(mutex_);
+        dialled_[peer] = reached;
+      }
       if (reached != actor_.address()) greet(dialled.value());
       std::this_thread::sleep_for(kGreetingInterval);
     }
@@ -253,9 +267,11 @@ class CafMesh final : public Links {
   Problems& problems_;
   std::map<std::string, Service> services_;
   std::vector<Watcher> watchers_;
+  std::function<void(const Hello&)> listed_;
 
   mutable std::mutex mutex_;  ///< held by the actor to change `links_`, and by others to read it
   std::map<std::string, Link> links_;
+  std::map<std::string, caf::actor_addr> dialled_;  ///< by address, and under the mutex
   std::uint64_t calls_ = 0;
   std::uint64_t ends_ = 0;
   MeshActor::pointer self_ = nullptr;

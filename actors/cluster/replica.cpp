@@ -14,15 +14,16 @@ namespace {
 constexpr Millis kStepPause{100};
 constexpr Millis kReportInterval{500};
 constexpr Millis kTrimInterval{2000};
-/// An empty node leaves the founding for this long to one that has data.
-constexpr Millis kFoundingDelay{1000};
+/// An empty node leaves the founding for this long to one that has data, which waits half as long to hear
+/// from its peers.
+constexpr Millis kFoundingDelay{1200};
+constexpr Millis kProbeInterval{2000};
 /// Long enough for a replica to start its process again.
 constexpr Millis kLongestWithoutQuorum{1000};
 constexpr std::chrono::seconds kLongestStuck{3};
 constexpr std::chrono::seconds kPurgeGrace{20};
 constexpr std::int64_t kBytesAtOnce = 4 << 20;
 constexpr std::int64_t kMaxEntriesAtOnce = 128;
-const std::string kReplicaSubject = "replica";
 
 bool has_events(const storage::Reader& rows) {
   bool found = false;
@@ -70,6 +71,7 @@ void Replica::start() {
 
 Replica::Next Replica::step() {
   purge_if_asked();
+  probe_etcd();
   const Next next = term_ ? lead() : mark_ ? follow() : join();
   problems_.clear(kReplicaSubject);
   return next;
@@ -87,18 +89,27 @@ Replica::Next Replica::join() {
   }
   if (view.journal.empty()) {
     if (!empty_since_) empty_since_ = now();
-    if (!has_events(store_) && now() - *empty_since_ < kFoundingDelay) return Next::pause;
+    if (now() - *empty_since_ < kFoundingDelay / (has_events(store_) ? 2 : 1)) return Next::pause;
+    for (const Peer& peer : mesh_.peers()) {
+      if (!peer.has_journal) continue;
+      if (!log_.read().journal.empty()) return Next::go_on;
+      fail(Code::internal,
+           "{} keeps a journal that this etcd does not know: both need the same `etcd` and `etcd_prefix`",
+           peer.name);
+    }
     if (!mark) store_.write({mark_row(first_mark())});
     log_.found(stored_mark(store_).value().journal);
     return Next::go_on;
   }
   if (mark) store_.write({mark_row(std::nullopt)});  // another node founded it first
   if (!has_events(store_)) return copy(view);
-  fail(
-      Code::invalid_params,
-      "{} has data of its own, and the cluster in etcd was founded from another folder: give this replica an "
-      "empty one, or found a new cluster from this one under another etcd_prefix",
-      services_.data->path().string());
+  fail(Code::invalid_params,
+       "{} has data of its own, and the cluster in etcd was founded from another folder. To keep this data, "
+       "stop "
+       "the other replicas, empty their folders, give all a new etcd_prefix, and start this one first. To "
+       "join "
+       "without it, give this replica another, empty folder",
+       services_.data->path().string());
 }
 
 Replica::Next Replica::follow() {
@@ -123,10 +134,13 @@ LogView Replica::catch_up() {
   LogView view = log_.read(mark_->position, asked);
   if (view.journal != mark_->journal) {
     fail(Code::invalid_params,
-         "{} is a replica of a cluster that this etcd does not know: check `etcd` and `etcd_prefix`; if "
-         "etcd's "
-         "data is lost, `helix cluster detach` lets this folder found a new cluster",
-         services_.data->path().string());
+         "{} is a replica, at entry {}, of a cluster that this etcd does not know: check `etcd` and "
+         "`etcd_prefix`. {}",
+         services_.data->path().string(), mark_->position,
+         view.journal.empty()
+             ? "If etcd's data is lost, run `helix cluster detach` on the one replica that has the "
+               "highest entry, and empty the others' folders"
+             : "If the cluster has been founded anew, empty this folder");
   }
   note_roster(view.roster);
   annexes_.trim(view.trimmed);
@@ -264,6 +278,15 @@ void Replica::report(const LogView& view) {
   reported_at_ = now();
   store_.sync();
   log_.report(name_, progress);
+}
+
+void Replica::probe_etcd() {
+  if (now() - probed_at_ < kProbeInterval) return;
+  probed_at_ = now();
+  etcd_.probe([this](const std::string& url, const std::string& problem) {
+    problem.empty() ? problems_.clear(url)
+                    : problems_.note(url, fmt::format("the etcd member {} {}", url, problem));
+  });
 }
 
 void Replica::purge_if_asked() {

@@ -25,6 +25,10 @@ storage::Changes::value_type mark_row(const std::optional<Mark>& mark) {
 
 bool detach_folder(const fs::path& data) {
   const storage::DataFolder folder(data);
+  if (fs::exists(data / storage::kClusterKeyFile)) {
+    fs::remove(data / "owner.token");
+    return fs::remove(data / storage::kClusterKeyFile);
+  }
   storage::Store store(folder.path() / "journal", folder.blinding_key());
   if (!stored_mark(store)) return false;
   if (const auto asked = stored_number(store, kPurgeRow); asked > stored_number(store, kPurgedRow)) {

@@ -19,8 +19,8 @@ std::optional<Mark> stored_mark(const storage::Reader& rows);
 /// Without a mark, it removes the row.
 storage::Changes::value_type mark_row(const std::optional<Mark>& mark);
 
-/// Makes a replica's data folder, which no server may hold, that of a single node. Returns whether it was a
-/// replica's.
+/// Makes a replica's or an executor's data folder, which no server may hold, that of a single node. Returns
+/// whether it was either.
 bool detach_folder(const fs::path& data);
 
 }  // namespace helix::actors

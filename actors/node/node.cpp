@@ -194,10 +194,17 @@ class RunningNode final : public Node {
   }
 
   /// On its own, it would repeat what the cluster does, and write a second history.
-  Unit refuse_stray_replica() const {
+  Unit refuse_stray_folder() const {
     const config::ClusterConfig* cluster = cluster_config();
     const bool replicates =
         cluster != nullptr && cluster->role == NodeRole::replica && !cluster->etcd.empty();
+    const bool executes = cluster != nullptr && cluster->role == NodeRole::executor;
+    if (!executes && fs::exists(data_.path() / storage::kClusterKeyFile)) {
+      fail(
+          Code::invalid_params,
+          "{} is an executor's data folder: serve it with its [cluster] table, or run `helix cluster detach`",
+          data_.path().string());
+    }
     if (replicates || !stored_mark(journal_.durable())) return {};
     fail(Code::invalid_params,
          "{} is a replica's data folder: serve it with its [cluster] table and `etcd`, or if the cluster is "
@@ -241,7 +248,7 @@ class RunningNode final : public Node {
   storage::DataFolder data_;
   Feed feed_{services_};
   storage::Journal journal_;
-  const Unit checked_ = refuse_stray_replica();  ///< before there are actors to unwind
+  const Unit checked_ = refuse_stray_folder();  ///< before there are actors to unwind
   clients::HttpLoop loop_;
   Models models_{services_};
   Toolbox toolbox_{services_};

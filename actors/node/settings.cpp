@@ -71,6 +71,10 @@ bool Settings::reload() {
     if (spec.kind == ProviderKind::script) clients::check_script(spec.file);
   };
   auto [loaded, problems] = config::load(file_, written_, {check_provider, check_spelling});
+  if (config_ && to_json(loaded.cluster) != to_json(written_.cluster)) {
+    problems.emplace_back("[cluster] has changed, which takes a restart");
+    loaded.cluster = written_.cluster;
+  }
   written_ = loaded;
 
   for (auto& [name, provider] : loaded.providers) provider.api_key = credential(provider.api_key_env);

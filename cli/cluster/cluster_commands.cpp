@@ -77,10 +77,10 @@ int forget_node(const Invocation& invocation) {
 
 int detach_replica(const Invocation& invocation) {
   if (invocation.has("--url"))
-    fail(Code::invalid_params, "detach works on a data folder; run it on the replica's machine");
+    fail(Code::invalid_params, "detach works on a data folder; run it on the node's machine");
   const fs::path data = invocation.data_folder();
   if (!storage::DataFolder::public_key_in(data) || !actors::detach_folder(data))
-    fail(Code::lifecycle_conflict, "{} is not a replica's data folder", data.string());
+    fail(Code::lifecycle_conflict, "{} belongs to no cluster", data.string());
   invocation.print(json_object("data", data.string()),
                    fmt::format("{} is now a single node's folder, and can found a new cluster.\n"
                                "It lacks whatever the old cluster did without it, and must not be served "
@@ -110,7 +110,7 @@ void add_cluster_commands(Commands& commands) {
                       forget_node,
                       "helix cluster forget c"});
   commands.push_back({"cluster detach",
-                      "Make a stopped replica's data folder a single node's",
+                      "Make a stopped node's data folder a single node's",
                       {},
                       detach_replica,
                       "helix cluster detach --data /var/lib/helix"});

@@ -41,7 +41,7 @@ int collect(const Invocation& invocation) {
     if (fs::exists(invocation.data_folder()))
       collected = workspace::collect_garbage(invocation.data_folder(), missions);
     text += fmt::format(
-        "Freed {} of mirrors. Idle worktrees removed: {}. Mirrors of deleted repositories removed: "
+        "Freed {} of mirrors. Idle worktrees removed: {}. Mirrors that are no longer needed removed: "
         "{}.",
         size_text(static_cast<double>(collected.bytes)), collected.worktrees, collected.mirrors);
   }

@@ -11,6 +11,7 @@ namespace {
 /// Short enough for a lease to be renewed through another member when one freezes.
 constexpr Millis kLeasePatience{500};
 constexpr Millis kTransactionPatience{1000};
+constexpr Millis kProbePatience{1500};
 constexpr std::size_t kMaxEtcdAnswerBytes = 256 << 20;
 
 /// The gateway writes 64-bit numbers as strings, and leaves out zeros.
@@ -40,9 +41,8 @@ std::vector<Json> etcd_requests(const std::vector<Etcd::Operation>& operations) 
 Etcd::Etcd(HttpLoop& loop, std::vector<std::string> urls, HttpRequest access)
     : loop_(loop), urls_(std::move(urls)), access_(std::move(access)) {}
 
-JsonDoc Etcd::post(std::string_view path, const Json& body, Millis patience) {
-  std::size_t member = member_;
-  const std::string& url = urls_[member];
+HttpRequest Etcd::request_to(const std::string& url, std::string_view path, const Json& body,
+                             Millis patience) const {
   HttpRequest request = access_;
   request.method = "POST";
   request.url = fmt::format("{}/v3/{}", url.substr(0, url.find_last_not_of('/') + 1), path);
@@ -51,7 +51,12 @@ JsonDoc Etcd::post(std::string_view path, const Json& body, Millis patience) {
   request.body = body.text();
   request.idle_timeout = patience;
   request.max_body_bytes = kMaxEtcdAnswerBytes;
-  const HttpResponse response = loop_.fetch(std::move(request));
+  return request;
+}
+
+JsonDoc Etcd::post(std::string_view path, const Json& body, Millis patience) {
+  std::size_t member = member_;
+  const HttpResponse response = loop_.fetch(request_to(urls_[member], path, body, patience));
   const JsonDoc answer = response.json();
   const JsonView header = answer["result"].exists() ? answer["result"]["header"] : answer["header"];
   if (!response.ok() || !header.exists()) {
@@ -98,6 +103,18 @@ std::chrono::seconds Etcd::renew_lease(std::int64_t lease) {
 
 void Etcd::revoke_lease(std::int64_t lease) {
   post("lease/revoke", json_object("ID", std::to_string(lease)), kLeasePatience);
+}
+
+void Etcd::probe(const std::function<void(const std::string&, const std::string&)>& heard) {
+  for (const std::string& url : urls_) {
+    loop_.send(request_to(url, "maintenance/status", Json::empty_object(), kProbePatience),
+               [heard, url](const HttpResponse& response) {
+                 heard(url, response.ok()            ? ""
+                            : response.status == 404 ? "serves no clients there; is that its peer port?"
+                            : response.fault         ? "cannot be reached"
+                                                     : "is failing: " + response.problem());
+               });
+  }
 }
 
 void Etcd::seek_leader() {

@@ -55,7 +55,12 @@ class Etcd {
   /// After each of etcd's elections it goes round the members once at most.
   void seek_leader();
 
+  /// Asks every member how it is, and does not block. `heard` gets what is wrong with each, or nothing.
+  void probe(const std::function<void(const std::string& url, const std::string& problem)>& heard);
+
  private:
+  HttpRequest request_to(const std::string& url, std::string_view path, const Json& body,
+                         Millis patience) const;
   JsonDoc post(std::string_view path, const Json& body, Millis patience);
 
   HttpLoop& loop_;

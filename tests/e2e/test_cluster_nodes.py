@@ -51,7 +51,7 @@ def test_an_executor_takes_calls_streams_and_keys_for_the_leader(pair):
     }
     exported = executor.folder / "run.jsonl"
     assert executor.cli("export", run, "-o", exported).returncode == 0
-    assert leader.cli("verify", exported).returncode == 0
+    assert [node.cli("verify", exported).returncode for node in pair.nodes] == [0, 0]
 
     reader = Api(executor.url, leader.key("reader", "run.read").token)
     assert reader.rpc("run.get", run_id=run)["id"] == run
@@ -134,11 +134,64 @@ def test_a_caller_with_no_certificate_hears_nothing(pair, tls):
     assert linked(pair["a"]) == ["a", "x1"]
 
 
-def test_two_replicas_without_etcd_are_not_linked(tmp_path):
-    with Cluster(tmp_path, replicas=2, etcd=0) as cluster:
+def test_a_replica_that_forgets_etcd_or_its_prefix_never_leads(tmp_path):
+    with Cluster(tmp_path, replicas=1) as cluster:
         cluster.start()
-        eventually(lambda: "several replicas need the same `etcd`" in problems(cluster["a"]))
-        assert cluster["a"].api.token != cluster["b"].api.token
+        other = cluster.add("b", etcd=[])
+        other.write_config()
+        refused = other.cli("serve", "--listen", other.listen, timeout=60)
+        assert (refused.returncode, "has no `etcd`" in refused.stderr) == (2, True)
+
+        other.table |= {"etcd": [cluster.etcd[0].url], "etcd_prefix": "/helx/"}
+        other.launch()
+        eventually(lambda: "b: a keeps a journal that this etcd does not know" in problems(cluster["a"]))
+        assert other.health() == {"ok": False, "role": "joining"}
+        assert "b has not joined the cluster yet" in other.cli("runs").stderr
+        other.kill()
+        del other.table["etcd_prefix"]
+        assert other.start().token == cluster["a"].api.token
+
+
+def test_an_executor_keeps_to_its_own_cluster(pair):
+    pair.start()
+    leader, executor = pair["a"], pair["x1"]
+    rival = pair.add("b", peers=[])
+    rival.start()
+    leader.kill()
+    executor.kill()
+    executor.launch()
+    eventually(lambda: "b and x1 are not linked: they belong to different clusters" in problems(rival))
+    assert executor.health() == {"ok": False, "role": "executor"}
+    assert rival.api.token.encode() not in executor.stored_bytes()
+
+    # Alone, it would pass for the cluster, whose owner token it has.
+    executor.kill()
+    executor.config.write_text("")
+    refused = executor.cli("serve", "--listen", executor.listen, timeout=60)
+    assert (refused.returncode, "is an executor's data folder" in refused.stderr) == (2, True)
+    executor.json("cluster", "detach")
+    assert leader.api.token.encode() not in executor.stored_bytes()
+    assert executor.start().token == rival.api.token
+
+
+def test_any_node_names_an_etcd_member_that_is_down(tmp_path):
+    with Cluster(tmp_path, replicas=1, executors=1, etcd=3) as cluster:
+        cluster.start()
+        first, second, _ = cluster.etcd
+        status = lambda: cluster["x1"].cli("cluster", "status").stdout  # noqa: E731
+        first.kill()
+        eventually(lambda: f"{first.url} cannot be reached" in status())
+        second.kill()
+        eventually(lambda: "a: etcd: " in status())
+
+
+def test_a_changed_table_asks_for_a_restart(pair):
+    pair.start()
+    pair["a"].table["slots"] = 99
+    pair["a"].write_config()
+    assert pair["a"].api.rpc("node.status")["config_problems"] == [
+        "[cluster] has changed, which takes a restart"
+    ]
 
 
 @pytest.mark.parametrize(

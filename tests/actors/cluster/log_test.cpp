@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(nodes_of_different_versions_are_not_linked) {
   const Hello own{{.name = "a", .version = "1.2.0"}, "jnl_1"};
   BOOST_TEST(!link_refusal(own, {{.name = "x1", .version = "1.2.0"}}));
   BOOST_TEST(link_refusal(own, {{.name = "b", .version = "1.1.0"}, "jnl_1"}).value_or("") ==
-             "b is refused: it runs Helix 1.1.0, and a runs 1.2.0");
+             "a and b are not linked: they run Helix 1.2.0 and 1.1.0");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
