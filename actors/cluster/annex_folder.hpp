@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "actors/cluster/entries.hpp"
 #include "actors/cluster/parcels.hpp"
 

@@ -262,7 +262,7 @@ def test_a_single_nodes_folder_founds_the_cluster_and_a_backup_leaves_it(cluster
 def test_etcd_is_reached_with_a_client_certificate(tmp_path):
     certs = tmp_path / "etcd-certs"
     certs.mkdir()
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=etcd -keyout node.key -out node.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /O=etcd -keyout node.key -out node.pem"
     subprocess.run(
         ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=certs, check=True
     )
