@@ -1,5 +1,6 @@
 /// The leader's side: a forwarded request becomes an `Exchange` like any other.
 
+#include <atomic>
 #include <mutex>
 
 #include "protocol/base/text.hpp"
