@@ -12,6 +12,8 @@ void ClusterConfig::validate() const {
   if (role == NodeRole::executor && peers.empty())
     fail(Code::invalid_params, "an executor needs the replicas' addresses in peers");
   for (const std::string& url : etcd) {
+    if (url.find('@') != std::string::npos)
+      fail(Code::invalid_params, "an etcd address takes no login; give a client certificate in etcd_certs");
     if (!url.starts_with("http://") && !url.starts_with("https://"))
       fail(Code::invalid_params, "the etcd address \"{}\" must begin with http:// or https://",
            one_line(url));

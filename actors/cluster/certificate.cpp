@@ -43,11 +43,9 @@ std::string certified_name(const fs::path& certs) {
   return name.data();
 }
 
-clients::HttpRequest etcd_access(const fs::path& certs) {
+clients::TlsFiles etcd_access(const fs::path& certs) {
   if (certs.empty()) return {};
-  return {.ca_file = certs / config::kAuthorityFile,
-          .certificate_file = certs / config::kCertificateFile,
-          .key_file = certs / config::kKeyFile};
+  return {certs / config::kAuthorityFile, certs / config::kCertificateFile, certs / config::kKeyFile};
 }
 
 }  // namespace helix::actors

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clients/http/http.hpp"
+#include "clients/etcd/grpc.hpp"
 #include "protocol/base/file.hpp"
 
 namespace helix::actors {
@@ -9,7 +9,7 @@ namespace helix::actors {
 /// valid now, its key, and the authority that signed it.
 std::string certified_name(const fs::path& certs);
 
-/// What each request to etcd starts from, given `etcd_certs`, which may be empty.
-clients::HttpRequest etcd_access(const fs::path& certs);
+/// The files in `etcd_certs`, which may be empty.
+clients::TlsFiles etcd_access(const fs::path& certs);
 
 }  // namespace helix::actors

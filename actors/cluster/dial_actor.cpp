@@ -1,14 +1,12 @@
 #include "actors/cluster/dial_actor.hpp"
 
-#include <asio/connect.hpp>
-#include <asio/io_context.hpp>
-#include <asio/ip/tcp.hpp>
 #include <caf/actor_system.hpp>
 #include <caf/io/basp_broker.hpp>
 #include <caf/io/middleman.hpp>
 #include <caf/openssl/middleman_actor.hpp>
 #include <caf/scoped_actor.hpp>
 
+#include "clients/etcd/socket.hpp"
 #include "protocol/base/error.hpp"
 
 namespace helix::actors {
@@ -17,26 +15,11 @@ namespace {
 constexpr auto kLongestConnect = std::chrono::seconds(1);
 constexpr auto kLongestHandshake = std::chrono::seconds(2);
 
-/// CAF would wait for minutes on a host that drops packets, and would not say why it failed.
-void require_listener(const Address& address) {
-  asio::io_context io;
-  asio::ip::tcp::socket socket(io);
-  std::error_code outcome;
-  const auto endpoints =
-      asio::ip::tcp::resolver(io).resolve(address.host, std::to_string(address.port), outcome);
-  if (!outcome) {
-    outcome = asio::error::timed_out;
-    asio::async_connect(socket, endpoints,
-                        [&](const std::error_code& error, const auto&) { outcome = error; });
-    io.run_for(kLongestConnect);
-  }
-  if (outcome) fail(Code::internal, "{}", outcome.message());
-}
-
 }  // namespace
 
 MeshActor dial(caf::actor_system& system, const Address& address) {
-  require_listener(address);
+  // CAF would wait for minutes on a host that drops packets, and would not say why it failed.
+  clients::connect_within(kLongestConnect, address.host, address.port);
   // One for each try: the system's own serves one caller at a time, and remembers connections that are gone.
   const auto middleman = caf::openssl::make_middleman_actor(
       system, system.middleman().named_broker<caf::io::basp_broker>(caf::atom("BASP")));

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <thread>
 
 #include "clients/etcd/etcd.hpp"
+#include "protocol/base/error.hpp"
 
 namespace helix::actors {
 

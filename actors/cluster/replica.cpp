@@ -17,7 +17,7 @@ constexpr Millis kTrimInterval{2000};
 /// An empty node leaves the founding for this long to one that has data, which waits half as long to hear
 /// from its peers.
 constexpr Millis kFoundingDelay{1200};
-constexpr Millis kProbeInterval{2000};
+constexpr Millis kProbeInterval{1500};
 /// Long enough for a replica to start its process again.
 constexpr Millis kLongestWithoutQuorum{1000};
 constexpr std::chrono::seconds kLongestStuck{3};
@@ -41,7 +41,7 @@ Replica::Replica(Services& services, const config::ClusterConfig& config, std::s
       mesh_(mesh),
       problems_(problems),
       hooks_(std::move(hooks)),
-      etcd_(loop_, config.etcd, etcd_access(config.etcd_certs)),
+      etcd_(config.etcd, etcd_access(config.etcd_certs)),
       log_(etcd_, config.etcd_prefix),
       parcels_(mesh, services.data->path(), "journal"),
       annexes_(services.data->path(), mesh, parcels_, [this] { return joined_replicas(roster()); }),
@@ -55,6 +55,7 @@ Replica::Replica(Services& services, const config::ClusterConfig& config, std::s
 }
 
 void Replica::start() {
+  std::thread([this] { keep_probing(); }).detach();
   std::thread([this] {
     pthread_setname_np(pthread_self(), "helix-replica");
     for (Next next = Next::go_on; next != Next::end;) {
@@ -71,7 +72,6 @@ void Replica::start() {
 
 Replica::Next Replica::step() {
   purge_if_asked();
-  probe_etcd();
   const Next next = term_ ? lead() : mark_ ? follow() : join();
   problems_.clear(kReplicaSubject);
   return next;
@@ -280,13 +280,14 @@ void Replica::report(const LogView& view) {
   log_.report(name_, progress);
 }
 
-void Replica::probe_etcd() {
-  if (now() - probed_at_ < kProbeInterval) return;
-  probed_at_ = now();
-  etcd_.probe([this](const std::string& url, const std::string& problem) {
-    problem.empty() ? problems_.clear(url)
-                    : problems_.note(url, fmt::format("the etcd member {} {}", url, problem));
-  });
+void Replica::keep_probing() {
+  for (;; std::this_thread::sleep_for(kProbeInterval)) {
+    for (const auto& [url, problem] : etcd_.probe()) {
+      problem.empty()
+          ? problems_.clear(url)
+          : problems_.note(url, fmt::format("the etcd member {} cannot be reached: {}", url, problem));
+    }
+  }
 }
 
 void Replica::purge_if_asked() {

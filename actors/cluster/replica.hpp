@@ -58,7 +58,7 @@ class Replica {
   void write(storage::Changes rows, const Mark& mark);
   void note_roster(Roster roster);
   void report(const LogView& view);
-  void probe_etcd();
+  void keep_probing();
   void purge_if_asked();
   /// This replica, and those in reach that have a journal.
   std::set<std::string> linked() const;
@@ -69,7 +69,6 @@ class Replica {
   Links& mesh_;
   Problems& problems_;
   const NodeHooks hooks_;
-  clients::HttpLoop loop_;  ///< its own, so that no crowd of model calls delays a commit or the lease
   clients::Etcd etcd_;
   SharedLog log_;
   Parcels parcels_;
@@ -85,7 +84,6 @@ class Replica {
   Time quorum_seen_at_;
   Time reported_at_;
   Time trimmed_at_;
-  Time probed_at_;
   std::atomic<std::int64_t> purge_begun_ = 0;
 
   mutable std::mutex mutex_;

@@ -68,7 +68,9 @@ Finding finding_of(const ClusterStatus& status) {
 }
 
 Finding try_etcd(const std::string& url, const fs::path& certs) {
-  clients::HttpRequest request = actors::etcd_access(certs);
+  const clients::TlsFiles tls = actors::etcd_access(certs);
+  clients::HttpRequest request{
+      .ca_file = tls.authority, .certificate_file = tls.certificate, .key_file = tls.key};
   request.url = url.substr(0, url.find_last_not_of('/') + 1) + "/health";
   request.timeout = kEtcdPatience;
   const auto response = clients::HttpLoop().fetch(std::move(request));
@@ -134,7 +136,7 @@ class Doctor {
                      fmt::format("this node is \"{}\", until {}", name, format_time(expires).substr(0, 10))};
     });
     for (const std::string& url : cluster.etcd)
-      check("etcd " + actors::mask_url_credentials(url), [&] { return try_etcd(url, cluster.etcd_certs); });
+      check("etcd " + url, [&] { return try_etcd(url, cluster.etcd_certs); });
     for (const std::string& peer : certified ? cluster.peers : std::vector<std::string>{}) {
       check("peer " + peer, [&] {
         return Finding{Health::ok, fmt::format("\"{}\" answered", greet_peer(cluster.certs, peer))};

@@ -1,9 +1,9 @@
 #include "clients/etcd/etcd.hpp"
 
-#include <charconv>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 
-#include "protocol/base/crypto.hpp"
-#include "protocol/base/fields.hpp"
+#include "protocol/base/error.hpp"
 
 namespace helix::clients {
 namespace {
@@ -11,122 +11,141 @@ namespace {
 /// Short enough for a lease to be renewed through another member when one freezes.
 constexpr Millis kLeasePatience{500};
 constexpr Millis kTransactionPatience{1000};
-constexpr Millis kProbePatience{1500};
-constexpr std::size_t kMaxEtcdAnswerBytes = 256 << 20;
+constexpr std::string_view kStatusMethod = "etcdserverpb.Maintenance/Status";
 
-/// The gateway writes 64-bit numbers as strings, and leaves out zeros.
-std::int64_t etcd_number(JsonView value) {
-  std::int64_t number = 0;
-  std::from_chars(value.view().begin(), value.view().end(), number);
-  return number;
+/// The numbers of the fields in etcd's rpc.proto and kv.proto.
+namespace field {
+constexpr int kHeader = 1, kMember = 2, kRevision = 3, kRaftTerm = 4;               // of every answer
+constexpr int kCompare = 1, kSuccess = 2, kFailure = 3;                             // TxnRequest
+constexpr int kTarget = 2, kComparedKey = 3, kComparedCreation = 5, kCreation = 1;  // Compare, and its target
+constexpr int kRange = 1, kPut = 2, kDeleteRange = 3;                               // RequestOp, ResponseOp
+constexpr int kKey = 1, kEndOrValue = 2, kLease = 3;                                // each of those requests
+constexpr int kSucceeded = 2, kResponses = 3;                                       // TxnResponse
+constexpr int kRows = 2, kCreated = 2, kValue = 5;                                  // RangeResponse, KeyValue
+constexpr int kLeaseId = 2, kLeaseLife = 3;  // the answers about a lease
+constexpr int kLeader = 4;                   // StatusResponse
+}  // namespace field
+
+std::int64_t number_in(std::string_view message, int number) {
+  protozero::pbf_reader reader(message.data(), message.size());
+  return reader.next(number) ? reader.get_int64() : 0;
 }
 
-std::string etcd_bytes(JsonView value) { return from_base64(value.view()).value(); }
-
-std::vector<Json> etcd_requests(const std::vector<Etcd::Operation>& operations) {
-  using enum Etcd::Operation::Kind;
-  std::vector<Json> requests;
-  for (const auto& [kind, key, end, value, lease] : operations) {
-    requests.push_back(
-        kind == put ? json_object("request_put", json_object("key", to_base64(key), "value", to_base64(value),
-                                                             "lease", std::to_string(lease)))
-                    : json_object(kind == get ? "request_range" : "request_delete_range",
-                                  json_object("key", to_base64(key), "range_end", to_base64(end))));
+std::vector<std::string_view> parts_in(std::string_view message, int number) {
+  std::vector<std::string_view> parts;
+  for (protozero::pbf_reader reader(message.data(), message.size()); reader.next(number);) {
+    const auto part = reader.get_view();
+    parts.emplace_back(part.data(), part.size());
   }
-  return requests;
+  return parts;
+}
+
+std::string_view part_in(std::string_view message, int number) {
+  const auto parts = parts_in(message, number);
+  return parts.empty() ? std::string_view() : parts.front();
+}
+
+/// A request whose first field is this number.
+std::string request_for(std::int64_t number) {
+  std::string request;
+  protozero::pbf_writer(request).add_int64(1, number);
+  return request;
+}
+
+void add_operations(protozero::pbf_writer& request, int branch,
+                    const std::vector<Etcd::Operation>& operations) {
+  using enum Etcd::Operation::Kind;
+  for (const auto& [kind, key, end, value, lease] : operations) {
+    protozero::pbf_writer choice(request, branch);
+    protozero::pbf_writer operation(choice, kind == get   ? field::kRange
+                                            : kind == put ? field::kPut
+                                                          : field::kDeleteRange);
+    operation.add_bytes(field::kKey, key);
+    if (kind == put || !end.empty()) operation.add_bytes(field::kEndOrValue, kind == put ? value : end);
+    if (kind == put) operation.add_int64(field::kLease, lease);
+  }
 }
 
 }  // namespace
 
-Etcd::Etcd(HttpLoop& loop, std::vector<std::string> urls, HttpRequest access)
-    : loop_(loop), urls_(std::move(urls)), access_(std::move(access)) {}
-
-HttpRequest Etcd::request_to(const std::string& url, std::string_view path, const Json& body,
-                             Millis patience) const {
-  HttpRequest request = access_;
-  request.method = "POST";
-  request.url = fmt::format("{}/v3/{}", url.substr(0, url.find_last_not_of('/') + 1), path);
-  // A member that is cut off then refuses at once.
-  request.headers = {{"Grpc-Metadata-Hasleader", "true"}};
-  request.body = body.text();
-  request.idle_timeout = patience;
-  request.max_body_bytes = kMaxEtcdAnswerBytes;
-  return request;
+Etcd::Etcd(const std::vector<std::string>& urls, const TlsFiles& tls) {
+  for (const std::string& url : urls) members_.emplace_back(url, tls);
 }
 
-JsonDoc Etcd::post(std::string_view path, const Json& body, Millis patience) {
+std::string Etcd::call(std::string_view method, const std::string& request, Millis patience) {
   std::size_t member = member_;
-  const HttpResponse response = loop_.fetch(request_to(urls_[member], path, body, patience));
-  const JsonDoc answer = response.json();
-  const JsonView header = answer["result"].exists() ? answer["result"]["header"] : answer["header"];
-  if (!response.ok() || !header.exists()) {
-    member_.compare_exchange_strong(member, (member + 1) % urls_.size());
-    const JsonView said = answer["error"].is_object() ? answer["error"]["message"] : answer["message"];
-    fail(Code::internal, "etcd: {}", said.is_string() ? said.string() : response.problem());
+  // With this header, a member that is cut off refuses at once.
+  auto answer = attempt([&] { return members_[member].call(method, request, patience, "hasleader"); });
+  if (!answer.ok()) {
+    const std::string& url = members_[member].url();
+    member_.compare_exchange_strong(member, (member + 1) % members_.size());
+    fail(Code::internal, "etcd: {}: {}", url, answer.error().what());
   }
-  term_ = etcd_number(header["raft_term"]);
-  return answer;
+  term_ = number_in(part_in(answer.value(), field::kHeader), field::kRaftTerm);
+  return std::move(answer.value());
 }
 
 Etcd::Outcome Etcd::transact(const Transaction& transaction) {
-  std::vector<Json> comparisons;
+  std::string request;
+  protozero::pbf_writer writer(request);
   for (const auto& [key, revision] : transaction.if_created) {
-    comparisons.push_back(json_object("key", to_base64(key), "target", "CREATE", "result", "EQUAL",
-                                      "create_revision", std::to_string(revision)));
+    protozero::pbf_writer comparison(writer, field::kCompare);
+    comparison.add_enum(field::kTarget, field::kCreation);
+    comparison.add_bytes(field::kComparedKey, key);
+    comparison.add_int64(field::kComparedCreation, revision);
   }
-  const JsonDoc answer = post("kv/txn",
-                              json_object("compare", comparisons, "success", etcd_requests(transaction.then),
-                                          "failure", etcd_requests(transaction.otherwise)),
-                              kTransactionPatience);
-  Outcome outcome{answer["succeeded"].boolean(), etcd_number(answer["header"]["revision"])};
-  for (const JsonView response : answer["responses"].items()) {
-    for (const JsonView row : response["response_range"]["kvs"].items()) {
-      outcome.rows.push_back(
-          {etcd_bytes(row["key"]), etcd_bytes(row["value"]), etcd_number(row["create_revision"])});
+  add_operations(writer, field::kSuccess, transaction.then);
+  add_operations(writer, field::kFailure, transaction.otherwise);
+
+  const std::string answer = call("etcdserverpb.KV/Txn", request, kTransactionPatience);
+  Outcome outcome{number_in(answer, field::kSucceeded) != 0,
+                  number_in(part_in(answer, field::kHeader), field::kRevision)};
+  for (const std::string_view response : parts_in(answer, field::kResponses)) {
+    for (const std::string_view row : parts_in(part_in(response, field::kRange), field::kRows)) {
+      outcome.rows.push_back({std::string(part_in(row, field::kKey)),
+                              std::string(part_in(row, field::kValue)), number_in(row, field::kCreated)});
     }
   }
   return outcome;
 }
 
 void Etcd::compact(std::int64_t revision) {
-  post("kv/compaction", json_object("revision", std::to_string(revision)), kTransactionPatience);
+  call("etcdserverpb.KV/Compact", request_for(revision), kTransactionPatience);
 }
 
 std::int64_t Etcd::grant_lease(std::chrono::seconds life) {
-  return etcd_number(post("lease/grant", json_object("TTL", life.count()), kTransactionPatience)["ID"]);
+  return number_in(call("etcdserverpb.Lease/LeaseGrant", request_for(life.count()), kTransactionPatience),
+                   field::kLeaseId);
 }
 
 std::chrono::seconds Etcd::renew_lease(std::int64_t lease) {
-  const JsonDoc answer = post("lease/keepalive", json_object("ID", std::to_string(lease)), kLeasePatience);
-  return std::chrono::seconds(etcd_number(answer["result"]["TTL"]));
+  return std::chrono::seconds(number_in(
+      call("etcdserverpb.Lease/LeaseKeepAlive", request_for(lease), kLeasePatience), field::kLeaseLife));
 }
 
 void Etcd::revoke_lease(std::int64_t lease) {
-  post("lease/revoke", json_object("ID", std::to_string(lease)), kLeasePatience);
+  call("etcdserverpb.Lease/LeaseRevoke", request_for(lease), kLeasePatience);
 }
 
-void Etcd::probe(const std::function<void(const std::string&, const std::string&)>& heard) {
-  for (const std::string& url : urls_) {
-    loop_.send(request_to(url, "maintenance/status", Json::empty_object(), kProbePatience),
-               [heard, url](const HttpResponse& response) {
-                 heard(url, response.ok()            ? ""
-                            : response.status == 404 ? "serves no clients there; is that its peer port?"
-                            : response.fault         ? "cannot be reached"
-                                                     : "is failing: " + response.problem());
-               });
+std::map<std::string, std::string> Etcd::probe() {
+  std::map<std::string, std::string> problems;
+  for (GrpcChannel& member : members_) {
+    const auto status = attempt([&] { member.call(kStatusMethod, {}, kTransactionPatience); });
+    problems[member.url()] = status.ok() ? "" : status.error().what();
   }
+  return problems;
 }
 
 void Etcd::seek_leader() {
   if (const std::int64_t term = term_; std::exchange(sought_term_, term) != term)
-    members_to_try_ = urls_.size();
+    members_to_try_ = members_.size();
   if (members_to_try_ == 0) return;
   --members_to_try_;
-  const JsonDoc status = post("maintenance/status", Json::empty_object(), kLeasePatience);
-  if (status["leader"].view() == status["header"]["member_id"].view()) {
+  const std::string status = call(kStatusMethod, {}, kLeasePatience);
+  if (number_in(status, field::kLeader) == number_in(part_in(status, field::kHeader), field::kMember)) {
     members_to_try_ = 0;
   } else {
-    member_ = (member_ + 1) % urls_.size();
+    member_ = (member_ + 1) % members_.size();
   }
 }
 

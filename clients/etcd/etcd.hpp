@@ -1,13 +1,15 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
+#include <map>
 
-#include "clients/http/loop.hpp"
+#include "clients/etcd/grpc.hpp"
 
 namespace helix::clients {
 
-/// etcd, through its JSON gateway. Any thread but the loop's may call it, and each call blocks. A call is
-/// made once, to one member. If that fails it throws, a write may still take effect, and the next call goes
+/// etcd, through its gRPC interface. Any thread may call it, and each call blocks. A call is made to one
+/// member. If that fails it throws, a write may still take effect, and the next call goes
 /// to the next member.
 class Etcd {
  public:
@@ -39,8 +41,7 @@ class Etcd {
     std::vector<Row> rows;  ///< of all the gets, in order
   };
 
-  /// `access` gives the certificates for every call.
-  Etcd(HttpLoop& loop, std::vector<std::string> urls, HttpRequest access = {});
+  Etcd(const std::vector<std::string>& urls, const TlsFiles& tls);
 
   Outcome transact(const Transaction& transaction);
   /// Frees the history before a revision.
@@ -55,17 +56,13 @@ class Etcd {
   /// After each of etcd's elections it goes round the members once at most.
   void seek_leader();
 
-  /// Asks every member how it is, and does not block. `heard` gets what is wrong with each, or nothing.
-  void probe(const std::function<void(const std::string& url, const std::string& problem)>& heard);
+  /// What is wrong with each member, by URL; empty for one that answers.
+  std::map<std::string, std::string> probe();
 
  private:
-  HttpRequest request_to(const std::string& url, std::string_view path, const Json& body,
-                         Millis patience) const;
-  JsonDoc post(std::string_view path, const Json& body, Millis patience);
+  std::string call(std::string_view method, const std::string& request, Millis patience);
 
-  HttpLoop& loop_;
-  const std::vector<std::string> urls_;
-  const HttpRequest access_;
+  std::deque<GrpcChannel> members_;
   std::atomic<std::size_t> member_ = 0;
   std::atomic<std::int64_t> term_ = 0;
   std::int64_t sought_term_ = 0;  ///< these two are `seek_leader`'s, which one thread calls

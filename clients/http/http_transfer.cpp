@@ -41,6 +41,8 @@ class HttpTransfer final : public Transfer {
     std::vector<std::string> lines{"Expect:"};
     for (const auto& [name, value] : request_.headers) lines.push_back(header_line(name, value));
     curl_easy_setopt(handle(), CURLOPT_HTTPHEADER, keep_list(lines));
+    // Over HTTP/2, libcurl 7.88 can sit on the end of a long answer that it has already received.
+    curl_easy_setopt(handle(), CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(handle(), CURLOPT_USERAGENT, "helix/" HELIX_VERSION);
     curl_easy_setopt(handle(), CURLOPT_ACCEPT_ENCODING, "");
     if (request_.method == "POST" || !request_.body.empty()) {

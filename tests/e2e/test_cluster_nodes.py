@@ -184,6 +184,10 @@ def test_any_node_names_an_etcd_member_that_is_down(tmp_path):
         second.kill()
         eventually(lambda: "a: etcd: " in status())
 
+        mistaken = cluster.add("b", etcd=[cluster["a"].url])
+        mistaken.launch()
+        eventually(lambda: cluster["a"].url + ": it closed the connection" in mistaken.log.read_text())
+
 
 def test_a_changed_table_asks_for_a_restart(pair):
     pair.start()
@@ -203,6 +207,7 @@ def test_a_changed_table_asks_for_a_restart(pair):
         ({"listen": "127.0.0.1:0"}, "listen needs a port"),
         ({"peers": ["http://127.0.0.1:7431"]}, "is not HOST:PORT"),
         ({"etcd": ["127.0.0.1:2379"]}, "must begin with http://"),
+        ({"etcd": ["http://root:secret@127.0.0.1:2379"]}, "takes no login"),
         ({"role": "executor", "peers": []}, "needs the replicas' addresses"),
     ],
 )

@@ -188,6 +188,19 @@ def test_a_replica_takes_a_copy_when_nobody_has_the_annex_that_it_missed(cluster
     assert api.http.get(f"/aep/v1/artifacts/{saved['result']['artifact_ids'][0]}/bytes").text == content
 
 
+def test_followers_keep_up_with_many_entries_of_nearly_the_largest_size(cluster):
+    provider = cluster.script("Done.")
+    cluster.start()
+    leader, (away, _) = cluster.leader(), cluster.followers()
+    agent = leader.api.agent(provider)
+    away.kill()
+    values = {f"key{number}": secrets.token_hex(number * 2500) for number in range(1, 41)}
+    for key, value in values.items():
+        note(leader.api, agent, key, value)
+    away.start()
+    assert notes(alone(cluster, away), agent) == values
+
+
 def test_an_erasure_reaches_every_replica_and_etcd_never_held_the_text(cluster):
     private = secrets.token_hex(12)
     work = calls(
