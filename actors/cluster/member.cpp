@@ -26,6 +26,7 @@ struct ClusterIdentity {
 /// Of what would make a run go differently after a failover.
 std::string shared_settings_digest(const config::Config& config) {
   std::vector<std::string> names;
+  names.reserve(config.providers.size() + config.mcp.size());
   for (const auto& [name, provider] : config.providers) names.push_back(name);
   for (const auto& [name, server] : config.mcp) names.push_back(name);
   return to_hex(sha256(json_object("agents", config.agents, "policy", config.policy, "limits", config.limits,

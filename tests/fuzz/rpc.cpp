@@ -18,10 +18,11 @@ struct EchoBackend final : Backend {
   std::shared_ptr<Subscription> export_run(const std::string&) override { return {}; }
   Artifact artifact(std::string_view) override { return {}; }
   void read_artifact(std::string, std::size_t, Done<std::string>) override {}
+  std::string_view role() override { return "leader"; }
   std::optional<Error> failure() override { return {}; }
 };
 
-struct Post final : server::Exchange {
+struct Post final : server::Exchange, server::ServerThread {
   std::string_view sent;
   int answers = 0;
 
@@ -35,6 +36,8 @@ struct Post final : server::Exchange {
   std::shared_ptr<server::BodyStream> stream(const server::Headers&, std::optional<std::size_t>) override {
     return {};
   }
+  server::Headers headers() const override { return {}; }
+  ServerThread& thread() override { return *this; }
   void post(std::function<void()>) override {}
   Cancel after(Millis, std::function<void()>) override { return {}; }
 
