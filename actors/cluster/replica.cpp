@@ -1,7 +1,5 @@
 #include "actors/cluster/replica.hpp"
 
-#include <future>
-
 #include "actors/cluster/certificate.hpp"
 #include "actors/cluster/copies.hpp"
 #include "actors/cluster/replica_rows.hpp"
@@ -14,22 +12,12 @@ namespace {
 constexpr Millis kStepPause{100};
 constexpr Millis kReportInterval{500};
 constexpr Millis kTrimInterval{2000};
-/// An empty node leaves the founding for this long to one that has data, which waits half as long to hear
-/// from its peers.
-constexpr Millis kFoundingDelay{1200};
 constexpr Millis kProbeInterval{1500};
 /// Long enough for a replica to start its process again.
 constexpr Millis kLongestWithoutQuorum{1000};
 constexpr std::chrono::seconds kLongestStuck{3};
-constexpr std::chrono::seconds kPurgeGrace{20};
 constexpr std::int64_t kBytesAtOnce = 4 << 20;
 constexpr std::int64_t kMaxEntriesAtOnce = 128;
-
-bool has_events(const storage::Reader& rows) {
-  bool found = false;
-  rows.scan(storage::Range::prefix("e/"), [&](auto, auto) { return !(found = true); });
-  return found;
-}
 
 }  // namespace
 
@@ -75,41 +63,6 @@ Replica::Next Replica::step() {
   const Next next = term_ ? lead() : mark_ ? follow() : join();
   problems_.clear(kReplicaSubject);
   return next;
-}
-
-Replica::Next Replica::join() {
-  const LogView view = log_.read();
-  note_roster(view.roster);
-  const auto mark = stored_mark(store_);
-  if (mark && mark->journal == view.journal) {
-    mark_ = mark;
-    const std::lock_guard lock(mutex_);
-    journal_ = mark->journal;
-    return Next::go_on;
-  }
-  if (view.journal.empty()) {
-    if (!empty_since_) empty_since_ = now();
-    if (now() - *empty_since_ < kFoundingDelay / (has_events(store_) ? 2 : 1)) return Next::pause;
-    for (const Peer& peer : mesh_.peers()) {
-      if (!peer.has_journal) continue;
-      if (!log_.read().journal.empty()) return Next::go_on;
-      fail(Code::internal,
-           "{} keeps a journal that this etcd does not know: both need the same `etcd` and `etcd_prefix`",
-           peer.name);
-    }
-    if (!mark) store_.write({mark_row(first_mark())});
-    log_.found(stored_mark(store_).value().journal);
-    return Next::go_on;
-  }
-  if (mark) store_.write({mark_row(std::nullopt)});  // another node founded it first
-  if (!has_events(store_)) return copy(view);
-  fail(Code::invalid_params,
-       "{} has data of its own, and the cluster in etcd was founded from another folder. To keep this data, "
-       "stop "
-       "the other replicas, empty their folders, give all a new etcd_prefix, and start this one first. To "
-       "join "
-       "without it, give this replica another, empty folder",
-       services_.data->path().string());
 }
 
 Replica::Next Replica::follow() {
@@ -170,29 +123,6 @@ void Replica::write(storage::Changes rows, const Mark& mark) {
   if (!written.ok()) hooks_.quit(written.error());
   written.value();
   mark_ = mark;
-}
-
-Replica::Next Replica::copy(const LogView& view) {
-  std::string source;
-  std::int64_t reached = std::max(view.trimmed - 1, mark_ ? mark_->position : -1);
-  for (const Peer& peer : mesh_.peers()) {
-    const auto progress = view.roster.find(peer.name);
-    if (!peer.has_journal || progress == view.roster.end() || progress->second.copying) continue;
-    if (progress->second.position <= reached) continue;
-    reached = progress->second.position;
-    source = peer.name;
-  }
-  if (source.empty()) {
-    fail(Code::internal, "{} needs a copy of the journal, and is linked with no replica that has one ({})",
-         name_, fmt::join(joined_replicas(view.roster), ", "));
-  }
-  Progress needs = view.roster.at(source);
-  needs.joined = view.roster.contains(name_) && view.roster.at(name_).joined;
-  needs.purged = 0;
-  needs.copying = true;
-  log_.report(name_, needs);
-  take_copy(services_, mesh_, parcels_, source);
-  return restart("it has taken a copy of the journal from " + source);
 }
 
 Replica::Next Replica::stand() {
@@ -287,42 +217,6 @@ void Replica::keep_probing() {
           ? problems_.clear(url)
           : problems_.note(url, fmt::format("the etcd member {} cannot be reached: {}", url, problem));
     }
-  }
-}
-
-void Replica::purge_if_asked() {
-  const std::int64_t asked = stored_number(store_, kPurgeRow);
-  if (purge_begun_.exchange(asked) >= asked) return;
-  files_.post([this, asked] {
-    const auto purged = attempt([&] {
-      withdraw_copies(services_);
-      store_.purge();
-      store_.write({{kPurgedRow, std::to_string(asked)}});
-    });
-    if (!purged.ok()) hooks_.quit(purged.error());
-  });
-}
-
-std::vector<std::string> Replica::purge_replicas() {
-  const std::int64_t number = stored_number(store_, kPurgeRow) + 1;
-  storage::Batch batch(services_.journal->latest());
-  batch.put(kPurgeRow, std::to_string(number));
-  std::promise<Result<>> committed;
-  services_.journal->commit(std::move(batch),
-                            [&](Result<> outcome) { committed.set_value(std::move(outcome)); });
-  committed.get_future().get().value();
-
-  const Time began = now();
-  while (stored_number(store_, kPurgedRow) < number) std::this_thread::sleep_for(kStepPause / 4);
-  // The others have as much to rewrite, and may be slower.
-  for (const Time deadline = now() + 2 * (now() - began) + kPurgeGrace;;
-       std::this_thread::sleep_for(kStepPause / 4)) {
-    std::vector<std::string> unpurged;
-    for (const auto& [name, progress] : roster()) {
-      if (name != name_ && progress.purged < number) unpurged.push_back(name);
-    }
-    const auto awaited = [there = linked()](const std::string& name) { return there.contains(name); };
-    if (std::ranges::none_of(unpurged, awaited) || now() > deadline) return unpurged;
   }
 }
 

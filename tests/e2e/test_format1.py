@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import subprocess
 
 import pytest
 from harness import ROOT, Api, RpcError
@@ -48,3 +49,12 @@ def test_its_erasure_stands_and_another_can_be_made(helix, old, tmp_path):
     assert then["erased_events"] == now["erased_events"] > 0
     manifest = old.rpc("subject.erase", subject_id="sub_kept", mode="hard_delete")
     assert [each["id"] for each in manifest["deleted"]] == [FACTS["sleeping"]]
+
+
+def test_a_replica_that_crashed_with_filler_in_its_log_opens_whole(helix):
+    helix.data.mkdir()
+    subprocess.run(["tar", "-xf", FIXTURE / "crashed-replica.tar.xz", "-C", helix.data], check=True)
+    helix.json("cluster", "detach")
+    api = helix.start()
+    [run] = api.rpc("run.list")["items"]
+    assert (run["goal"], api.finish(run["id"])["result"]["final_message"]) == ("Outlive a crash.", "Kept.")
