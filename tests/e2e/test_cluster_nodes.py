@@ -219,3 +219,20 @@ def test_a_bad_table_is_named(pair, table, said):
     node.write_config()
     refused = node.cli("serve", "--listen", node.listen, timeout=60)
     assert (refused.returncode, said in refused.stderr) == (2, True), json.dumps(refused.stderr)
+
+
+def test_a_stream_that_loses_its_leader_within_an_event_shows_no_part_of_it(pair):
+    save = tool("save_artifact", name="big.txt", content="x" * 20_000_000)
+    provider = pair.script(save, tool("sleep", duration_seconds=600), "Done.")
+    pair.start()
+    leader, api = pair["a"], pair["x1"].api
+    run = api.run(api.agent(provider, tools=["save_artifact"], budgets={"tokens_per_cycle": 10**9}))
+    leader.api.until(run, "run.waiting")
+    stream = api.stream(run)
+    seen = [next(stream)]
+    leader.kill()
+    leader.start().rpc("run.continue", run_id=run)
+    seen += stream
+    if seen[-1]["type"] != "run.ended":
+        seen += leader.api.events(run, since=seen[-1]["event_id"])
+    assert seen == leader.api.events(run)

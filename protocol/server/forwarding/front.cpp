@@ -100,8 +100,8 @@ class Passage : public std::enable_shared_from_this<Passage> {
       const Flow flow{piece.back()};
       piece.pop_back();
       if (flow == Flow::aborted) return body_->abort();
+      if (is_events_) piece = whole_events(piece);
       if (flow == Flow::finished) return body_->finish(std::move(piece));
-      if (is_events_ && !piece.empty()) note_events(piece);
       body_->write(std::move(piece), [self = shared_from_this(), leader, stream](const Result<>& written) {
         written.ok() ? self->fetch(leader, stream)
                      : self->forwarding_.mesh.call(leader, kCloseTopic, stream, {});
@@ -109,14 +109,21 @@ class Passage : public std::enable_shared_from_this<Passage> {
     });
   }
 
-  void note_events(std::string_view frames) {
-    // An event of several pieces may be cut anywhere, so no stream that has had one is taken up again.
-    between_events_ = between_events_ && frames.ends_with("\n\n");
+  /// A piece may end within an event. The client gets none of that until the rest has come, as it may never.
+  std::string whole_events(std::string_view piece) {
+    const std::size_t searched = unfinished_event_.empty() ? 0 : unfinished_event_.size() - 1;
+    unfinished_event_ += piece;
+    const std::size_t end = std::string_view(unfinished_event_).substr(searched).rfind("\n\n");
+    if (end == std::string_view::npos) return {};
+    std::string frames = std::exchange(unfinished_event_, unfinished_event_.substr(searched + end + 2));
+    frames.resize(searched + end + 2);
     if (const auto id = last_event_id(frames); !id.empty()) last_event_id_ = id;
+    return frames;
   }
 
   void lose(const std::string& leader) {
-    if (body_ && !(is_events_ && between_events_)) return body_->abort();
+    if (body_ && !is_events_) return body_->abort();
+    unfinished_event_.clear();
     if (body_) deadline_ = now() + kLongestWaitForLeader;
     if (is_repeatable()) return wait();
     refuse_unserved(exchange_,
@@ -132,7 +139,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
   Time deadline_ = now() + kLongestWaitForLeader;
   std::shared_ptr<BodyStream> body_;  ///< once a long answer has begun
   bool is_events_ = false;
-  bool between_events_ = true;
+  std::string unfinished_event_;
   std::string last_event_id_;
 };
 
