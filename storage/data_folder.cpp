@@ -1,12 +1,12 @@
 #include "storage/data_folder.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <vector>
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
+#include "protocol/base/sync.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::storage {
@@ -26,7 +26,7 @@ void install_copy(const fs::path& folder) {
     fs::rename(part, folder / part.filename());
   }
   fs::remove(folder / kFinishedCopy);
-  fsync(Descriptor::open(folder, O_RDONLY | O_DIRECTORY).get());
+  sync_path(folder);
 }
 
 Descriptor take_lock(const fs::path& folder) {

@@ -1,11 +1,9 @@
 #include "actors/cluster/annex_folder.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <condition_variable>
 
 #include "protocol/base/ids.hpp"
+#include "protocol/base/sync.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::actors {
@@ -20,11 +18,6 @@ struct TakeAnnex {
 
   void fields(auto&& f) { f("name", name); }
 };
-
-void sync_path(const fs::path& path) {
-  if (fsync(Descriptor::open(path, O_RDONLY).get()) != 0)
-    fail(Code::internal, "cannot sync {}: {}", path.string(), std::generic_category().message(errno));
-}
 
 }  // namespace
 

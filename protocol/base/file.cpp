@@ -11,6 +11,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/pieces.hpp"
+#include "protocol/base/sync.hpp"
 
 namespace helix {
 namespace {
@@ -71,7 +72,11 @@ void write_file_durably(const fs::path& path, std::string_view bytes) {
     ::unlink(draft.c_str());
     throw;
   }
-  if (::fsync(Descriptor::open(folder, O_RDONLY | O_DIRECTORY).get()) != 0) refuse_file("sync", folder);
+  sync_path(folder);
+}
+
+void sync_path(const fs::path& path) {
+  if (::fsync(Descriptor::open(path, O_RDONLY).get()) != 0) refuse_file("sync", path);
 }
 
 fs::path expand_path(std::string_view path, const fs::path& base) {
