@@ -201,9 +201,8 @@ class ClusterMember final : public Member {
       const std::lock_guard lock(mutex_);
       linked ? void(lost_.erase(peer.name)) : void(lost_[peer.name] = peer);
     }
-    // A replica that has no journal yet gets the token with its copy.
-    const bool takes_token = replica_ ? !replica_->journal().empty() : config_.role == NodeRole::executor;
-    if (!linked || !takes_token || peer.name != leader()) return;
+    // A replica that has no journal yet knows no leader, and gets the token with its copy.
+    if (!linked || peer.name != leader()) return;
     mesh_->call(peer.name, "identity", {}, [this](Result<std::string> answer) {
       if (!answer.ok()) return;
       errands_.post([this, json = std::move(answer.value())] {

@@ -221,7 +221,6 @@ void Replica::keep_probing() {
 }
 
 void Replica::forget(const std::string& replica) {
-  if (!roster().contains(replica)) fail(Code::not_found, "there is no replica \"{}\"", replica);
   if (linked().contains(replica)) fail(Code::lifecycle_conflict, "{} is running: stop it first", replica);
   log_.forget(replica);
   note_roster(log_.read().roster);

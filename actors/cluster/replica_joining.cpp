@@ -48,10 +48,8 @@ Replica::Next Replica::join() {
   if (!has_events(store_)) return copy(view);
   fail(Code::invalid_params,
        "{} has data of its own, and the cluster in etcd was founded from another folder. To keep this data, "
-       "stop "
-       "the other replicas, empty their folders, give all a new etcd_prefix, and start this one first. To "
-       "join "
-       "without it, give this replica another, empty folder",
+       "stop the other replicas, empty their folders, give all a new etcd_prefix, and start this one first. "
+       "To join without it, give this replica another, empty folder",
        services_.data->path().string());
 }
 
