@@ -20,6 +20,9 @@ class Batch final : public Reader {
   void put(std::string key, std::string value) { rows_.insert_or_assign(std::move(key), std::move(value)); }
   void remove(std::string key) { rows_.insert_or_assign(std::move(key), std::nullopt); }
 
+  /// Says that a call which cannot be undone follows this commit, so its loss must never pass unnoticed.
+  void announce_external_call() { announces_external_call_ = true; }
+
   bool empty() const { return rows_.empty() && chunks_.empty(); }
 
   std::optional<std::string> get(std::string_view key) const override;
@@ -32,6 +35,7 @@ class Batch final : public Reader {
   const Reader* base_;
   Changes rows_;
   std::list<ChunkWriter> chunks_;
+  bool announces_external_call_ = false;
 };
 
 }  // namespace helix::storage

@@ -2,17 +2,21 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <boost/algorithm/string/classification.hpp>
 #include <vector>
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
 #include "protocol/base/sync.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/progress.hpp"
 
 namespace helix::storage {
 namespace {
 
 constexpr std::string_view kSigning = "signing";
+constexpr std::size_t kShortestSecretBytes = 32;
 
 /// A lock on the whole of a file, which lasts as long as its descriptor.
 struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
@@ -29,6 +33,17 @@ void install_copy(const fs::path& folder) {
   sync_path(folder);
 }
 
+/// A journal is begun before its key is made, so either without the other is a loss, and no new folder.
+void require_journal_with_key(const fs::path& journal, const fs::path& key) {
+  if (fs::exists(key) && fs::is_empty(journal)) {
+    fail(Code::internal, "{} is missing or empty: restore a backup, or to begin anew, delete {} too",
+         journal.string(), key.string());
+  }
+  if (!fs::exists(key) && fs::exists(journal / "CURRENT"))
+    fail(Code::internal, "{} is missing, and the journal does not open without it", key.string());
+  if (fs::is_empty(journal)) ProgressFile(journal).sync();
+}
+
 Descriptor take_lock(const fs::path& folder) {
   DataFolder::create(folder);
   Descriptor lock = Descriptor::open(folder / "server.lock", O_RDWR | O_CREAT);
@@ -42,13 +57,16 @@ Descriptor take_lock(const fs::path& folder) {
   // The folder may be one that the user made, and that others can enter.
   fs::create_directories(folder / "journal");
   fs::permissions(folder / "journal", fs::perms::owner_all);
+  require_journal_with_key(folder / "journal", folder / "node.key");
   return lock;
 }
 
 std::string kept_secret(const fs::path& file) {
   if (!fs::exists(file)) write_file_durably(file, new_token() + '\n');
   std::string secret(trim(read_file(file)));
-  if (secret.empty()) fail(Code::invalid_params, "{} is empty", file.string());
+  // What is left of a damaged one could be guessed.
+  if (secret.size() < kShortestSecretBytes || !std::ranges::all_of(secret, boost::is_graph()))
+    fail(Code::invalid_params, "{} is damaged: it should hold one long word", file.string());
   return secret;
 }
 

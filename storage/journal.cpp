@@ -6,6 +6,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "storage/indexing.hpp"
 #include "storage/streams.hpp"
 
 namespace helix::storage {
@@ -21,16 +22,19 @@ struct Group {
   Changes rows;
   std::vector<std::pair<std::string, Changes::const_iterator>> chunks;  ///< stream and row, in order
   std::vector<Done<>> waiting;
+  bool announces_external_call = false;
 };
 
 struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;  // NOLINT(readability-identifier-naming): the library looks for this name
 };
 
-/// Checks that the store is ours to open, and returns the epoch that starts now.
+/// Checks that the store is ours to open, brings it to the present format, and returns the epoch that starts
+/// now.
 std::uint32_t begin_epoch(Store& store, const fs::path& folder) {
   const std::string format = std::to_string(kFormatVersion);
-  if (const auto found = store.get("meta/format").value_or(format); found != format) {
+  const std::string found = store.get("meta/format").value_or(format);
+  if (std::stoi(found) > kFormatVersion) {
     fail(Code::invalid_params, "{} has format {}, and this version reads format {}: upgrade Helix",
          folder.string(), found, format);
   }
@@ -38,9 +42,16 @@ std::uint32_t begin_epoch(Store& store, const fs::path& folder) {
   if (store.get("meta/secret").value_or(fingerprint) != fingerprint) {
     fail(Code::invalid_params, "{} was written with another node.key: restore that file", folder.string());
   }
+  if (found != format) complete_indexes(store);
   const auto epoch = static_cast<std::uint32_t>(std::stoul(store.get("meta/epoch").value_or("0")) + 1);
   store.write({{"meta/format", format}, {"meta/secret", fingerprint}, {"meta/epoch", std::to_string(epoch)}});
   return epoch;
+}
+
+/// The log may hold a write that failed, and then a restart finds it.
+Error in_doubt(const Error& failure) {
+  return make_error(failure.code(), "outcome_unknown: {}; look once the server has restarted",
+                    failure.what());
 }
 
 }  // namespace
@@ -108,17 +119,25 @@ struct Journal::Writer final : Reader {
     awaited_until = Clock::now() + std::min<Clock::duration>(took, kLongestGathering);
   }
 
+  void write_here() {
+    store.write(writing.rows);
+    if (writing.announces_external_call) store.sync_progress();
+  }
+
   void write_group() {
     const auto began = Clock::now();
     Result<> outcome = failure ? Result<>(*failure) : attempt([this] {
       if (writing.rows.empty()) return;
-      replicator ? replicator(writing.rows) : store.write(writing.rows);
+      replicator ? replicator(writing.rows) : write_here();
     });
     const auto took = Clock::now() - began;
     Group written;
     std::unique_lock lock(mutex);
     std::swap(written, writing);
-    if (!outcome.ok()) failure = outcome.error();
+    if (!outcome.ok() && !failure) {
+      failure = outcome.error();
+      if (!replicator) outcome = in_doubt(*failure);
+    }
     totals.commits += written.waiting.size();
     totals.syncs += written.rows.empty() ? 0 : 1;
     totals.writing += took;
@@ -205,6 +224,7 @@ void Journal::commit(Batch batch, Done<> done) {
   // What `merge` leaves behind are rows that the group already has, and of those the last write wins.
   group.rows.merge(batch.rows_);
   for (auto& [key, value] : batch.rows_) group.rows.find(key)->second = std::move(value);
+  group.announces_external_call |= batch.announces_external_call_;
   group.waiting.push_back(std::move(done));
   const bool wanted = writer.can_write();
   lock.unlock();

@@ -8,8 +8,8 @@
 
 namespace helix::storage {
 
-/// The only format that this version writes. Every later version must open it.
-inline constexpr int kFormatVersion = 1;
+/// The only format that this version writes. It opens every earlier one too.
+inline constexpr int kFormatVersion = 2;
 
 /// The durable record of everything, with one writer thread that syncs all waiting commits together.
 /// Every method may be called from any thread.
@@ -24,8 +24,8 @@ class Journal {
   ~Journal();
 
   /// Calls `done` once this batch and all before it are on disk; an empty batch just waits for those.
-  /// A batch whose streams have moved on is refused whole. After a failed write every commit fails, as
-  /// only a restart can tell what reached the disk.
+  /// A batch whose streams have moved on is refused whole. The commits of a failed write get
+  /// `outcome_unknown`, as only a restart can tell what reached the disk, and every later one is refused.
   void commit(Batch batch, Done<> done);
 
   /// Makes a group's rows durable and puts them in the store, or throws. It blocks the writer's thread.
@@ -33,7 +33,7 @@ class Journal {
   /// Has every commit go through `replicator`. Call it before the first commit or `head`. `epoch` replaces
   /// the count of starts, which means nothing among several writers.
   void replicate_through(Replicator replicator, std::uint32_t epoch);
-  /// For replication alone.
+  /// For replication and upkeep, which write no events.
   Store& store();
 
   /// What is on disk. All that callers are shown comes from here.

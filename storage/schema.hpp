@@ -12,30 +12,34 @@
 
 namespace helix::storage {
 
+/// Applies `EACH` to every record type and the name of its table.
+#define HELIX_TABLES(EACH)                   \
+  EACH(Agent, "agent")                       \
+  EACH(AgentCredentials, "credentials")      \
+  EACH(PromptHistoryEntry, "prompt_history") \
+  EACH(PromptChange, "prompt_change")        \
+  EACH(Run, "run")                           \
+  EACH(Account, "account")                   \
+  EACH(Signal, "signal")                     \
+  EACH(Hold, "hold")                         \
+  EACH(MemoryRecord, "memory")               \
+  EACH(Message, "message")                   \
+  EACH(Artifact, "artifact")                 \
+  EACH(Key, "key")                           \
+  EACH(Session, "session")                   \
+  EACH(StoredProvider, "provider")           \
+  EACH(Subject, "subject")                   \
+  EACH(Erasure, "erasure")                   \
+  EACH(Backup, "backup")
+
 #define HELIX_TABLE(Type, name)                             \
   template <>                                               \
   struct Table<Type> {                                      \
     static constexpr std::string_view kName = name;         \
     static void index(const Type& record, IndexKeys& keys); \
-  }
-
-HELIX_TABLE(Agent, "agent");
-HELIX_TABLE(AgentCredentials, "credentials");
-HELIX_TABLE(PromptHistoryEntry, "prompt_history");
-HELIX_TABLE(PromptChange, "prompt_change");
-HELIX_TABLE(Run, "run");
-HELIX_TABLE(Account, "account");
-HELIX_TABLE(Signal, "signal");
-HELIX_TABLE(Hold, "hold");
-HELIX_TABLE(MemoryRecord, "memory");
-HELIX_TABLE(Message, "message");
-HELIX_TABLE(Artifact, "artifact");
-HELIX_TABLE(Key, "key");
-HELIX_TABLE(Session, "session");
-HELIX_TABLE(StoredProvider, "provider");
-HELIX_TABLE(Subject, "subject");
-HELIX_TABLE(Erasure, "erasure");
-HELIX_TABLE(Backup, "backup");
+  };
+HELIX_TABLES(HELIX_TABLE)
+#undef HELIX_TABLE
 
 /// The value that names one namespace of a tree's memory, and with `key`, one record in it.
 std::string memory_address(std::string_view root, std::string_view space, std::string_view key = {});

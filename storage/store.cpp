@@ -1,93 +1,106 @@
 #include "storage/store.hpp"
 
-#include <rocksdb/cache.h>
-#include <rocksdb/db.h>
-#include <rocksdb/filter_policy.h>
-#include <rocksdb/slice_transform.h>
-#include <rocksdb/table.h>
+#include <rocksdb/listener.h>
+#include <rocksdb/transaction_log.h>
 #include <rocksdb/utilities/checkpoint.h>
-#include <rocksdb/write_batch.h>
 
+#include <atomic>
+#include <mutex>
 #include <thread>
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
-#include "storage/log_files.hpp"
+#include "storage/damage.hpp"
+#include "storage/database.hpp"
+#include "storage/progress.hpp"
+#include "storage/rewind.hpp"
 
 namespace helix::storage {
 namespace {
 
-void check(const rocksdb::Status& status, std::string_view doing) {
-  if (!status.ok()) fail(Code::internal, "cannot {} the journal: {}", doing, status.ToString());
-}
+/// Reading this much takes a few hundredths of a second.
+constexpr std::uintmax_t kTableBytesCheckedAtOnce = 64 << 20;
 
-/// A chunk is inserted right after the last of its stream, and a new row or index entry near the last of its
-/// table or index, so RocksDB can remember those places.
-struct Neighbours final : rocksdb::SliceTransform {
-  const char* Name() const override { return "Neighbours"; }
-  bool InDomain(const rocksdb::Slice& key) const override {
-    return key.starts_with("e/") || key.starts_with("t/") || key.starts_with("i/");
-  }
-  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
-    const std::string_view text = key.ToStringView();
-    const std::size_t end = text.find('/', 2);
-    return text.substr(0, key[0] == 'i' ? text.find('/', end + 1) : end);
-  }
+struct LogChanges final : rocksdb::EventListener {
+  std::atomic<bool> seen = true;
+  void OnMemTableSealed(const rocksdb::MemTableInfo& /*info*/) override { seen = true; }
 };
 
-std::shared_ptr<rocksdb::DB> open_database(const fs::path& folder) {
-  const std::shared_ptr<rocksdb::Env> environment = make_log_environment(folder);
-  rocksdb::Options options;
-  options.env = environment.get();
-  options.create_if_missing = true;
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  // A restart replays at most this much of the log.
-  options.write_buffer_size = 8 << 20;
-  options.max_write_buffer_number = 4;
-  options.memtable_whole_key_filtering = true;
-  options.memtable_prefix_bloom_size_ratio = 0.02;
-  options.allow_concurrent_memtable_write = false;
-  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<Neighbours>();
-  options.compression = rocksdb::kLZ4Compression;
-  options.level0_file_num_compaction_trigger = 8;
-  options.level_compaction_dynamic_level_bytes = true;
-  // Every flush spans nearly all keys, so merging it rewrites the whole of the first level, which is
-  // therefore kept small. From there on, files of new events overlap few old ones.
-  options.max_bytes_for_level_base = 8 << 20;
-  options.target_file_size_base = 2 << 20;
-  options.target_file_size_multiplier = 2;
-  options.row_cache = rocksdb::NewLRUCache(1 << 20, 0);
-  options.max_open_files = 512;
-  options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
-  options.keep_log_file_num = 2;
-  options.db_host_id.clear();  // or every file, and so every backup, would name this machine
-  options.stats_dump_period_sec = 0;
-  options.stats_persist_period_sec = 0;
-  rocksdb::BlockBasedTableOptions table;
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  table.block_size = 16 << 10;
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-
-  rocksdb::DB* db = nullptr;
-  check(rocksdb::DB::Open(options, folder.string(), &db), "open");
-  return {db, [environment](rocksdb::DB* opened) { delete opened; }};
-}
-
-void write_rows(rocksdb::DB& db, std::initializer_list<const Changes*> parts, bool synced) {
-  std::size_t bytes = 0;
-  for (const Changes* rows : parts) {
-    for (const auto& [key, value] : *rows) bytes += key.size() + (value ? value->size() : 0) + 16;
-  }
-  rocksdb::WriteBatch batch(bytes);
-  for (const Changes* rows : parts) {
-    for (const auto& [key, value] : *rows) check(value ? batch.Put(key, *value) : batch.Delete(key), "write");
-  }
-  rocksdb::WriteOptions options;
-  options.sync = synced;
-  check(db.Write(options, &batch), "write");
-}
-
 }  // namespace
+
+struct Store::State {
+  explicit State(fs::path journal) : folder(std::move(journal)) {}
+
+  const fs::path folder;
+  const std::shared_ptr<LogChanges> log_changes = std::make_shared<LogChanges>();
+  std::vector<fs::path> unchecked_tables;  ///< oldest first
+
+  std::mutex writing;  ///< writes are numbered in the order in which they reach the log
+  std::uint64_t last_write = 0;
+  std::optional<ProgressFile> progress;
+
+  void check_some_tables() {
+    for (std::uintmax_t bytes = 0; bytes < kTableBytesCheckedAtOnce && !unchecked_tables.empty();) {
+      bytes += require_whole_table(unchecked_tables.back());
+      unchecked_tables.pop_back();
+    }
+  }
+
+  /// RocksDB discards whatever it cannot use as it opens, so all is checked first.
+  std::shared_ptr<rocksdb::DB> open() {
+    WholeJournal found = require_whole_journal(folder);
+    unchecked_tables = std::move(found.tables);
+    check_some_tables();
+
+    rocksdb::Options options = database_options();
+    options.create_if_missing = true;
+    options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+    options.listeners.push_back(log_changes);
+    progress.emplace(folder);
+    rocksdb::DB* opened = nullptr;
+    check(rocksdb::DB::Open(options, folder.string(), &opened), "open");
+    std::shared_ptr<rocksdb::DB> db(opened);
+    last_write = last_write_in(*db);
+    if (last_write < found.last_write) refuse_damage(folder.string(), "changed while it was being opened");
+    if (found.may_be_wound_back) {
+      const Changes note{rewind_row("a log that was cut short")};
+      write(*db, {&note}, true);
+    }
+    return db;
+  }
+
+  void write(rocksdb::DB& db, std::initializer_list<const Changes*> parts, bool synced) {
+    std::size_t bytes = 64;
+    for (const Changes* rows : parts) {
+      for (const auto& [key, value] : *rows) bytes += key.size() + (value ? value->size() : 0) + 16;
+    }
+    rocksdb::WriteBatch batch(bytes);
+    const std::lock_guard lock(writing);
+    check(batch.Put(kWriteNumberRow, std::to_string(last_write + 1)), "write");
+    for (const Changes* rows : parts) {
+      for (const auto& [key, value] : *rows)
+        check(value ? batch.Put(key, *value) : batch.Delete(key), "write");
+    }
+    rocksdb::WriteOptions options;
+    options.sync = synced;
+    check(db.Write(options, &batch), "write");
+    ++last_write;
+    if (synced) note_synced(db, last_write);
+  }
+
+  /// Call it under the mutex.
+  void note_synced(rocksdb::DB& db, std::uint64_t number) {
+    std::unique_ptr<rocksdb::LogFile> log;
+    if (log_changes->seen.exchange(false) && db.GetCurrentWalFile(&log).ok())
+      progress->note_log(log->LogNumber());
+    progress->advance(number);
+  }
+
+  std::uint64_t written() {
+    const std::lock_guard lock(writing);
+    return last_write;
+  }
+};
 
 StoreView::~StoreView() {
   if (snapshot_ != nullptr) db_->ReleaseSnapshot(snapshot_);
@@ -126,20 +139,46 @@ std::string StoreView::blind(std::string_view text) const {
 StoreView StoreView::snapshot() const { return {db_, blinding_key_, db_->GetSnapshot()}; }
 
 Store::Store(const fs::path& folder, std::string blinding_key)
-    : StoreView(open_database(folder), std::move(blinding_key), nullptr) {}
+    : Store(std::make_unique<State>(folder), std::move(blinding_key)) {}
 
-void Store::write(const Changes& rows) { write_rows(*db_, {&rows}, true); }
+Store::Store(std::unique_ptr<State> state, std::string blinding_key)
+    : StoreView(state->open(), std::move(blinding_key), nullptr), state_(std::move(state)) {}
 
-void Store::write_unsynced(const Changes& rows, const Changes& more_rows) {
-  write_rows(*db_, {&rows, &more_rows}, false);
+Store::~Store() {
+  attempt([this] { flush(); });
 }
 
-void Store::sync() { check(db_->SyncWAL(), "sync"); }
+void Store::write(const Changes& rows) { state_->write(*db_, {&rows}, true); }
+
+void Store::write_unsynced(const Changes& rows, const Changes& more_rows) {
+  state_->write(*db_, {&rows, &more_rows}, false);
+}
+
+void Store::sync() {
+  const std::uint64_t number = state_->written();
+  check(db_->SyncWAL(), "sync");
+  const std::lock_guard lock(state_->writing);
+  state_->note_synced(*db_, number);
+}
+
+void Store::sync_progress() { state_->progress->sync(); }
+
+void Store::flush() {
+  sync();
+  check(db_->Flush({}), "flush");
+  sync_progress();
+}
+
+void Store::check_more_tables() { state_->check_some_tables(); }
 
 void Store::checkpoint(const fs::path& folder) {
+  const std::uint64_t number = state_->written();
   rocksdb::Checkpoint* made = nullptr;
   check(rocksdb::Checkpoint::Create(db_.get(), &made), "copy");
   check(std::unique_ptr<rocksdb::Checkpoint>(made)->CreateCheckpoint(folder.string()), "copy");
+  ProgressFile progress(folder);
+  progress.advance(number);
+  progress.sync();
 }
 
 void Store::purge() {

@@ -40,8 +40,10 @@ class StoreView : public Reader {
 /// The database itself. A row can be read only once it is on disk.
 class Store final : public StoreView {
  public:
-  /// Opens or creates it. A record cut short at the end of the log is dropped; other damage throws.
+  /// Opens or creates it. A last write that was never acknowledged may be dropped. Any other damage throws an
+  /// error that names the file, and nothing in the folder is changed.
   Store(const fs::path& folder, std::string blinding_key);
+  ~Store() override;
 
   /// Writes atomically, and returns once the rows are synced.
   void write(const Changes& rows);
@@ -49,6 +51,14 @@ class Store final : public StoreView {
   /// `sync` has returned.
   void write_unsynced(const Changes& rows, const Changes& more_rows);
   void sync();
+  /// After this, not even a power cut and damage to the log together can drop a synced write unnoticed.
+  void sync_progress();
+  /// Leaves nothing only in the log.
+  void flush();
+
+  /// Opening checks the newest tables. Each call, from one thread, checks some more, and throws if one is
+  /// damaged.
+  void check_more_tables();
 
   /// Rewrites the files, so that no overwritten or deleted value is left in them.
   void purge();
@@ -56,6 +66,12 @@ class Store final : public StoreView {
   /// Makes `folder`, which must not exist, a database with all that is written so far. Writes go on
   /// meanwhile.
   void checkpoint(const fs::path& folder);
+
+ private:
+  struct State;
+  Store(std::unique_ptr<State> state, std::string blinding_key);
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace helix::storage

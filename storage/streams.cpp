@@ -32,6 +32,15 @@ void read_events(const Reader& rows, std::string_view stream, std::uint64_t afte
   });
 }
 
+std::set<std::string> stream_names(const Reader& rows) {
+  std::set<std::string> names;
+  rows.scan(Range::prefix("e/"), [&](std::string_view key, std::string_view) {
+    names.emplace(key.substr(2, key.rfind('/') - 2));
+    return true;
+  });
+  return names;
+}
+
 std::vector<std::string> stream_keys(const Reader& rows, std::string_view stream) {
   std::vector<std::string> keys;
   rows.scan(chunks_after(stream, 0), [&](std::string_view key, std::string_view) {

@@ -2,6 +2,8 @@
 
 /// Reading and erasing the events of one stream.
 
+#include <set>
+
 #include "storage/batch.hpp"
 
 namespace helix::storage {
@@ -12,6 +14,9 @@ Head read_head(const Reader& rows, std::string_view stream);
 /// Shows the events after position `after`, in order, until the visitor returns false.
 void read_events(const Reader& rows, std::string_view stream, std::uint64_t after,
                  const std::function<bool(const SealedEvent&)>& visit);
+
+/// Every stream that has events.
+std::set<std::string> stream_names(const Reader& rows);
 
 /// The keys of the rows that hold the stream.
 std::vector<std::string> stream_keys(const Reader& rows, std::string_view stream);

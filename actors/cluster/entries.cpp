@@ -76,7 +76,7 @@ std::optional<bool> open_piece(const std::string& key, std::string_view sealed, 
   if (!opened.ok()) return std::nullopt;
   std::string_view packed = opened.value();
   const auto header = cut_header<PieceHeader>(packed);
-  if (header.format != storage::kFormatVersion) {
+  if (header.format > storage::kFormatVersion) {
     fail(Code::invalid_params,
          "the cluster writes format {}, and this version reads format {}: upgrade Helix", header.format,
          storage::kFormatVersion);

@@ -101,12 +101,12 @@ def test_a_full_disk_stops_acknowledgements_and_loses_none(helix):
     api.until(run, "run.waiting")
     resource.prlimit(helix.process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
     kept = []
-    with pytest.raises(RpcError, match="cannot write the journal"):
+    with pytest.raises(RpcError, match="outcome_unknown: cannot write the journal"):
         for key in map(str, range(100)):
             kept.append(
                 api.rpc("memory.write", tree_root_id=agent, namespace="n", key=key, value="v" * 50_000)["key"]
             )
-    assert api.refusal("run.continue", run_id=run).code == -32603
+    assert api.refusal("run.continue", run_id=run).message.startswith("cannot write the journal")
     assert api.http.get("/healthz").status_code == 503
     assert api.rpc("run.get", run_id=run)["state"] == "sleeping"
 

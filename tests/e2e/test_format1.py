@@ -42,6 +42,12 @@ def test_its_runs_go_on_and_their_chains_still_verify(helix, old, mail, tmp_path
     assert [each.subject for each in mail.deliveries] == ["Rates"]
 
 
+def test_its_holds_runs_and_artifacts_are_found_by_their_short_ids(helix, old):
+    assert helix.json("approve", FACTS["hold"][-8:])["id"] == FACTS["hold"]
+    [artifact] = helix.json("show", FACTS["ended"][-8:])["result"]["artifact_ids"]
+    assert helix.json("artifact", artifact[-8:])["content"] == "Rates rose.\n"
+
+
 def test_its_erasure_stands_and_another_can_be_made(helix, old, tmp_path):
     assert old.rpc("run.get", run_id=FACTS["erased"])["goal"] == "[REDACTED]"
     then = helix.json("verify", FIXTURE / "erased.jsonl")
