@@ -11,6 +11,7 @@ void add_run_commands(Commands& commands);
 void add_hold_commands(Commands& commands);
 void add_record_commands(Commands& commands);
 void add_backup_commands(Commands& commands);
+void add_repair_command(Commands& commands);
 void add_key_commands(Commands& commands);
 void add_cluster_commands(Commands& commands);
 void add_sim_commands(Commands& commands);

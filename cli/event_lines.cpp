@@ -38,6 +38,9 @@ std::string event_line(const SeenEvent& event) {
     return fmt::format("- waiting on {} until {}", line("on"), line("until"));
   if (type == "run.paused" || type == "run.resumed")
     return fmt::format("- {} by {}", type.substr(type.find('.') + 1), line("by"));
+  if (type == "run.rewound")
+    return fmt::format("! wound back by {}: its external calls are held", line("cause"));
+  if (type == "run.released") return "- released by " + line("by");
   if (type == "run.said") return fmt::format("- {} says: {}", line("by"), line("text"));
   if (type == "subagent.spawned") return "- subagent started: " + line("child_run_id");
   if (type == "subagent.ended")

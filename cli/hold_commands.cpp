@@ -25,6 +25,7 @@ Styled describe_hold(const Hold& hold) {
   };
   add("run", hold.run_id);
   add("why", one_line(hold.reason, 1000));
+  if (hold.rewound_by) add("warning", rewind_warning(*hold.rewound_by));
   if (!trim(hold.note).empty()) add("note", hold.note);
   const JsonDoc args(hold.args);
   for (const auto& [name, value] : args.members())
@@ -49,7 +50,8 @@ int list_holds(const Invocation& invocation) {
 }
 
 int decide(const Invocation& invocation, Decision decision) {
-  Verdict verdict{invocation.text("HOLD"), decision, {}, invocation.optional("--comment")};
+  Verdict verdict{
+      invocation.text("HOLD"), decision, {}, invocation.optional("--comment"), invocation.has("--release")};
   if (const auto args = invocation.optional("--args")) {
     const auto parsed = attempt([&] { return Json::parse(*args); });
     if (!parsed.ok()) fail(Code::invalid_params, "--args: {}", parsed.error().what());
@@ -68,6 +70,8 @@ void add_hold_commands(Commands& commands) {
   using enum Parameter::Kind;
   const Parameter hold{"HOLD", "A hold's id, or its start or end", required};
   const Parameter comment{"--comment", "Words for the agent to read; the answer, if it asked a question"};
+  const Parameter release{"--release", "After a restore or a repair: stop holding the run's calls for that",
+                          flag};
   commands.push_back({"holds",
                       "List the calls that wait for review",
                       {{"--reviewer", "Only this reviewer's", optional, "NAME"},
@@ -77,18 +81,18 @@ void add_hold_commands(Commands& commands) {
   commands.push_back(
       {"approve",
        "Release a held call",
-       {hold, {"--args", "A JSON object to replace its arguments", optional, "JSON"}, comment},
+       {hold, {"--args", "A JSON object to replace its arguments", optional, "JSON"}, comment, release},
        [](const Invocation& each) { return decide(each, Decision::approve); },
        "helix approve 9TQ2\n"
        R"(helix approve 9TQ2 --args '{"to": "a@example.com", "subject": "Hi", "body": "Hello"}')"});
   commands.push_back({"reject",
                       "Refuse a held call",
-                      {hold, comment},
+                      {hold, comment, release},
                       [](const Invocation& each) { return decide(each, Decision::reject); },
                       "helix reject 9TQ2 --comment \"Leave out the figures\""});
   commands.push_back({"mark-done",
                       "Confirm that a call with an unknown outcome took effect",
-                      {hold, comment},
+                      {hold, comment, release},
                       [](const Invocation& each) { return decide(each, Decision::mark_done); },
                       "helix mark-done 9TQ2 --comment \"It is in the sent folder\""});
 }

@@ -158,6 +158,18 @@ int steer(const Invocation& invocation, std::string_view method) {
   return 0;
 }
 
+int resume(const Invocation& invocation) {
+  if (invocation.has("RUN") == invocation.has("--all"))
+    fail(Code::invalid_params, "give either RUN or --all");
+  if (invocation.has("RUN")) return steer(invocation, "run.continue");
+  const JsonDoc answer = Client(invocation).call("node.resume");
+  invocation.print(answer.json(),
+                   answer["was_paused"].boolean()
+                       ? fmt::format("Took up the schedules, and {} live runs.", answer["runs"].number())
+                       : "The server did not start paused; `helix resume RUN` ends one run's pause.");
+  return 0;
+}
+
 int save_artifact(const Invocation& invocation) {
   Client client(invocation);
   const JsonDoc artifact =
@@ -219,9 +231,10 @@ void add_run_commands(Commands& commands) {
                       "helix pause 7K3M"});
   commands.push_back({"resume",
                       "End a run's pause or sleep",
-                      {run},
-                      [](const Invocation& each) { return steer(each, "run.continue"); },
-                      "helix resume 7K3M"});
+                      {{run.name, run.help},
+                       {"--all", "Take up the runs and schedules of a server that started paused", flag}},
+                      resume,
+                      "helix resume 7K3M\nhelix resume --all"});
   commands.push_back({"say",
                       "Steer a live run",
                       {run, {"TEXT", "What the agent is told before its next step", required}},

@@ -84,9 +84,11 @@ void announce_server(const Invocation& invocation, const actors::Node& node, con
   // Anything but a terminal may be a log, which must not get the owner's key.
   const std::string console = isatty(STDOUT_FILENO) != 0 ? "Open the console: " + sign_in_link(file)
                                                          : "`helix console` prints a link that signs you in";
-  invocation.print(json_object("url", file.url, "pid", file.pid),
-                   fmt::format("Helix is listening on {}\nThe owner's token is in {}\n{}", file.url,
-                               (data / "server.json").string(), console));
+  invocation.print(
+      json_object("url", file.url, "pid", file.pid),
+      fmt::format("Helix is listening on {}\nThe owner's token is in {}\n{}{}", file.url,
+                  (data / "server.json").string(), console,
+                  node.is_paused() ? "\nIts runs and schedules are paused until `helix resume --all`" : ""));
 }
 
 int serve(const Invocation& invocation) {
@@ -113,7 +115,8 @@ int serve(const Invocation& invocation) {
   auto listener = listen_for(
       node, {listen, settings.tls_certificate, settings.tls_key, handover ? handover->listening.get() : -1});
   handover.reset();
-  node.start(settings.public_url.empty() ? listener->url() : settings.public_url);
+  node.start(settings.public_url.empty() ? listener->url() : settings.public_url,
+             invocation.has("--paused") && !announced);
   listener->serve();
 
   int signal = -1;
@@ -172,13 +175,15 @@ int stop(const Invocation& invocation) {
 }  // namespace
 
 void add_server_commands(Commands& commands) {
-  commands.push_back({"serve",
-                      "Serve AEP until stopped",
-                      {{"--listen", "HOST:PORT (default: 127.0.0.1:7420); port 0 picks one",
-                        Parameter::Kind::optional, "HOST:PORT"},
-                       {"--on-demand", "Exit once there is no work, timer or client", Parameter::Kind::flag}},
-                      serve,
-                      "helix serve --listen 127.0.0.1:0"});
+  commands.push_back(
+      {"serve",
+       "Serve AEP until stopped",
+       {{"--listen", "HOST:PORT (default: 127.0.0.1:7420); port 0 picks one", Parameter::Kind::optional,
+         "HOST:PORT"},
+        {"--paused", "Take up no run or schedule until `helix resume --all`", Parameter::Kind::flag},
+        {"--on-demand", "Exit once there is no work, timer or client", Parameter::Kind::flag}},
+       serve,
+       "helix serve --listen 127.0.0.1:0"});
   commands.push_back({"console",
                       "Print the link that signs the owner in to the web console",
                       {},

@@ -27,7 +27,8 @@ struct HoldQueued {
   std::string note;  ///< what the agent said as it asked
   std::optional<Time> expires_at;
   std::int64_t tick = 0;
-  Json resume;  ///< what the tool needs to carry on a call that it suspended
+  Json resume;                            ///< what the tool needs to carry on a call that it suspended
+  std::optional<std::string> rewound_by;  ///< why the call may have been made, though the journal shows none
 
   void fields(auto&& f) {
     f("hold_id", hold_id, kEnvelope);
@@ -40,6 +41,7 @@ struct HoldQueued {
     f("expires_at", expires_at, kEnvelope);
     f("tick", tick, kEnvelope);
     f("resume", resume);
+    f("rewound_by", rewound_by, kEnvelope);
   }
 };
 
@@ -117,18 +119,25 @@ struct Hold : HoldQueued {
   }
 };
 
+/// What a reviewer is told of a hold that has `rewound_by`.
+inline std::string rewind_warning(std::string_view cause) {
+  return fmt::format("The journal was wound back by {}, so this call may have been made already.", cause);
+}
+
 /// A reviewer's answer: the parameters of `hold.decide`.
 struct Verdict {
   std::string hold_id;
   Decision decision = Decision::reject;
   Json args;  ///< replaces the call's arguments when it is not null
   std::optional<std::string> comment;
+  bool release = false;  ///< of a run that was wound back: policy alone decides its later calls
 
   void fields(auto&& f) {
     f("hold_id", hold_id, kRequired);
     f("decision", decision, kRequired);
     f("args", args);
     f("comment", comment);
+    f("release", release);
   }
 };
 

@@ -80,12 +80,22 @@ struct Account {
 
 /// A durable nudge from a tree to one of its runs. It is kept until the run has acted on it.
 struct Signal {
-  enum class Kind { cancel, pause, resume, redefine, message, child_ended, descendant_waits };
+  enum class Kind {
+    cancel,
+    pause,
+    resume,
+    redefine,
+    message,
+    child_ended,
+    descendant_waits,
+    rewound,
+    take_up
+  };
 
   std::string id;
   std::string run_id;
   Kind kind = Kind::cancel;
-  std::string detail;  ///< a cancellation's reason, or the id of the message or the child run
+  std::string detail;  ///< a reason, who asked, or the id of the message or the child run
 
   void fields(auto&& f) {
     f("id", id);
@@ -95,7 +105,8 @@ struct Signal {
   }
 };
 constexpr auto enum_names(Signal::Kind) {
-  return names("cancel", "pause", "resume", "redefine", "message", "child_ended", "descendant_waits");
+  return names("cancel", "pause", "resume", "redefine", "message", "child_ended", "descendant_waits",
+               "rewound", "take_up");
 }
 
 }  // namespace helix

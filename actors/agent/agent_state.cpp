@@ -112,6 +112,13 @@ bool AgentState::apply_call(const Event& event) {
     call_named(start->call_id).stage = started;
   } else if (auto result = event.as<ToolReturned>()) {
     take_result(std::move(*result), event);
+  } else if (event.type() == RunRewound::kType) {
+    // What was approved may have been started.
+    for (OpenCall& call : std::span(calls).subspan(calls_returned)) {
+      if (call.stage == decided && call.decision->decision == Decision::approve &&
+          call.effect == Effect::external)
+        call.stage = started;
+    }
   } else {
     return false;
   }

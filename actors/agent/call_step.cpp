@@ -58,7 +58,9 @@ void CallStep::step(const Toolset& tools) {
       break;
     case Stage::started:
       if (call.effect == Effect::external)
-        return hold_again(call, std::string(kOutcomeUnknown), "The server stopped during the call.");
+        return hold_again(
+            call, std::string(kOutcomeUnknown),
+            run_.log().rewound_by() ? state_.reply_text : "The server stopped during the call.");
       break;
     case Stage::gated:
     case Stage::returned:
@@ -89,6 +91,10 @@ Ruling CallStep::ruling_on(const Tool& tool, const Json& args) const {
     ruling.action = Action::hold;
     ruling.rule = "fork";
     ruling.reason = fmt::format("this is a fork, and {} may already have done this", *source);
+  }
+  if (run_.log().rewound_by() && ruling.effect == Effect::external && ruling.action != Action::deny) {
+    if (std::exchange(ruling.action, Action::hold) == Action::allow) ruling.rule = "rewound";
+    ruling.reason = kOutcomeUnknown;
   }
   return ruling;
 }
@@ -161,6 +167,7 @@ void CallStep::carry_out(const OpenCall& call, const Toolset& tools) {
 void CallStep::start_outside(const OpenCall& call, const std::shared_ptr<const OutsideTool>& tool) {
   const bool external = call.effect == Effect::external;
   if (external || call.stage == Stage::decided) run_.emit(ToolStarted{state_.tick, call.id});
+  if (external) run_.transaction().batch().announce_external_call();
   run_.start<ToolResult>(
       [this, &call, tool](Done<ToolResult> done) {
         const Json resume = call.hold ? call.hold->resume : Json{};

@@ -16,6 +16,7 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{.name = "node.status", .of_node = true}, api::node_status},
     {{.name = "node.stop", .of_node = true}, api::stop_node},
     {{.name = "node.backup", .of_node = true}, api::back_up},
+    {{"node.resume"}, api::resume_node},
     {{"node.gc"}, api::remove_old},
     {{.name = "node.metrics", .scope = "run.read", .over_rpc = false}, api::node_metrics},
     {{"cluster.status", "run.read"}, api::cluster_status},

@@ -5,7 +5,9 @@
 #include "actors/api/handlers.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/node/upkeep.hpp"
+#include "actors/run/start_pause.hpp"
 #include "actors/telemetry/telemetry.hpp"
+#include "storage/journal.hpp"
 
 namespace helix::actors::api {
 
@@ -15,7 +17,8 @@ void node_status(const Call& call) {
   // Whoever has just edited a file and asks is told about that version of it.
   reload_settings(services, [&services, reply = call.reply](const Result<>&) {
     reply(json_object("version", HELIX_VERSION, "pid", getpid(), "config", services.settings->file().string(),
-                      "config_problems", services.settings->problems()));
+                      "config_problems", services.settings->problems(), "paused",
+                      is_start_paused(services.journal->durable())));
   });
 }
 

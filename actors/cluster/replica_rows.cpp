@@ -1,7 +1,8 @@
 #include "actors/cluster/replica_rows.hpp"
 
 #include "storage/data_folder.hpp"
-#include "storage/store.hpp"
+#include "storage/journal.hpp"
+#include "storage/rewind.hpp"
 
 namespace helix::actors {
 namespace {
@@ -23,19 +24,21 @@ storage::Changes::value_type mark_row(const std::optional<Mark>& mark) {
   return {kMarkRow, mark ? std::optional(to_json(*mark).text()) : std::nullopt};
 }
 
-bool detach_folder(const fs::path& data) {
+bool detach_folder(const fs::path& data, const std::optional<std::string>& rewound_by) {
   const storage::DataFolder folder(data);
   if (fs::exists(data / storage::kClusterKeyFile)) {
     fs::remove(data / "owner.token");
     return fs::remove(data / storage::kClusterKeyFile);
   }
-  storage::Store store(folder.path() / "journal", folder.blinding_key());
+  storage::Journal journal(folder.path() / "journal", folder.blinding_key());
+  storage::Store& store = journal.store();
+  if (rewound_by) store.write({storage::rewind_row(*rewound_by)});
   if (!stored_mark(store)) return false;
   if (const auto asked = stored_number(store, kPurgeRow); asked > stored_number(store, kPurgedRow)) {
     store.purge();
     store.write({{kPurgedRow, std::to_string(asked)}});
   }
-  store.write({mark_row(std::nullopt)});
+  store.write({mark_row(std::nullopt), storage::rewind_row(rewound_by.value_or("leaving its cluster"))});
   return true;
 }
 

@@ -21,6 +21,7 @@ storage::Changes::value_type mark_row(const std::optional<Mark>& mark);
 
 /// Makes a replica's or an executor's data folder, which no server may hold, that of a single node. Returns
 /// whether it was either.
-bool detach_folder(const fs::path& data);
+/// It may lack the cluster's last writes, so it is marked as wound back; with `rewound_by`, any folder is.
+bool detach_folder(const fs::path& data, const std::optional<std::string>& rewound_by = {});
 
 }  // namespace helix::actors

@@ -9,6 +9,9 @@ namespace helix::actors {
 /// The lane of a mission's own jobs. Each attempt has the lane of its number.
 inline constexpr int kOwnLane = 0;
 
+/// The one external call that a mission makes.
+inline constexpr std::string_view kPublishCall = "publish";
+
 /// A coding mission. `step` picks the next stage from the state alone, and the stages act through the methods
 /// here. A stage that a crash interrupts has left no event, so it is simply picked again.
 class Mission final : public Machine {
@@ -18,6 +21,7 @@ class Mission final : public Machine {
   void apply(const Event& event) override { state_.apply(event); }
   void step() override;
   void react() override;
+  bool can_repeat(std::string_view call_id) const override { return call_id != kPublishCall; }
   Json close(std::string_view reason) override;
 
   RunCore& run() const { return run_; }

@@ -54,7 +54,7 @@ Publication publication_of(const Mission& mission) {
 }
 
 void hold_publication(Mission& mission, const Publication& publication, HoldQueued hold = {}) {
-  hold.call_id = "publish";
+  hold.call_id = kPublishCall;
   hold.tool_name = kPublishTool;
   hold.args = to_json(publication);
   hold_for_review(mission, std::move(hold));
@@ -62,6 +62,7 @@ void hold_publication(Mission& mission, const Publication& publication, HoldQueu
 
 void open_pull_request(Mission& mission, const Publication& publication) {
   mission.run().emit(PublishStarted{publication});
+  mission.run().transaction().batch().announce_external_call();
   const clients::NewPullRequest pull{publication.title, publication.body, publication.branch,
                                      publication.base};
   with_forge<DraftOutcome>(
@@ -94,9 +95,8 @@ void publish(Mission& mission, const Publication& publication) {
 }
 
 /// Finding the pull request settles an unknown outcome. Not finding it does not: the call may yet arrive.
-void look_for_pull_request(Mission& mission) {
+void look_for_pull_request(Mission& mission, const Publication& publication) {
   using Found = std::optional<clients::PullRequest>;
-  const Publication publication = *mission.state().publishing;
   with_forge<Found>(
       mission, [head = publication.branch](Forge& forge) { return forge.find_pull_request(head); },
       [&mission, publication](Result<Found> found) {
@@ -109,6 +109,7 @@ void seek_approval(Mission& mission) {
   const Publication publication = publication_of(mission);
   const Ruling ruling = ruling_on(mission, kPublishTool, to_json(publication));
   if (ruling.action == Action::deny) return do_not_publish(mission, "the policy denies it: " + ruling.reason);
+  if (mission.run().log().rewound_by()) return look_for_pull_request(mission, publication);
   ruling.action == Action::allow ? publish(mission, publication) : hold_publication(mission, publication);
 }
 
@@ -123,7 +124,7 @@ bool step_publishing(Mission& mission) {
   } else if (!state.prepared) {
     prepare_publication(mission);
   } else if (state.publishing) {
-    look_for_pull_request(mission);
+    look_for_pull_request(mission, *state.publishing);
   } else if (!state.decision) {
     seek_approval(mission);
   } else if (state.decision->decision == Decision::approve) {

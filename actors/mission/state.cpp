@@ -66,7 +66,7 @@ void MissionState::apply_opening(const Event& event) {
   } else if (const auto said = event.as<RunSaid>()) {
     notes.push_back(said->text);
   } else if (event.type() == RunPaused::kType) {
-    paused_at = event.time();
+    paused_at = paused_at.value_or(event.time());
   } else if (event.type() == RunResumed::kType) {
     if (deadline && paused_at) *deadline += event.time() - *std::exchange(paused_at, {});
   } else if (event.type() == HoldDecided::kType) {
@@ -181,6 +181,10 @@ void MissionState::apply_closing(const Event& event) {
     publish_resume = hold->resume;
     publishing.reset();
     decision.reset();
+  } else if (event.type() == RunRewound::kType) {
+    // What was approved may have been started.
+    if (decision && decision->tool_name == kPublishTool && decision->decision == Decision::approve)
+      decision.reset();
   } else if (const auto started = event.as<PublishStarted>()) {
     publishing = started->publication;
   } else if (event.type() == PublishEnded::kType) {

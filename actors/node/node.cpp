@@ -21,6 +21,7 @@
 #include "actors/record/export_writer.hpp"
 #include "actors/review/pending.hpp"
 #include "actors/run/control.hpp"
+#include "actors/run/start_pause.hpp"
 #include "actors/subjects/eraser.hpp"
 #include "actors/telemetry/log.hpp"
 #include "actors/telemetry/telemetry.hpp"
@@ -30,6 +31,7 @@
 #include "actors/tree/memory_index.hpp"
 #include "clients/http/loop.hpp"
 #include "storage/blobs.hpp"
+#include "storage/damage.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::actors {
@@ -77,7 +79,10 @@ class RunningNode final : public Node {
   Cluster* cluster() override { return member_.get(); }
   bool is_settled() const override { return !member_ || member_->is_settled(); }
 
-  void start(std::string public_url) override {
+  bool is_paused() const override { return is_start_paused(journal_.durable()); }
+
+  void start(std::string public_url, bool paused) override {
+    starts_paused_ = paused;
     services_.public_url = std::move(public_url);
     set_log_level(settings_.config()->telemetry.log_level);
     log_record(config::LogLevel::info, "server.started",
@@ -87,13 +92,15 @@ class RunningNode final : public Node {
 
   void tick() override {
     if (const auto failed = journal_.failure()) return feed_.fail_all(*failed);
+    if (member_ && member_->leader()) starts_paused_ = false;
     const auto outcome = attempt([this] {
+      check_tables();
       reload_settings(services_, [](const Result<>&) {});
       if (!settings_.is_in_force()) return;
       const Time minute = std::chrono::floor<std::chrono::minutes>(now());
       // Schedules turn on the minute, and a new one must be noted before its first.
       if (const auto config = settings_.config();
-          minute != scheduled_minute_ || config != scheduled_config_) {
+          (minute != scheduled_minute_ || config != scheduled_config_) && !is_paused()) {
         scheduled_minute_ = minute;
         scheduled_config_ = config;
         run_schedules(services_);
@@ -118,6 +125,8 @@ class RunningNode final : public Node {
     while (services_.external_calls > 0 && now() < deadline) std::this_thread::sleep_for(Millis(10));
     journal_.close();
     if (member_) member_->resign();
+    if (const auto flushed = attempt([this] { journal_.store().flush(); }); !flushed.ok())
+      spdlog::error("{}", flushed.error().what());
     telemetry_.finish();
     const std::lock_guard lock(fault_mutex_);
     if (fault_) throw Error(*fault_);
@@ -217,19 +226,31 @@ class RunningNode final : public Node {
       log_record(config::LogLevel::warning, "server.restarting", json_object("reason", why));
       kill(getpid(), SIGUSR1);
     };
-    const auto quit = [this](const Error& error) {
-      const std::lock_guard lock(fault_mutex_);
-      if (!fault_) fault_ = error;
-      kill(getpid(), SIGTERM);
-    };
     const auto lead = [this] {
       log_record(config::LogLevel::info, "cluster.leading", json_object("node", name_));
       take_up_work();
     };
-    return {lead, restart, quit};
+    return {lead, restart, [this](const Error& error) { quit(error); }};
+  }
+
+  void quit(const Error& error) {
+    const std::lock_guard lock(fault_mutex_);
+    if (!fault_) fault_ = error;
+    kill(getpid(), SIGTERM);
+  }
+
+  void check_tables() {
+    try {
+      journal_.store().check_more_tables();
+    } catch (const storage::Damage& damage) {
+      quit(damage);
+    }
   }
 
   void take_up_work() {
+    pause_runs_at_start(services_, starts_paused_);
+    if (is_paused())
+      log_record(config::LogLevel::warning, "server.paused", json_object("next", "helix resume --all"));
     // First, so that no hold or signal is both found here and handed on by the commit that makes it.
     attend_pending_holds(services_);
     recover_runs(services_);
@@ -266,6 +287,7 @@ class RunningNode final : public Node {
   std::mutex fault_mutex_;
   std::optional<Error> fault_;
 
+  std::atomic<bool> starts_paused_ = false;
   std::atomic<Time> active_at_ = now();
   Time swept_at_ = now();
   Time scheduled_minute_;

@@ -22,7 +22,9 @@ class Node : public Backend {
 
   /// Takes up every run and erasure where the journal left it; in a cluster, once this node leads. When the
   /// process must start again it raises SIGUSR1, and when it cannot go on, SIGTERM.
-  virtual void start(std::string public_url) = 0;
+  /// With `paused`, runs and schedules wait for `node.resume`, unless another node turns out to lead.
+  virtual void start(std::string public_url, bool paused) = 0;
+  virtual bool is_paused() const = 0;
   /// Whether it has its place in the cluster, and the cluster's owner token.
   virtual bool is_settled() const = 0;
 

@@ -201,7 +201,7 @@ BackupSummary restore_backup(const fs::path& folder, const fs::path& data) {
          added ? "was added" : "is missing or altered");
   }
   // A replica's backup holds a place in a log that has moved on, or is gone.
-  detach_folder(staging.path());
+  detach_folder(staging.path(), "a restore");
   sync_files_of(data);
   for (const std::string_view part : kBackupParts) {
     if (!fs::exists(staging.path() / part)) continue;

@@ -3,6 +3,7 @@
 #include "actors/mission/crew.hpp"
 #include "actors/record/backup.hpp"
 #include "actors/record/retention.hpp"
+#include "actors/run/start_pause.hpp"
 #include "actors/subjects/eraser.hpp"
 #include "actors/telemetry/log.hpp"
 #include "protocol/base/text.hpp"
@@ -18,6 +19,15 @@ void back_up(const Call& call) {
         return summary;
       },
       call.reply);
+}
+
+void resume_node(const Call& call) {
+  call.require_owner();
+  const auto take_up = [by = call.caller.name](Ledger& catalog) {
+    const bool was_paused = is_start_paused(catalog.rows());
+    return json_object("was_paused", was_paused, "runs", was_paused ? take_up_runs(catalog, by) : 0);
+  };
+  transact(call.services, kCatalogStream, take_up, call.reply);
 }
 
 void remove_old(const Call& call) {

@@ -9,5 +9,6 @@ namespace helix::actors::api {
 void fork_run(const Call& call);
 void back_up(const Call& call);
 void remove_old(const Call& call);
+void resume_node(const Call& call);
 
 }  // namespace helix::actors::api

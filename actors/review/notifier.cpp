@@ -32,6 +32,7 @@ std::string notice_headline(const Hold& hold) {
 /// What the model wrote stays on single labelled lines, so that it cannot pass for ours.
 std::string notice_details(const Hold& hold) {
   std::string text = fmt::format("Reason: {}\n", one_line(hold.reason));
+  if (hold.rewound_by) text += fmt::format("Warning: {}\n", rewind_warning(*hold.rewound_by));
   if (!trim(hold.note).empty()) text += fmt::format("Note: {}\n", one_line(hold.note, kNoticeArgsBytes));
   text += fmt::format("Arguments: {}\n", one_line(hold.args.text(), kNoticeArgsBytes));
   if (hold.expires_at) text += fmt::format("Expires: {}\n", format_time(*hold.expires_at));

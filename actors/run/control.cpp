@@ -1,5 +1,6 @@
 #include "actors/run/control.hpp"
 
+#include "actors/run/start_pause.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/journal.hpp"
@@ -34,6 +35,11 @@ void check_descendants(RunCore& run) {
   if (waits != run.log().descendant_waits()) run.emit(DescendantWaits{waits});
 }
 
+/// Whether a pause is news to the run. A person's outlasts that of the server's start.
+bool gives_way_to(const RunCore& run, const std::string& by) {
+  return !run.log().paused() || (run.log().paused_by() == kByServerStart && by != kByServerStart);
+}
+
 void obey(RunCore& run, const Signal& signal) {
   storage::remove(run.transaction().batch(), signal);
   if (!run.record().is_live()) return;
@@ -41,7 +47,7 @@ void obey(RunCore& run, const Signal& signal) {
     case Signal::Kind::cancel:
       return run.cancel(signal.detail);
     case Signal::Kind::pause:
-      if (!run.log().paused()) run.emit(RunPaused{signal.detail});
+      if (gives_way_to(run, signal.detail)) run.emit(RunPaused{signal.detail});
       return;
     case Signal::Kind::resume:
       if (run.log().paused()) run.emit(RunResumed{signal.detail});
@@ -55,6 +61,11 @@ void obey(RunCore& run, const Signal& signal) {
       return hear_of_child(run, signal.detail);
     case Signal::Kind::descendant_waits:
       return check_descendants(run);
+    case Signal::Kind::rewound:
+      return run.rewind(signal.detail);
+    case Signal::Kind::take_up:
+      if (run.log().paused_by() == kByServerStart) run.emit(RunResumed{signal.detail});
+      return;
   }
 }
 
@@ -67,7 +78,7 @@ void cancel_tree(RunCore& run, std::string_view reason) {
 
 void pause_run(RunCore& run, const std::string& by) {
   require_live(run.record());
-  if (run.log().paused()) return;
+  if (!gives_way_to(run, by)) return;
   run.emit(RunPaused{by});
   tell_descendants(run, Signal::Kind::pause, by);
 }

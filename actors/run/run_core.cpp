@@ -63,6 +63,7 @@ void RunCore::wake(std::string by) {
 
 std::string RunCore::queue_hold(HoldQueued hold) {
   hold.hold_id = new_id("hld");
+  hold.rewound_by = hold.reason == kOutcomeUnknown ? log_.rewound_by() : std::nullopt;
   emit(hold);
   storage::put(transaction_->batch(), log_.pending_holds().at(hold.hold_id), nullptr);
   transaction_->on_durable([&services = services_, queued = log_.pending_holds().at(hold.hold_id)] {
@@ -86,6 +87,7 @@ Hold RunCore::decide_hold(const Verdict& verdict, const std::optional<std::strin
   emit(HoldDecided{hold.id, hold.call_id, hold.tool_name, hold.args, hold.reviewer, hold.reason,
                    verdict.decision, by, verdict.comment, (now() - hold.created_at).count(), hold.tick});
   storage::put(transaction_->batch(), hold, &pending, services_.secrets->mask(to_json(hold)));
+  if (verdict.release && by && log_.rewound_by()) emit(RunReleased{*by});
   if (log_.waiting() && log_.waiting()->hold_id.value_or(hold.id) == hold.id &&
       log_.waiting()->on == Wait::hold) {
     emit(RunWoken{"hold"});
@@ -93,6 +95,18 @@ Hold RunCore::decide_hold(const Verdict& verdict, const std::optional<std::strin
   // The decision is committed before the start, so that a crash between them asks nobody twice.
   if (!machine_->can_repeat(hold.call_id)) next_turn();
   return hold;
+}
+
+void RunCore::rewind(std::string cause) {
+  emit(RunRewound{std::move(cause)});
+  for (auto [id, hold] : std::map(log_.pending_holds())) {
+    if (machine_->can_repeat(hold.call_id)) continue;
+    decide_hold({id, Decision::expire, {}, "the journal was wound back"}, std::nullopt);
+    hold.reason = kOutcomeUnknown;
+    hold.resume = {};
+    hold.expires_at.reset();
+    queue_hold(hold);
+  }
 }
 
 void RunCore::touch(const std::vector<std::string>& subject_ids) {

@@ -72,6 +72,10 @@ class RunCore {
   /// Throws `lifecycle_conflict` unless the hold is pending. `by` is absent when it expires.
   Hold decide_hold(const Verdict& verdict, const std::optional<std::string>& by);
 
+  /// Tells the run that the journal may have lost its latest events. An external call that waits for a
+  /// reviewer is put to them anew, as one that may have been made.
+  void rewind(std::string cause);
+
   /// Notes that the run has seen data of these subjects.
   void touch(const std::vector<std::string>& subject_ids);
 

@@ -77,7 +77,8 @@ void RunLog::apply_fork(Time time) {
   reservations_.clear();
   pending_holds_.clear();
   if (waiting_ && waiting_->on != Wait::timer) waiting_.reset();
-  paused_ = descendant_waits_ = false;
+  paused_by_.reset();
+  descendant_waits_ = false;
   with_person_since_.reset();
   with_person_ = {};
   derive_state(time);
@@ -89,8 +90,14 @@ bool RunLog::apply_wait(const Event& event) {
     waiting_ = std::move(waiting);
   } else if (event.type() == RunWoken::kType) {
     waiting_.reset();
-  } else if (event.type() == RunPaused::kType || event.type() == RunResumed::kType) {
-    paused_ = event.type() == RunPaused::kType;
+  } else if (auto pause = event.as<RunPaused>()) {
+    paused_by_ = std::move(pause->by);
+  } else if (event.type() == RunResumed::kType) {
+    paused_by_.reset();
+  } else if (auto rewound = event.as<RunRewound>()) {
+    started_.rewound_by = std::move(rewound->cause);
+  } else if (event.type() == RunReleased::kType) {
+    started_.rewound_by.reset();
   } else if (const auto descendant = event.as<DescendantWaits>()) {
     descendant_waits_ = descendant->for_person;
   } else if (auto redefined = event.as<RunRedefined>()) {
@@ -108,7 +115,7 @@ bool RunLog::apply_wait(const Event& event) {
 
 void RunLog::derive_state(Time time) {
   record_.waiting_on = waiting_ ? std::optional(waiting_->on) : std::nullopt;
-  if (paused_ && record_.waiting_on != Wait::hold) record_.waiting_on = Wait::pause;
+  if (paused() && record_.waiting_on != Wait::hold) record_.waiting_on = Wait::pause;
   record_.state = record_.waiting_on ? RunState::sleeping : RunState::running;
   record_.wake_at = waiting_ ? waiting_->until : std::nullopt;
 

@@ -32,7 +32,10 @@ class RunLog {
   const RunStarted& started() const { return started_; }
   const Definition& definition() const { return *started_.definition; }
 
-  bool paused() const { return paused_; }
+  const std::optional<std::string>& paused_by() const { return paused_by_; }
+  bool paused() const { return paused_by_.has_value(); }
+  /// The cause, from `run.rewound` until `run.released`.
+  const std::optional<std::string>& rewound_by() const { return started_.rewound_by; }
   bool descendant_waits() const { return descendant_waits_; }
   const std::optional<RunWaiting>& waiting() const { return waiting_; }
   const std::map<std::string, Hold>& pending_holds() const { return pending_holds_; }
@@ -51,7 +54,7 @@ class RunLog {
   std::optional<Run> stored_;
   storage::Head head_;
   RunStarted started_;
-  bool paused_ = false;
+  std::optional<std::string> paused_by_;
   bool descendant_waits_ = false;
   std::optional<RunWaiting> waiting_;
   std::map<std::string, Hold> pending_holds_;

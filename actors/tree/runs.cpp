@@ -182,7 +182,8 @@ Run spawn(RunCore& parent, Tree& tree, SpawnRequest request) {
                        .subject_ids = above.subject_ids,
                        .touched_subject_ids = above.touched_subject_ids,
                        .workspace = std::move(request.workspace),
-                       .forked_from = above.forked_from});
+                       .forked_from = above.forked_from,
+                       .rewound_by = parent.log().rewound_by()});
   parent.emit(SubagentSpawned{child.id, run.id});
   return run;
 }

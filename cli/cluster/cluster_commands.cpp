@@ -4,6 +4,7 @@
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/commands.hpp"
+#include "cli/record/rewind_text.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/cluster.hpp"
 #include "storage/data_folder.hpp"
@@ -84,8 +85,8 @@ int detach_replica(const Invocation& invocation) {
   invocation.print(json_object("data", data.string()),
                    fmt::format("{} is now a single node's folder, and can found a new cluster.\n"
                                "It lacks whatever the old cluster did without it, and must not be served "
-                               "while that cluster runs.",
-                               data.string()));
+                               "while that cluster runs.\n{}",
+                               data.string(), kAfterRewind));
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "actors/record/backup.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/record/rewind_text.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::cli {
@@ -25,11 +26,9 @@ int restore(const Invocation& invocation) {
   const fs::path data = invocation.data_folder();
   const Descriptor starting = lock_starting(data);
   const auto backup = actors::restore_backup(expand_path(invocation.text("DIR"), fs::current_path()), data);
-  invocation.print(
-      merged(to_json(backup), json_object("data", data.string())),
-      fmt::format("Restored {} as it was at {}.\nWhat was approved, sent, revoked or erased after that is "
-                  "unknown to it, and its live runs go on from there when a server starts.",
-                  data.string(), format_time(backup.created_at)));
+  invocation.print(merged(to_json(backup), json_object("data", data.string())),
+                   fmt::format("Restored {} as it was at {}.\n{}", data.string(),
+                               format_time(backup.created_at), kAfterRewind));
   return 0;
 }
 

@@ -24,6 +24,7 @@ struct RunStarted {
   std::optional<Definition> definition;
   Json workspace;                          ///< for a mission's sub-run: the worktree that its tools act on
   std::optional<std::string> forked_from;  ///< see `Run`
+  std::optional<std::string> rewound_by;   ///< its parent's: see `RunRewound`
 
   void fields(auto&& f) {
     f("run_id", run_id, kEnvelope);
@@ -39,6 +40,7 @@ struct RunStarted {
     f("definition", definition);
     f("workspace", workspace);
     f("forked_from", forked_from, kEnvelope);
+    f("rewound_by", rewound_by, kEnvelope);
   }
 };
 
@@ -57,6 +59,23 @@ struct RunForked {
     f("by", by, kEnvelope);
     f("left_children", left_children, kEnvelope);
   }
+};
+
+/// The journal may have lost the run's latest events. Its external calls are held from here on, since it may
+/// have made any of them already.
+struct RunRewound {
+  static constexpr std::string_view kType = "run.rewound";
+  std::string cause;
+
+  void fields(auto&& f) { f("cause", cause, kEnvelope); }
+};
+
+/// A reviewer has found that the run is past all that it may have done before it was wound back.
+struct RunReleased {
+  static constexpr std::string_view kType = "run.released";
+  std::string by;
+
+  void fields(auto&& f) { f("by", by, kEnvelope); }
 };
 
 /// The run's agent was changed.

@@ -191,12 +191,12 @@ class Helix:
         return json.loads(done.stdout)
 
     def server_file(self):
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, ValueError):
             return json.loads((self.data / "server.json").read_text())
 
-    def start(self, wrapper=(), verify=False, listen="127.0.0.1:0"):
+    def start(self, wrapper=(), verify=False, listen="127.0.0.1:0", options=()):
         with self.log.open("a") as log:
-            command = [*wrapper, *self.command("serve", "--listen", listen)]
+            command = [*wrapper, *self.command("serve", "--listen", listen, *options)]
             self.process = subprocess.Popen(
                 command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
@@ -204,7 +204,7 @@ class Helix:
         def ready():
             assert self.process.poll() is None, self.log.read_text()
             file = self.server_file()
-            return file and file["pid"] == self.process.pid and file
+            return file and file.get("pid") == self.process.pid and file
 
         file = eventually(ready)
         self.api = Api(file["url"], file["token"], verify).initialize()
@@ -214,6 +214,12 @@ class Helix:
         """kill -9."""
         self.process.kill()
         self.process.wait()
+        self.process = None
+
+    def stop(self):
+        """A clean stop."""
+        self.process.terminate()
+        assert self.process.wait() == 0, self.log.read_text()
         self.process = None
 
     def restart(self):

@@ -36,7 +36,11 @@ def test_a_restored_node_is_the_same_node_and_its_runs_go_on(helix, other, mail,
     assert other.json("verify", tmp_path / "run.jsonl")["ok"]
     assert other.json("artifact", api.finish(ended)["result"]["artifact_ids"][0])["content"] == "kept"
     assert api.refusal("run.get", run_id=later).code == -32008
-    api.rpc("hold.decide", hold_id=hold, decision="approve")
+    api.rpc("node.resume")
+    # It may have been approved since the backup, so the reviewer is asked anew.
+    again = api.until(held, "hold.queued", reason="outcome_unknown")["hold_id"]
+    assert api.refusal("hold.decide", hold_id=hold, decision="approve").code == -32011
+    api.rpc("hold.decide", hold_id=again, decision="approve")
     assert (api.finish(held)["state"], len(mail.deliveries)) == ("complete", 1)
 
 
@@ -62,6 +66,7 @@ def test_a_backup_under_load_holds_all_that_was_acknowledged_before_it(helix, ot
     helix.kill()
     other.json("restore", tmp_path / "backup")
     restored = other.start()
+    restored.rpc("node.resume")
     assert {restored.finish(run)["state"] for run in before} == {"complete"}
     assert other.json("export", before[-1], "-o", tmp_path / "run.jsonl")["ended"]
 

@@ -1,6 +1,7 @@
 """Issues and pull requests, against a mock of GitHub's API, or of Civic, and a local bare remote."""
 
 import json
+import shutil
 
 import pytest
 from harness import eventually
@@ -65,6 +66,22 @@ def test_the_base_can_be_chosen_and_the_pull_request_follows_it(lab, github):
     result = lab.mission("--base", "origin/develop", "--publish")
     assert result["base"] == lab.repo.git("rev-parse", "origin/develop")
     assert [pull["base"] for pull in github.pulls] == ["develop"]
+
+
+def test_a_restored_mission_opens_no_pull_request_unasked(lab, helix, github):
+    run_id = lab.detach("--publish")
+    first = lab.hold(run_id)
+    lab.cli("pause", run_id)
+    lab.cli("approve", first["id"])
+    lab.cli("backup", helix.folder / "backup")
+    lab.crash()
+    shutil.rmtree(helix.data)
+    helix.json("restore", helix.folder / "backup")
+    lab.cli("resume", run_id)
+    again = lab.hold(run_id)
+    assert (again["reason"], again["rewound_by"], github.pulls) == ("outcome_unknown", "a restore", [])
+    lab.cli("approve", again["id"])
+    assert lab.result(run_id)["pull_request_url"] and len(github.pulls) == 1
 
 
 def test_uncommitted_work_is_never_published(lab, github, remote):

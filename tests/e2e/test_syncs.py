@@ -38,6 +38,17 @@ def test_an_approved_call_that_could_be_repeated_shares_the_sync_of_its_approval
     assert syncs() - before == 2
 
 
+def test_the_mark_of_progress_is_synced_before_an_external_call_and_at_no_other_time(helix, mail):
+    helix.configure('[[policy]]\ntool = "helix.send_email"\naction = "allow"')
+    provider = helix.script(*SCRIPT, tool("send_email", to="pat@example.com", subject="s", body="b"), "Done.")
+    trace = helix.folder / "calls"
+    api = helix.start(["strace", "-D", "-f", "-y", "--seccomp-bpf", "-o", trace, "-e", "fdatasync,connect"])
+    before = len(trace.read_text())
+    api.finish(api.run(api.agent(provider, tools=["send_email"])))
+    until_mail, _, after = trace.read_text()[before:].partition(f"htons({mail.url.rpartition(':')[2]})")
+    assert (until_mail.count("/PROGRESS"), after.count("/PROGRESS"), len(mail.deliveries)) == (1, 0, 1)
+
+
 def test_runs_share_slow_syncs_but_each_waits_for_all_of_its_own(helix):
     runs, delay = 12, 0.05
     agent, syncs = traced(helix, "-e", f"inject=fdatasync:delay_exit={int(delay * 1e6)}")

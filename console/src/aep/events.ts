@@ -79,6 +79,8 @@ export interface Payloads {
   "run.resumed": { by: string };
   "run.said": { by: string; text?: string };
   "run.redefined": object;
+  "run.rewound": { cause: string };
+  "run.released": { by: string };
   "run.forked": { source_run_id: string; by: string };
   "run.ended": { state: RunState; result?: RunResult | null };
   error: { symbol: string; message?: string };

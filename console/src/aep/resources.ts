@@ -72,6 +72,7 @@ export interface Hold {
   reviewer: string;
   reason: string;
   note: string;
+  rewound_by: string | null;
   created_at: string;
   expires_at: string | null;
   decision: Decision | null;

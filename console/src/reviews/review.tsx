@@ -7,7 +7,7 @@ import { href } from "../lib/browser";
 import { between, duration, moment } from "../lib/format";
 import { useAgentNames } from "../runs/history";
 import { DECISIONS } from "../runs/timeline";
-import { Field, Values } from "../ui/forms";
+import { Check, Field, Values } from "../ui/forms";
 import { Icon } from "../ui/icons";
 import { Ago, Button, Facts, Loaded, Notice, Problem } from "../ui/kit";
 import { OutsideLink, Prose } from "../ui/text";
@@ -41,6 +41,7 @@ function Pending({ hold, args }: { hold: Hold; args: Args }) {
           decision,
           args: edited,
           comment: values.text("comment"),
+          release: values.checked("release"),
         });
       }),
   });
@@ -55,6 +56,11 @@ function Pending({ hold, args }: { hold: Hold; args: Args }) {
         required={isQuestion}
         placeholder={isQuestion ? "" : "Optional. The agent reads it."}
       />
+      {hold.rewound_by && (
+        <Check name="release" value="yes" hint="The policy alone then decides its later calls.">
+          Release the run: it did nothing after this
+        </Check>
+      )}
       <div class="decision">
         <Problem error={action.error} />
         <Button kind="danger" shortcut="x" {...decide("reject")}>
@@ -114,7 +120,10 @@ function HoldSheet({ hold }: { hold: Hold }) {
       {!decides && <Outcome hold={hold} />}
       {pending && hold.reason === OUTCOME_UNKNOWN && (
         <Notice tone="wait">
-          This call was started and no result came, so it may have happened. Check before you do it again.
+          {hold.rewound_by
+            ? `The journal was wound back by ${hold.rewound_by}`
+            : "This call was started and no result came"}
+          , so it may have happened. Check before you do it again.
         </Notice>
       )}
       <Facts

@@ -83,6 +83,10 @@ function noteOf({ type, payload }: RunEvent): Note | undefined {
       return { icon: "pause", text: `Paused by ${payload.by}` };
     case "run.resumed":
       return { icon: "play", text: `Resumed by ${payload.by}` };
+    case "run.rewound":
+      return { icon: "alert", tone: "wait", text: `Wound back by ${payload.cause}: external calls are held` };
+    case "run.released":
+      return { icon: "check", text: `Released by ${payload.by}` };
     case "run.redefined":
       return { icon: "settings", text: "The agent's definition changed" };
     case "run.forked":

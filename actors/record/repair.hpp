@@ -1,0 +1,43 @@
+#pragma once
+
+#include "protocol/base/fields.hpp"
+#include "protocol/base/file.hpp"
+
+namespace helix::actors {
+
+/// A stream that has a hole in it, or has lost its end.
+struct BrokenStream {
+  std::string id;
+  std::uint64_t whole_events = 0;  ///< how many come before the first that is lost
+
+  void fields(auto&& f) {
+    f("id", id);
+    f("whole_events", whole_events);
+  }
+};
+
+struct Repair {
+  std::optional<std::string> damage;  ///< none for a journal that was whole, and has been left as it was
+  std::string kept_in;                ///< where the damaged journal now lies
+  std::optional<std::uint64_t> lost_writes;  ///< from the journal's end; none if that cannot be told
+  std::optional<Time> whole_until;           ///< the time of the newest event that is left
+  std::vector<std::string> lost_rows;        ///< ranges of keys that a damaged table held
+  std::vector<BrokenStream> broken_streams;
+  bool detached = false;  ///< it was a replica's, and is now a single node's
+
+  void fields(auto&& f) {
+    f("damage", damage);
+    f("kept_in", kept_in);
+    f("lost_writes", lost_writes);
+    f("whole_until", whole_until);
+    f("lost_rows", lost_rows);
+    f("broken_streams", broken_streams);
+    f("detached", detached);
+  }
+};
+
+/// Replaces a stopped node's damaged journal, in one step, with one that has all that is whole, and is marked
+/// as wound back. No byte of the damaged one is deleted.
+Repair repair_journal(const fs::path& data);
+
+}  // namespace helix::actors

@@ -1,0 +1,55 @@
+#include "actors/record/repair.hpp"
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/record/rewind_text.hpp"
+#include "storage/data_folder.hpp"
+
+namespace helix::cli {
+namespace {
+
+std::string losses_of(const actors::Repair& repair) {
+  std::string text = !repair.lost_writes ? "Its last writes may be lost: the mark of progress is gone.\n"
+                     : *repair.lost_writes > 0
+                         ? fmt::format("Its last {} writes are lost.\n", *repair.lost_writes)
+                         : "No write is lost from its end.\n";
+  if (repair.whole_until)
+    text += fmt::format("Its newest event is of {}.\n", format_time(*repair.whole_until));
+  for (const std::string& keys : repair.lost_rows)
+    text += fmt::format("Rows {} may be missing, or older than they were.\n", keys);
+  for (const actors::BrokenStream& stream : repair.broken_streams)
+    text += fmt::format("{} is whole only as far as event {}.\n", stream.id, stream.whole_events);
+  return text;
+}
+
+int repair_folder(const Invocation& invocation) {
+  if (invocation.has("--url"))
+    fail(Code::invalid_params, "repair works on a data folder; run it on the server's machine");
+  const fs::path data = invocation.data_folder();
+  if (!storage::DataFolder::public_key_in(data) && !fs::exists(data / "journal"))
+    fail(Code::not_found, "there is no data in {} to repair", data.string());
+  const Descriptor starting = lock_starting(data);
+  const actors::Repair repair = actors::repair_journal(data);
+  invocation.print(
+      to_json(repair),
+      !repair.damage
+          ? "The journal is whole, and has been left as it was."
+          : fmt::format("{}.\n\nThe journal now opens. {}The damaged one is kept in {}\n{}\n{}",
+                        *repair.damage, losses_of(repair), repair.kept_in,
+                        repair.detached ? "This was a replica's folder, and is now a single node's. If other "
+                                          "replicas are whole, empty it instead of serving it.\n"
+                                        : "",
+                        kAfterRewind));
+  return 0;
+}
+
+}  // namespace
+
+void add_repair_command(Commands& commands) {
+  commands.push_back({"repair",
+                      "Open a damaged journal as far as it is whole, and say what was lost",
+                      {},
+                      repair_folder,
+                      "helix repair --data /var/lib/helix"});
+}
+
+}  // namespace helix::cli
