@@ -42,8 +42,7 @@ Inspection inspect_or_refuse(const fs::path& folder) {
 [[noreturn]] void refuse_gap(const fs::path& folder, const WriteProgress& progress, std::uint64_t first_log,
                              std::uint64_t last_log, bool follows_tables, std::string_view lost) {
   std::set<std::uint64_t> logs(progress.logs.begin(), progress.logs.end());
-  for (const fs::path& log : files_with(".log", folder))
-    logs.insert(std::strtoull(log.stem().c_str(), {}, 10));
+  for (const fs::path& log : files_with(".log", folder)) logs.insert(number_of(log));
   std::vector<std::string> suspects;
   for (const std::uint64_t log : logs) {
     const fs::path file = folder / log_name(log);
@@ -52,6 +51,19 @@ Inspection inspect_or_refuse(const fs::path& folder) {
   }
   if (follows_tables) suspects.push_back(lists_in(folder));
   refuse_damage(fmt::format("{}", fmt::join(suspects, " or ")), fmt::format("has lost {}", lost));
+}
+
+/// The highest number that a write has among bytes that RocksDB could not read; 0 for none.
+std::uint64_t last_write_among(const std::string& bytes) {
+  // In a record, the key and the value each follow their length.
+  const std::string key = static_cast<char>(kWriteNumberRow.size()) + std::string(kWriteNumberRow);
+  std::uint64_t last = 0;
+  for (auto at = bytes.find(key); at != std::string::npos; at = bytes.find(key, at)) {
+    at += key.size();
+    if (at == bytes.size()) break;
+    last = std::max<std::uint64_t>(last, std::strtoull(bytes.substr(at + 1, bytes[at]).c_str(), nullptr, 10));
+  }
+  return last;
 }
 
 /// Returns the number of the last write.
@@ -69,6 +81,10 @@ std::uint64_t require_every_write(const fs::path& folder, const Inspection& foun
     log = write.log;
   }
   if (reached < progress.last_write) refuse(progress.last_write, UINT64_MAX);
+  // The mark may be old after a power cut, but only one write can have been under way.
+  for (const fs::path& file : files_with(".log", folder)) {
+    if (const auto last = last_write_among(found.unread(file)); last > reached + 1) refuse(last, UINT64_MAX);
+  }
   return reached;
 }
 

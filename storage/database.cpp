@@ -79,9 +79,11 @@ std::vector<fs::path> files_with(std::string_view extension, const fs::path& fol
   for (const fs::path& file : fs::directory_iterator(folder)) {
     if (file.extension() == extension) files.push_back(file);
   }
-  std::ranges::sort(files, {}, [](const fs::path& file) { return std::pair(file.native().size(), file); });
+  std::ranges::sort(files, {}, number_of);
   return files;
 }
+
+std::uint64_t number_of(const fs::path& file) { return std::strtoull(file.stem().c_str(), nullptr, 10); }
 
 std::string log_name(std::uint64_t number) { return fmt::format("{:06}.log", number); }
 

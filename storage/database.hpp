@@ -24,6 +24,7 @@ std::uint64_t last_write_in(rocksdb::DB& db);
 
 /// The folder's files that have this extension, oldest first.
 std::vector<fs::path> files_with(std::string_view extension, const fs::path& folder);
+std::uint64_t number_of(const fs::path& file);
 std::string log_name(std::uint64_t number);
 
 }  // namespace helix::storage

@@ -15,8 +15,7 @@ namespace helix::storage {
 namespace {
 
 constexpr std::size_t kMarkBytes = 16;
-constexpr std::size_t kLogBlockBytes = 32768;
-constexpr std::size_t kRecordHeaderBytes = 7;
+constexpr std::size_t kFilledBlockBytes = 4096;
 
 bool is_zero(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
 
@@ -38,19 +37,8 @@ void cut_filler(const fs::path& log, const std::string& secret) {
 bool ends_in_filler(std::string_view bytes) {
   if (bytes.size() < 2 * kMarkBytes) return false;
   const std::string_view mark = bytes.substr(bytes.size() - kMarkBytes);
-  return bytes.size() % kMarkBytes == 0 && !is_zero(mark) &&
+  return bytes.size() % kFilledBlockBytes == 0 && !is_zero(mark) &&
          bytes.substr(0, bytes.size() - kMarkBytes).ends_with(mark);
-}
-
-/// Where a record of `size` bytes that begins at `offset` ends. Each block gives its part a header.
-std::size_t end_of_record(std::size_t offset, std::size_t size) {
-  while (size > 0) {
-    const std::size_t room = kLogBlockBytes - offset % kLogBlockBytes;
-    const std::size_t part = room < kRecordHeaderBytes ? 0 : std::min(size, room - kRecordHeaderBytes);
-    offset += std::min(room, kRecordHeaderBytes + part);
-    size -= part;
-  }
-  return offset;
 }
 
 }  // namespace
@@ -63,29 +51,25 @@ bool take_over_format1_logs(const fs::path& folder) {
     if (logs.empty()) refuse_damage((folder / "*.log").string(), "is missing");
     for (const fs::path& log : logs) cut_filler(log, read_file(secret_file));
   }
-  const auto read = attempt([&] { return Inspection(folder, {.refuse_bad_records = true}); });
-  bool whole = true;
   for (const fs::path& log : logs) {
-    const std::string bytes = read_file(log);
-    if (read.ok() && log.filename() < log_name(read.value().first_log)) continue;
-    std::size_t end = 0;
-    for (const LoggedWrite& write : read.ok() ? read.value().logged : std::vector<LoggedWrite>{}) {
-      if (log.filename() == log_name(write.log)) end = end_of_record(end, write.size);
-    }
-    const std::string_view unread = std::string_view(bytes).substr(std::min(end, bytes.size()));
-    if (ends_in_filler(unread))
+    if (ends_in_filler(read_file(log)))
       refuse_damage(secret_file.string(),
                     fmt::format("is missing or altered, and {} needs it", log.string()));
-    if (!read.ok() || (unread.size() < kMarkBytes && is_zero(unread))) continue;
-    if (is_zero(unread.substr(0, kRecordHeaderBytes)) || log != logs.back())
-      refuse_damage(log.string(), fmt::format("cannot be read beyond byte {}", end));
-    whole = false;
   }
+  const auto read = attempt([&] { return Inspection(folder, {.refuse_bad_records = true}); });
   if (!read.ok() || read.value().unbroken() < read.value().logged.size()) {
     std::string names;
     for (const fs::path& log : logs) names += (names.empty() ? "" : " or ") + log.string();
     refuse_damage(
         names, read.ok() ? "has lost a record" : fmt::format("has a bad record ({})", read.error().what()));
+  }
+  bool whole = true;
+  for (const fs::path& log : logs) {
+    const std::string unread = read.value().unread(log);
+    if (unread.size() < kMarkBytes && is_zero(unread)) continue;
+    if (is_zero(unread.substr(0, kRecordHeaderBytes)) || log != logs.back())
+      refuse_damage(log.string(), fmt::format("ends in {} bytes that cannot be read", unread.size()));
+    whole = false;
   }
   fs::remove(secret_file);
   return whole;

@@ -10,6 +10,19 @@
 namespace helix::storage {
 namespace {
 
+constexpr std::size_t kLogBlockBytes = 32768;
+
+/// Where a record of `size` bytes that begins at `offset` ends. Each block gives its part a header.
+std::size_t end_of_record(std::size_t offset, std::size_t size) {
+  while (size > 0) {
+    const std::size_t room = kLogBlockBytes - offset % kLogBlockBytes;
+    const std::size_t part = room < kRecordHeaderBytes ? 0 : std::min(size, room - kRecordHeaderBytes);
+    offset += std::min(room, kRecordHeaderBytes + part);
+    size -= part;
+  }
+  return offset;
+}
+
 struct NumberReader final : rocksdb::WriteBatch::Handler {
   std::uint64_t number = 0;
   bool first = true;
@@ -54,9 +67,10 @@ Inspection::Inspection(const fs::path& folder, Options options) {
   lister->keep_batches = options.keep_batches;
   rocksdb::Options reading = database_options();
   reading.wal_filter = lister.get();
+  // The mode that reads on behind a bad record loops for ever at some.
   reading.wal_recovery_mode = options.refuse_bad_records
                                   ? rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords
-                                  : rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
+                                  : rocksdb::WALRecoveryMode::kPointInTimeRecovery;
   // Tables that a repair has gathered lie in no order.
   reading.force_consistency_checks = false;
   rocksdb::DB* db = nullptr;
@@ -65,6 +79,16 @@ Inspection::Inspection(const fs::path& folder, Options options) {
   tables.reset(db, [lister](rocksdb::DB* opened) { delete opened; });
   first_log = lister->first_log;
   logged = std::move(lister->logged);
+}
+
+std::string Inspection::unread(const fs::path& log) const {
+  if (number_of(log) < first_log) return {};
+  std::size_t end = 0;
+  const std::uint64_t number = number_of(log);
+  for (const LoggedWrite& write : logged) {
+    if (write.log == number) end = end_of_record(end, write.size);
+  }
+  return end < fs::file_size(log) ? read_file(log).substr(end) : "";
 }
 
 std::size_t Inspection::unbroken() const {

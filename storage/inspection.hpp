@@ -6,6 +6,8 @@
 
 namespace helix::storage {
 
+inline constexpr std::size_t kRecordHeaderBytes = 7;
+
 /// One write, as a log holds it.
 struct LoggedWrite {
   std::uint64_t log = 0;
@@ -21,7 +23,7 @@ struct LoggedWrite {
 struct Inspection {
   struct Options {
     bool keep_batches = false;
-    /// Otherwise a bad record is passed over, and the reading goes on behind it.
+    /// Otherwise the reading ends at a bad record.
     bool refuse_bad_records = false;
   };
 
@@ -30,6 +32,9 @@ struct Inspection {
 
   /// How many of `logged` follow on one another from the first.
   std::size_t unbroken() const;
+
+  /// What a log holds behind the last of its records that was read. It is empty for a log that is out of use.
+  std::string unread(const fs::path& log) const;
 
   std::shared_ptr<rocksdb::DB> tables;
   std::uint64_t first_log = 0;      ///< all that earlier logs held is in the tables

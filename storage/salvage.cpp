@@ -116,7 +116,7 @@ Losses salvage(const fs::path& damaged, const fs::path& whole) {
     if (write.number > 0 && write.number <= reached) continue;
     if (write.number > reached + 1 && end_is_known) break;
     check(rocksdb::WriteBatch(write.batch).Iterate(&copier), "repair");
-    reached = write.number;
+    reached = std::max(reached, write.number);
   }
   copier.write();
   store.flush();

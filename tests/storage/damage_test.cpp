@@ -75,6 +75,7 @@ BOOST_AUTO_TEST_CASE(a_log_that_has_lost_any_acknowledged_write_is_named_and_no_
       [&](std::string& log) { log.resize(last_record); },
       [&](std::string& log) { log.replace(last_record, 7, 7, '\0'); },
       [&](std::string& log) { log[last_record + 5] ^= 16; },
+      [&](std::string& log) { log[last_record + 6] = 5; },  // the type of a record in a recycled log
       [](std::string& log) { log.replace(0, kSectorBytes, kSectorBytes, '\0'); },
       [](std::string& log) { log[log.size() / 2] ^= 1; },
       nullptr};
@@ -103,7 +104,7 @@ BOOST_AUTO_TEST_CASE(a_write_that_was_never_acknowledged_may_tear_in_any_way) {
       }
       log.resize(start + random() % (log.size() - start));
     });
-    BOOST_TEST(crash.events() == round);
+    for (int opening = 0; opening < 2; ++opening) BOOST_TEST(crash.events() == round);
   }
 }
 
