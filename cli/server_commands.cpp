@@ -4,6 +4,7 @@
 #include <csignal>
 #include <thread>
 
+#include "actors/access/sign_in.hpp"
 #include "actors/node/node.hpp"
 #include "actors/telemetry/log.hpp"
 #include "cli/client.hpp"
@@ -40,9 +41,9 @@ sigset_t prepare_process() {
   return stops;
 }
 
-/// The key is in the fragment, which a browser sends to no server.
+/// The code is in the fragment, which reaches no proxy's log and no program that previews links.
 std::string sign_in_link(const ServerFile& server) {
-  return fmt::format("{}/#token={}", server.url, server.token);
+  return fmt::format("{}/#link={}", server.url, actors::make_sign_in_code(server.token, now()));
 }
 
 /// In a cluster, the leader's routes answer what any node takes.
@@ -81,7 +82,7 @@ void announce_server(const Invocation& invocation, const actors::Node& node, con
                         server_identity(node.settings().identity())};
   write_file_durably(data / "server.json", to_json(file).text() + '\n');
   if (again) return;
-  // Anything but a terminal may be a log, which must not get the owner's key.
+  // Anything but a terminal may be a log, whose readers must not be signed in.
   const std::string console = isatty(STDOUT_FILENO) != 0 ? "Open the console: " + sign_in_link(file)
                                                          : "`helix console` prints a link that signs you in";
   invocation.print(
@@ -185,7 +186,7 @@ void add_server_commands(Commands& commands) {
        serve,
        "helix serve --listen 127.0.0.1:0"});
   commands.push_back({"console",
-                      "Print the link that signs the owner in to the web console",
+                      "Print a link that signs the owner in to the web console, once",
                       {},
                       print_console_link,
                       "xdg-open \"$(helix console)\""});

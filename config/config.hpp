@@ -70,12 +70,14 @@ struct ServerConfig {
 struct Limits {
   double budget_usd = 10;  ///< for a run and its descendants, unless its agent says otherwise
   int model_attempts = 8;
-  int requests_per_second = 50'000;  ///< for each key
+  int requests_per_second = 50'000;      ///< for each key
+  std::optional<Ceilings> key_ceilings;  ///< the most that a key may give an agent
 
   void fields(auto&& f) {
     f("budget_usd", budget_usd);
     f("model_attempts", model_attempts);
     f("requests_per_second", requests_per_second);
+    f("key_ceilings", key_ceilings);
   }
   void validate() const;
 };

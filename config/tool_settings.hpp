@@ -14,6 +14,7 @@ struct McpServerConfig {
   std::string ca_file;
   bool trusted = false;  ///< whether to believe that a tool is read-only when it says so
   int timeout_seconds = 3600;
+  std::vector<std::string> keys;  ///< those whose agents may use it, as the operator's may
 
   void fields(auto&& f) {
     f("url", url);
@@ -23,6 +24,7 @@ struct McpServerConfig {
     f("ca_file", ca_file);
     f("trusted", trusted);
     f("timeout_seconds", timeout_seconds);
+    f("keys", keys);
   }
   void validate() const;
 };

@@ -24,11 +24,22 @@ inline constexpr auto kCapabilities =
 
 inline constexpr std::string_view kProtocolVersion = "aep-2026-04-24";
 
+/// The name of a key that the owner made, which answers for every key and token below it. What the
+/// configuration opens to keys, it opens by this name. None stands for the owner.
+using TopKey = std::optional<std::string>;
+
+/// Whether the `keys` list of a table in the configuration lets this caller in.
+inline bool is_open_to(const std::vector<std::string>& keys, const TopKey& key) {
+  return !key || std::ranges::any_of(keys, [&](const auto& name) { return name == *key || name == "*"; });
+}
+
 /// The holder of a valid token.
 struct Principal {
   std::string name;    ///< the key's; an OAuth token bears that of the key that consented
   std::string key_id;  ///< `owner` for the data folder's own key
   std::vector<std::string> scopes;
+  TopKey top_key;
+  std::string sign_in_id;  ///< set for an owner whom a link signed in to the console
 
   bool is_owner() const { return key_id == kOwner; }
   bool has(std::string_view scope) const {
@@ -40,8 +51,11 @@ struct Principal {
 };
 
 /// `code`, `access` and `refresh` belong to one OAuth `grant`, which has no token of its own.
-enum class KeyKind { key, grant, code, access, refresh };
-constexpr auto enum_names(KeyKind) { return names("key", "grant", "code", "access", "refresh"); }
+/// A `link` is a sign-in link that has been used, and `console` the token that it gave.
+enum class KeyKind { key, grant, code, access, refresh, link, console };
+constexpr auto enum_names(KeyKind) {
+  return names("key", "grant", "code", "access", "refresh", "link", "console");
+}
 
 /// A credential. It works only while every key above it does.
 struct Key {
@@ -54,7 +68,8 @@ struct Key {
   Time created_at;
   std::optional<Time> expires_at;
   std::optional<Time> revoked_at;
-  Json oauth;  ///< a grant's client, redirect and challenge
+  Json oauth;                ///< a grant's client, redirect and challenge
+  std::string owner_sha256;  ///< a console's token lasts only while this is the hash of the owner's
 
   void fields(auto&& f) {
     f("id", id);
@@ -67,6 +82,7 @@ struct Key {
     f("expires_at", expires_at);
     f("revoked_at", revoked_at);
     f("oauth", oauth);
+    f("owner_sha256", owner_sha256);
   }
 };
 

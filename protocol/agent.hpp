@@ -89,10 +89,12 @@ std::string server_slug(std::string_view name);
 struct ServerAuth {
   std::optional<std::string> bearer;
   std::map<std::string, std::string> headers;
+  std::optional<std::string> url;  ///< the whole of a URL that the definition shows masked
 
   void fields(auto&& f) {
     f("bearer", bearer);
     f("headers", headers);
+    f("url", url);
   }
 };
 
@@ -150,6 +152,8 @@ struct Agent : Definition {
   std::optional<std::string> source_sha256;
   std::int64_t running_runs = 0;
   std::int64_t sleeping_runs = 0;
+  /// The `TopKey` that made its tree, whose limits bind it. None if the operator did.
+  std::optional<std::string> created_by_key;
 
   bool has_live_runs() const { return running_runs + sleeping_runs > 0; }
   bool is_retired() const {
@@ -168,6 +172,7 @@ struct Agent : Definition {
     f("source_sha256", source_sha256);
     f("running_runs", running_runs);
     f("sleeping_runs", sleeping_runs);
+    f("created_by_key", created_by_key);
   }
 };
 

@@ -39,10 +39,16 @@ struct ProviderView {
 /// A provider registered over HTTP.
 struct StoredProvider : ProviderView {
   std::string sealed_key;
+  std::optional<std::string> sealed_url;  ///< the whole of a `base_url` that is shown masked
+  bool masks_key = true;                  ///< false for a caller's key that could be ordinary text
+  bool public_only = false;               ///< a key other than the owner's chose its address
 
   void fields(auto&& f) {
     ProviderView::fields(f);
     f("sealed_key", sealed_key);
+    f("sealed_url", sealed_url);
+    f("masks_key", masks_key);
+    f("public_only", public_only);
   }
 };
 

@@ -18,6 +18,7 @@ struct Grants {
   std::vector<std::string>
       services;  ///< `PORT` or `HOST:PORT`, reached at localhost:PORT; or a socket's path
   Network network = Network::never;
+  std::vector<std::string> keys;  ///< those whose missions get all this, as the owner's do
 
   void fields(auto&& f) {
     f("env", env);
@@ -25,6 +26,7 @@ struct Grants {
     f("files", files);
     f("services", services);
     f("network", network);
+    f("keys", keys);
   }
 };
 

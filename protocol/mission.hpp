@@ -34,6 +34,8 @@ struct MissionInputs {
   std::optional<std::string> node;
   /// It fills this in too, so that another node can tell whether it sees the very same folder.
   std::optional<std::string> folder_id;
+  /// And this: the `TopKey` that started the mission, which decides its grants.
+  std::optional<std::string> key;
 
   void fields(auto&& f) {
     f("repo", repo, kRequired);
@@ -52,6 +54,7 @@ struct MissionInputs {
     f("env", env);
     f("node", node);
     f("folder_id", folder_id);
+    f("key", key);
   }
   void validate() const;
 };

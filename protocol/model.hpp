@@ -120,6 +120,8 @@ struct ProviderSpec {
   std::optional<std::int64_t> idle_timeout_seconds;  ///< the longest a reply may be silent
   std::string effort;                                ///< of reasoning, in the provider's own words
   std::string api_key;  ///< resolved from `api_key_env` or the store; not a field, so never written out
+  /// Not a field either. If set, only public addresses and the origins of these URLs may be called.
+  std::optional<std::vector<std::string>> allowed_private;
 
   void fields(auto&& f) {
     f("kind", kind, kRequired);

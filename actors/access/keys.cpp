@@ -14,26 +14,38 @@ std::optional<Key> find_key(const storage::Reader& rows, std::string_view token)
   return storage::find<Key>(rows, "token", to_hex(sha256(token)));
 }
 
-bool key_works(const storage::Reader& rows, const Key& key, Time now) {
-  for (std::optional<Key> link = key; link; link = storage::get<Key>(rows, link->parent_id)) {
-    if (link->revoked_at || (link->expires_at && *link->expires_at <= now)) return false;
-    if (link->parent_id == kOwner) return true;
+std::vector<Key> working_chain(const storage::Reader& rows, const Key& key, Time now) {
+  std::vector<Key> chain;
+  for (std::optional<Key> link = key; link; link = storage::get<Key>(rows, chain.back().parent_id)) {
+    if (link->revoked_at || (link->expires_at && *link->expires_at <= now)) break;
+    chain.push_back(std::move(*link));
+    if (chain.back().parent_id == kOwner) return chain;
   }
-  return false;
+  return {};
+}
+
+bool key_works(const storage::Reader& rows, const Key& key, Time now) {
+  return !working_chain(rows, key, now).empty();
 }
 
 Principal authenticate(const Services& services, std::string_view token) {
   if (token.empty()) fail(Code::authn_failed, "the request has no bearer token");
+  Principal owner{std::string(kOwner), std::string(kOwner), {std::string(kEveryScope)}};
   // Digests are compared, so that the time taken says nothing of the token.
-  if (sha256(token) == sha256(services.data->owner_token())) {
-    return {std::string(kOwner), std::string(kOwner), {std::string(kEveryScope)}};
-  }
+  const std::string owner_digest = sha256(services.data->owner_token());
+  if (sha256(token) == owner_digest) return owner;
   const storage::Reader& rows = services.journal->durable();
   auto key = find_key(rows, token);
-  if (!key || (key->kind != KeyKind::key && key->kind != KeyKind::access))
+  const bool signed_in = key && key->kind == KeyKind::console && key->owner_sha256 == to_hex(owner_digest);
+  if (!key || (key->kind != KeyKind::key && key->kind != KeyKind::access && !signed_in))
     fail(Code::authn_failed, "the token is not known");
-  if (!key_works(rows, *key, now())) fail(Code::authn_failed, "the token has expired or been revoked");
-  return {std::move(key->name), std::move(key->id), std::move(key->scopes)};
+  auto chain = working_chain(rows, *key, now());
+  if (chain.empty()) fail(Code::authn_failed, "the token has expired or been revoked");
+  if (signed_in) {
+    owner.sign_in_id = key->id;
+    return owner;
+  }
+  return {std::move(key->name), std::move(key->id), std::move(key->scopes), std::move(chain.back().name)};
 }
 
 void check_scopes(const std::vector<std::string>& scopes) {
@@ -45,6 +57,11 @@ void check_scopes(const std::vector<std::string>& scopes) {
 }
 
 std::string mint(Ledger& access, Key& key) {
+  // Every request walks the chain above its key.
+  constexpr std::size_t kLongestChain = 16;
+  const auto parent = storage::get<Key>(access.rows(), key.parent_id);
+  if (parent && working_chain(access.rows(), *parent, access.now()).size() >= kLongestChain)
+    fail(Code::ceiling_exceeded, "keys that make keys nest at most {} deep", kLongestChain);
   std::string token = storage::new_token();
   key.id = new_id("key");
   key.created_at = access.now();

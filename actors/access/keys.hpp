@@ -6,11 +6,15 @@
 
 namespace helix::actors {
 
-/// Throws `authn_failed` unless the token is the owner's, a key's or an OAuth access token, and still works.
+/// Throws `authn_failed` unless the token is the owner's, a console's, a key's or an OAuth access token, and
+/// still works.
 Principal authenticate(const Services& services, std::string_view token);
 
 /// The key of any kind that has this token, working or not.
 std::optional<Key> find_key(const storage::Reader& rows, std::string_view token);
+
+/// The key and those above it, ending with the one that the owner made. Empty unless all of them work.
+std::vector<Key> working_chain(const storage::Reader& rows, const Key& key, Time now);
 
 /// Whether neither the key nor any above it has expired or been revoked.
 bool key_works(const storage::Reader& rows, const Key& key, Time now);
@@ -23,7 +27,7 @@ std::string mint(Ledger& access, Key& key);
 
 void revoke(Ledger& access, const Key& key);
 
-/// Deletes OAuth codes and tokens that have expired.
+/// Deletes the codes and tokens that have expired.
 void sweep_keys(Services& services);
 
 }  // namespace helix::actors

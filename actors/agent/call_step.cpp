@@ -231,7 +231,7 @@ void CallStep::answer(const OpenCall& call, const Error& error) {
 
 void CallStep::answer(const OpenCall& call, bool ok, std::string text, std::optional<Code> code) {
   // Before any cut, which could leave half a secret.
-  text = run_.services().secrets->mask(std::string_view(text));
+  text = run_.services().secrets->mask(std::string_view(text), run_.record().root_agent_id);
   if (text.size() > kMaxResultBytes) {
     auto shown = clip_middle(text, kMaxResultBytes * 3 / 4);
     auto whole = text.substr(0, kMaxArtifactBytes);

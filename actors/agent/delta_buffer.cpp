@@ -28,8 +28,9 @@ void DeltaBuffer::flush(RunCore& run, bool last) {
   std::unique_lock lock(mutex_);
   flush_due_ = false;
   // A secret that is split between two deltas would be masked in neither.
-  std::string text = services_.secrets->mask(unshown_);
-  const std::size_t settled = last ? text.size() : services_.secrets->settled_bytes(text);
+  const std::string& tree = run.record().root_agent_id;
+  std::string text = services_.secrets->mask(unshown_, tree);
+  const std::size_t settled = last ? text.size() : services_.secrets->settled_bytes(text, tree);
   unshown_ = text.substr(settled);
   lock.unlock();
   text.resize(settled);

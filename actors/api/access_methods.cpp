@@ -1,5 +1,7 @@
 #include "actors/access/keys.hpp"
+#include "actors/access/sign_in.hpp"
 #include "actors/api/handlers.hpp"
+#include "actors/node/settings.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
 
@@ -38,6 +40,12 @@ std::vector<std::string> default_scopes(const Principal& caller) {
   return scopes;
 }
 
+/// Names that would let a key pass for a reviewer, or for the scheduler, in a run's record.
+bool is_reserved_name(const config::Config& config, const std::string& name) {
+  return name == "schedule" || config.reviewers.contains(name) ||
+         std::ranges::count(config.policy, name, &PolicyRule::reviewer) > 0;
+}
+
 }  // namespace
 
 void initialize(const Call& call) {
@@ -74,6 +82,9 @@ void create_key(const Call& call) {
   if (!call.caller.is_owner() && Principal{.scopes = key.scopes}.has(kDecideScope)) {
     fail(Code::authz_denied, "only the owner can make a key that has {}", kDecideScope);
   }
+  if (!call.caller.is_owner() && key.name != kOwner &&
+      is_reserved_name(*call.services.settings->config(), key.name))
+    fail(Code::authz_denied, "only the owner can make a key named \"{}\"", key.name);
   call.transact(kAccessStream, [key](Ledger& access) mutable {
     const auto named = storage::find<Key>(access.rows(), "name", key.name);
     if (key.name == kOwner || (named && key_works(access.rows(), *named, access.now()))) {
@@ -105,6 +116,19 @@ void revoke_key(const Call& call) {
       fail(Code::authz_denied, "a key can revoke only itself and the keys that it made");
     revoke(access, *key);
     return json_object("ok", true, "name", name);
+  });
+}
+
+void sign_in(const Call& call) {
+  call.transact(kAccessStream, [code = call.text("code")](Ledger& access) {
+    return json_object("token", redeem_sign_in_code(access, code));
+  });
+}
+
+void sign_out(const Call& call) {
+  call.transact(kAccessStream, [id = call.caller.sign_in_id](Ledger& access) {
+    if (!id.empty()) revoke(access, storage::require<Key>(access.rows(), id));
+    return json_object("ok", true, "revoked", !id.empty());
   });
 }
 

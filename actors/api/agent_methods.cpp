@@ -1,7 +1,11 @@
 #include <set>
 
+#include "actors/access/agent_limits.hpp"
+#include "actors/access/credentials.hpp"
 #include "actors/api/handlers.hpp"
+#include "actors/api/parameters.hpp"
 #include "actors/journal/paging.hpp"
+#include "actors/journal/secrets.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/prompts.hpp"
@@ -18,6 +22,27 @@ struct Attachment {
   std::map<std::string, ServerAuth> auth;
 };
 
+/// One item of `external_mcp_servers`.
+struct GivenServer : AttachedServer {
+  std::optional<ServerAuth> auth;
+
+  void fields(auto&& f) {
+    AttachedServer::fields(f);
+    f("auth", auth);
+  }
+};
+
+/// A misspelt limit or rule must not leave its default in force.
+void refuse_unknown_settings(const JsonDoc& params) {
+  refuse_unknown_members<Constitution>(params["constitution"], {nullptr, "constitution"});
+  refuse_unknown_members<Ceilings>(params["ceilings"], {nullptr, "ceilings"});
+  refuse_unknown_members<Budgets>(params["budgets"], {nullptr, "budgets"});
+  refuse_unknown_members<Runner>(params["runner"], {nullptr, "runner"});
+  refuse_unknown_members<AgentOptions>(params["metadata"]["helix"], {nullptr, "metadata.helix"});
+  refuse_unknown_members<std::vector<GivenServer>>(params["external_mcp_servers"],
+                                                   {nullptr, "external_mcp_servers"});
+}
+
 std::string host_of(const std::string& url) {
   const std::string lower = to_lower(url);
   const bool web = lower.starts_with("http://") || lower.starts_with("https://");
@@ -31,25 +56,33 @@ std::string host_of(const std::string& url) {
 }
 
 Attachment read_attachment(const Call& call) {
-  const JsonView given = call.params["external_mcp_servers"];
-  Attachment attachment{call.list<AttachedServer>("external_mcp_servers")};
-  if (!attachment.servers.empty()) call.require_if_negotiating("tools.mcp_external");
+  Attachment attachment;
   std::set<std::string> slugs;
-  for (std::size_t index = 0; AttachedServer & server : attachment.servers) {
+  for (GivenServer& server : call.list<GivenServer>("external_mcp_servers")) {
+    call.require_if_negotiating("tools.mcp_external");
     const std::string host = host_of(server.url);
-    if (server.name.empty()) server.name = host;
+    refuse_masked("an MCP server's url", server.url);
+    server.name = call.services.secrets->mask(std::string_view(server.name.empty() ? host : server.name));
     if (!slugs.insert(server_slug(server.name)).second)
       fail(Code::invalid_params, "two MCP servers are named \"{}\"", server.name);
-    if (const JsonView auth = given[index++]["auth"]; !auth.is_null()) {
-      attachment.auth[server.name] = from_json<ServerAuth>(auth, "external_mcp_servers[].auth");
-    }
+    if (server.auth && server.auth->url) fail(Code::invalid_params, "an MCP server's auth has no url");
+    if (server.auth) attachment.auth[server.name] = *server.auth;
+    std::string shown = call.services.secrets->mask(std::string_view(masked_url(server.url)));
+    if (shown != server.url) attachment.auth[server.name].url = std::exchange(server.url, std::move(shown));
+    attachment.servers.push_back(server);
   }
   return attachment;
+}
+
+bool has_credentials(const Tree& tree, const std::string& agent_id) {
+  const auto stored = storage::get<AgentCredentials>(tree.rows(), agent_id);
+  return stored && tree.services().data->unseal(stored->sealed) != Json::empty_object().text();
 }
 
 void store_credentials(Tree& tree, const std::string& agent_id, const Attachment& attachment) {
   const auto before = storage::get<AgentCredentials>(tree.rows(), agent_id);
   if (!before && attachment.auth.empty()) return;
+  for (const auto& [name, auth] : attachment.auth) mask_credentials(tree.services(), tree.stream(), auth);
   const AgentCredentials credentials{agent_id, tree.services().data->seal(to_json(attachment.auth).text())};
   tree.save("agent.credentials_changed", credentials, before ? &*before : nullptr);
 }
@@ -123,16 +156,16 @@ void retire(const Call& call, Lifecycle state) {
 }  // namespace
 
 void create_agent(const Call& call) {
+  refuse_unknown_settings(call.params);
   auto definition = from_json<Definition>(call.params);
+  check_new_agent(call.services, definition, call.caller.top_key);
   Attachment attachment = read_attachment(call);
   definition.external_mcp_servers = attachment.servers;
   definition.runner = resolve_runner(call);
-  definition.parent_agent_id.reset();
   auto subjects = call.list<std::string>("subject_ids");
-  call.transact(new_id("agt"), [=](Tree& tree) {
-    const Agent agent = add_agent(tree, tree.stream(), definition, subjects);
-    store_credentials(tree, agent.id, attachment);
-    return to_json(agent);
+  call.transact(new_id("agt"), [=, maker = call.caller.top_key](Tree& tree) {
+    store_credentials(tree, tree.stream(), attachment);
+    return to_json(add_agent(tree, tree.stream(), definition, subjects, maker));
   });
 }
 
@@ -140,7 +173,9 @@ void get_agent(const Call& call) {
   const auto agent = call.named<Agent>("agent_id");
   Json answer = to_json(agent);
   const auto parts = call.list<std::string>("include");
-  if (std::ranges::count(parts, "prompt_history") > 0) {
+  for (const std::string& part : parts)
+    FieldPath{nullptr, "include"}.choose(part, names("prompt_history", "pending_prompt_changes"));
+  if (std::ranges::count(parts, "prompt_history") > 0 || call.optional_text("prompt_history_cursor")) {
     const PageRequest request{call.optional_text("prompt_history_cursor").value_or(""), kMaxPageSize};
     const auto page = read_page<PromptHistoryEntry>(call.rows, {"agent", agent.id, true}, request);
     answer =
@@ -179,7 +214,11 @@ void list_agents(const Call& call) {
 void update_agent(const Call& call) {
   const auto agent = call.named<Agent>("agent_id");
   require_editable(agent);
-  auto change = [id = agent.id, params = call.params, by = call.caller.name,
+  refuse_unknown_settings(call.params);
+  refuse_changes(
+      call.params, to_json(agent),
+      names("id", "toolset", "subject_ids", "parent_agent_id", "root_agent_id", "lifecycle_state"));
+  auto change = [id = agent.id, params = call.params, by = call.caller.name, editor = call.caller.top_key,
                  attachment = read_attachment(call), runner = resolve_runner(call)](Tree& tree) {
     const auto before = storage::require<Agent>(tree.rows(), id);
     Agent after = before;
@@ -192,11 +231,11 @@ void update_agent(const Call& call) {
     take("budgets", after.budgets);
     take("constitution", after.constitution);
     if (params["runner"].exists()) after.runner = runner;
-    if (!params["external_mcp_servers"].is_null()) {
-      after.external_mcp_servers = attachment.servers;
-      store_credentials(tree, id, attachment);
-    }
+    const bool attaches = !params["external_mcp_servers"].is_null();
+    if (attaches) after.external_mcp_servers = attachment.servers;
+    check_agent_change(tree, before, after, editor, !attaches && has_credentials(tree, id));
     check_update(tree, before, after);
+    if (attaches) store_credentials(tree, id, attachment);
     if (after.constitution.mutable_prompt != before.constitution.mutable_prompt) {
       record_prompt_edit(tree, before, after.constitution.mutable_prompt, "agent.update", by, {});
     }

@@ -74,11 +74,11 @@ class Tally {
     add_since<Hold>(&Hold::created_at);
   }
 
-  Json json() {
+  Json json(bool names_agents) {
     std::map<std::string, Json> reviewers;
     for (auto& [name, record] : reviewers_) reviewers[name] = record.json();
-    return json_object("days", days_, "agents", costliest_agents(), "run_states", states_, "verdicts",
-                       verdicts_, "reviewers", reviewers, "wait_bin_seconds",
+    return json_object("days", days_, "agents", costliest_agents(names_agents), "run_states", states_,
+                       "verdicts", verdicts_, "reviewers", reviewers, "wait_bin_seconds",
                        std::vector(kWaitBinSeconds.begin(), kWaitBinSeconds.end()), "wait_counts", waits_,
                        "strategies", strategies_, "truncated", truncated_);
   }
@@ -155,12 +155,13 @@ class Tally {
         kWaitBinSeconds, [&](std::int64_t end) { return std::chrono::seconds(end) <= wait; }))];
   }
 
-  std::vector<AgentSpend> costliest_agents() const {
+  std::vector<AgentSpend> costliest_agents(bool with_names) const {
     std::vector<AgentSpend> ranked;
     for (const auto& [id, spend] : agents_) ranked.emplace_back(spend).agent_id = id;
     std::ranges::sort(ranked, std::greater(),
                       [](const AgentSpend& each) { return std::pair(each.cost_usd, each.runs); });
     ranked.resize(std::min(ranked.size(), kMaxAgentsRanked));
+    if (!with_names) return ranked;
     for (AgentSpend& each : ranked) {
       if (const auto agent = storage::get<Agent>(rows_, each.agent_id)) each.name = agent->name;
     }
@@ -186,7 +187,7 @@ void get_analytics(const Call& call) {
   const auto since = call.param<Time>("since");
   if (since < now() - std::chrono::days(kMaxPeriodDays))
     fail(Code::invalid_params, "since must be within the last {} days", kMaxPeriodDays);
-  call.reply(Tally(call.rows, since).json());
+  call.reply(Tally(call.rows, since).json(call.caller.has("agent.read")));
 }
 
 }  // namespace helix::actors::api

@@ -11,6 +11,8 @@ void initialize(const Call& call);
 void create_key(const Call& call);
 void list_keys(const Call& call);
 void revoke_key(const Call& call);
+void sign_in(const Call& call);
+void sign_out(const Call& call);
 void node_status(const Call& call);
 void node_metrics(const Call& call);
 void stop_node(const Call& call);

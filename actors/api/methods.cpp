@@ -69,6 +69,8 @@ constexpr auto kMethods = std::to_array<MethodRow>({
     {{"provider.test", "provider.write"}, api::test_provider},
     {{"provider.delete", "provider.write"}, api::delete_provider},
 
+    {{.name = "console.sign_in", .over_rpc = false}, api::sign_in},
+    {{"console.sign_out"}, api::sign_out},
     {{"key.whoami"}, api::describe_caller},
     {{"tool.list", "agent.read"}, api::list_tools},
     {{"mcp.list", "provider.read"}, api::list_mcp_servers},

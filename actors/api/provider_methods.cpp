@@ -1,7 +1,10 @@
+#include "actors/access/credentials.hpp"
 #include "actors/api/handlers.hpp"
+#include "actors/api/parameters.hpp"
 #include "actors/journal/secrets.hpp"
 #include "actors/node/models.hpp"
 #include "actors/node/settings.hpp"
+#include "clients/http/address.hpp"
 #include "clients/models/catalog.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
@@ -38,7 +41,7 @@ std::optional<ProviderView> configured_provider(const Call& call, const std::str
                       hint_of(spec.api_key),
                       written,
                       written,
-                      unless_empty(mask_url_credentials(spec.base_url)),
+                      unless_empty(masked_url(spec.base_url)),
                       unless_empty(spec.model),
                       spec.usd_per_mtok};
 }
@@ -50,33 +53,83 @@ std::string registered_id(const Call& call) {
   return id;
 }
 
-void set_key(const Ledger& catalog, StoredProvider& provider, std::string_view key) {
+/// Earlier versions stored an address with its password.
+ProviderView provider_view(ProviderView provider) {
+  if (provider.base_url) provider.base_url = masked_url(*provider.base_url);
+  return provider;
+}
+
+std::ptrdiff_t count_users(const storage::Reader& rows, const std::string& provider_id) {
+  return std::ranges::count_if(
+      storage::select<Agent>(rows, {"provider", provider_id}),
+      [](const Agent& agent) { return agent.lifecycle_state != Lifecycle::archived; });
+}
+
+void set_key(const Ledger& catalog, StoredProvider& provider, std::string_view key, const Principal& caller) {
   key = trim(key);
   if (key.empty()) refuse_provider("api_key_required", "api_key must not be empty");
-  catalog.services().secrets->add(key);
   provider.sealed_key = catalog.services().data->seal(key);
+  provider.masks_key = caller.is_owner() || looks_generated(key);
   provider.api_key_hint = hint_of(key);
   provider.last_tested_at.reset();
   provider.last_test_status.reset();
 }
 
-Json store_provider(Ledger& catalog, const JsonDoc& params, StoredProvider provider,
+/// The address that `params` leave the provider with. A form sends back the masked one that it was shown.
+std::string address_after(const Services& services, const StoredProvider& provider, const JsonDoc& params) {
+  std::string old = address_of(services, provider);
+  if (!params["base_url"].exists()) return old;
+  std::string given = from_json<std::optional<std::string>>(params["base_url"], "base_url").value_or("");
+  if (given == masked_url(old)) return old;
+  refuse_masked("base_url", given);
+  return given;
+}
+
+/// A caller who cannot read a provider's key must not be able to send it elsewhere, or to make it cheap.
+void check_provider_change(const Ledger& catalog, const StoredProvider& before, const StoredProvider& after,
+                           const Principal& caller, bool has_key) {
+  const std::string from = address_of(catalog.services(), before);
+  const std::string to = address_of(catalog.services(), after);
+  if (!has_key && clients::origin_of(from) != clients::origin_of(to))
+    refuse_provider("api_key_required", "moving a provider to another host needs its key again");
+  if (caller.is_owner()) return;
+  const bool repriced = to_json(before.usd_per_mtok) != to_json(after.usd_per_mtok) ||
+                        (after.usd_per_mtok && before.default_model != after.default_model);
+  if (!has_key && (from != to || repriced))
+    refuse_provider("api_key_required", "changing a provider's address or price needs its key again");
+  // The new address gets those agents' conversations, and answers for their model.
+  if (from != to && count_users(catalog.rows(), before.id) > 0 &&
+      !(before.public_only && caller.has("agent.write")))
+    fail(Code::authz_denied, "agents use this provider, so moving it needs {}",
+         before.public_only ? "the scope agent.write too" : "the owner's key");
+}
+
+Json store_provider(Ledger& catalog, const JsonDoc& params, const Principal& caller, StoredProvider provider,
                     const StoredProvider* before) {
+  const Services& services = catalog.services();
   const auto take = [&params](std::string_view name, auto& field) {
     if (params[name].exists()) read_json(params[name], field, {nullptr, name});
   };
   if (!params["name"].is_null()) take("name", provider.name);
-  take("base_url", provider.base_url);
+  const std::string address = address_after(services, provider, params);
+  if (before == nullptr || address != address_of(services, provider))
+    provider.public_only = !caller.is_owner();
+  provider.base_url = address.empty() ? std::nullopt : std::optional(masked_url(address));
+  provider.sealed_url =
+      masked_url(address) == address ? std::nullopt : std::optional(services.data->seal(address));
   take("default_model", provider.default_model);
+  refuse_unknown_members<Price>(params["usd_per_mtok"], {nullptr, "usd_per_mtok"});
   take("usd_per_mtok", provider.usd_per_mtok);
   if (trim(provider.name).empty()) refuse_provider("name_required", "name must not be empty");
-  if (before == nullptr || !params["api_key"].is_null()) set_key(catalog, provider, params["api_key"].view());
+  const bool has_key = !params["api_key"].is_null();
+  if (before == nullptr || has_key) set_key(catalog, provider, params["api_key"].view(), caller);
+  if (before != nullptr) check_provider_change(catalog, *before, provider, caller, has_key);
   if (provider.kind == ProviderKind::openai_compat && provider.base_url.value_or("").empty()) {
     refuse_provider("base_url_required_for_openai_compat", "this kind has no address of its own");
   }
   ProviderSpec spec;
   spec.kind = provider.kind;
-  spec.base_url = provider.base_url.value_or("");
+  spec.base_url = address;
   spec.model = provider.default_model.value_or("named by each agent");
   spec.usd_per_mtok = provider.usd_per_mtok;
   clients::with_defaults(spec);
@@ -85,6 +138,7 @@ Json store_provider(Ledger& catalog, const JsonDoc& params, StoredProvider provi
     refuse_provider("name_taken", "another provider has this name", Code::lifecycle_conflict);
   }
   provider.updated_at = catalog.now();
+  mask_credentials(services, provider);
   catalog.save("provider.saved", provider, before);
   catalog.transaction().on_durable([models = catalog.services().models] { models->forget(); });
   return to_json<ProviderView>(provider);
@@ -96,7 +150,7 @@ void list_providers(const Call& call) {
   call.require_if_negotiating("runner.byo_llm");
   std::vector<ProviderView> providers;
   for (const StoredProvider& stored : storage::select<StoredProvider>(call.rows, {}))
-    providers.push_back(stored);
+    providers.push_back(provider_view(stored));
   const auto config = call.services.settings->config();
   for (const auto& [id, spec] : config->providers) {
     if (auto view = configured_provider(call, id)) providers.push_back(std::move(*view));
@@ -107,37 +161,30 @@ void list_providers(const Call& call) {
 void get_provider(const Call& call) {
   const auto configured = configured_provider(call, call.text("provider_id"));
   call.reply(configured ? to_json(*configured)
-                        : to_json<ProviderView>(call.named<StoredProvider>("provider_id")));
+                        : to_json(provider_view(call.named<StoredProvider>("provider_id"))));
 }
 
 void create_provider(const Call& call) {
-  call.transact(kCatalogStream, [params = call.params](Ledger& catalog) {
+  call.transact(kCatalogStream, [params = call.params, caller = call.caller](Ledger& catalog) {
     if (trim(params["name"].view()).empty()) refuse_provider("name_required", "name must not be empty");
     // A script names a file of the server's, so only the configuration may define one.
     const auto kind = attempt([&] { return from_json<ProviderKind>(params["kind"]); });
     if (!kind.ok() || kind.value() == ProviderKind::script) {
       refuse_provider("invalid_kind", "kind must be openai_compat, openai, anthropic or gemini");
     }
-    return store_provider(
-        catalog, params, {{.id = new_id("prv"), .kind = kind.value(), .created_at = catalog.now()}}, nullptr);
+    return store_provider(catalog, params, caller,
+                          {{.id = new_id("prv"), .kind = kind.value(), .created_at = catalog.now()}},
+                          nullptr);
   });
 }
 
 void update_provider(const Call& call) {
-  call.transact(kCatalogStream, [id = registered_id(call), params = call.params](Ledger& catalog) {
-    const auto before = storage::require<StoredProvider>(catalog.rows(), id);
-    // Otherwise a caller who cannot read the key could have it sent to a server of their own.
-    if (params["base_url"].exists() && params["base_url"].json() != to_json(before.base_url) &&
-        params["api_key"].is_null()) {
-      const auto origin = [](std::string_view url) {
-        return url.substr(0, url.find('/', url.find("://") + 3));
-      };
-      if (origin(params["base_url"].view()) != origin(before.base_url.value_or(""))) {
-        refuse_provider("api_key_required", "moving a provider to another host needs its key again");
-      }
-    }
-    return store_provider(catalog, params, before, &before);
-  });
+  call.transact(kCatalogStream,
+                [id = registered_id(call), params = call.params, caller = call.caller](Ledger& catalog) {
+                  const auto before = storage::require<StoredProvider>(catalog.rows(), id);
+                  refuse_changes(params, to_json<ProviderView>(before), names("id", "kind"));
+                  return store_provider(catalog, params, caller, before, &before);
+                });
 }
 
 void test_provider(const Call& call) {
@@ -149,8 +196,7 @@ void test_provider(const Call& call) {
     const auto* failure = std::get_if<clients::ModelFailure>(&outcome);
     const std::string status(failure != nullptr ? name_of(failure->kind) : "ok");
     const Json answer = failure != nullptr
-                            ? json_object("ok", false, "kind", status, "message",
-                                          services.secrets->mask(std::string_view(failure->message)))
+                            ? json_object("ok", false, "kind", status, "message", failure->message)
                             : json_object("ok", true);
     if (!registered) return reply(answer);
     const auto note = [=](Ledger& catalog) {
@@ -175,9 +221,7 @@ void test_provider(const Call& call) {
 void delete_provider(const Call& call) {
   call.transact(kCatalogStream, [id = registered_id(call)](Ledger& catalog) {
     const auto provider = storage::require<StoredProvider>(catalog.rows(), id);
-    const auto users = std::ranges::count_if(
-        storage::select<Agent>(catalog.rows(), {"provider", id}),
-        [](const Agent& agent) { return agent.lifecycle_state != Lifecycle::archived; });
+    const auto users = count_users(catalog.rows(), id);
     if (users > 0) return json_object("deleted", false, "error", "provider_in_use", "agent_count", users);
     catalog.remove("provider.deleted", provider);
     catalog.transaction().on_durable([models = catalog.services().models] { models->forget(); });

@@ -101,6 +101,7 @@ void pause(const Call& call) { control(call, pause_run); }
 void say(const Call& call) {
   std::string text = call.text("text");
   check_said(text);
+  admit_steering(call, call.named<Run>("run_id"));
   control(call, [text = std::move(text)](RunCore& run, const std::string& by) { say_to_run(run, by, text); });
 }
 

@@ -1,12 +1,15 @@
 #include "actors/mission/admission.hpp"
 
 #include "actors/api/call.hpp"
+#include "actors/api/parameters.hpp"
 #include "actors/cluster/cluster.hpp"
 #include "actors/mission/cluster/homes.hpp"
+#include "actors/mission/strategies/command_line.hpp"
 #include "actors/node/settings.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/streams.hpp"
 #include "workspace/sandbox/sandbox.hpp"
+#include "workspace/sandbox/ties.hpp"
 
 namespace helix::actors {
 namespace {
@@ -30,6 +33,11 @@ void check_earlier(const MissionResult& earlier, const std::string& root) {
   }
 }
 
+/// Whether the grants hold something of the operator's that is not for this key.
+bool is_closed_to(const Grants& grants, const TopKey& key) {
+  return !workspace::tie_of(grants).empty() && !is_open_to(grants.keys, key);
+}
+
 }  // namespace
 
 std::string admit_checkout(const Settings& settings, const MissionInputs& inputs, bool is_owner) {
@@ -45,7 +53,12 @@ void admit_mission(const Call& call, RunRequest& request) {
   const auto config = call.services.settings->config();
   auto inputs = from_json<MissionInputs>(request.inputs, "inputs");
   refuse_unknown_inputs(request.inputs, inputs);
-  const bool is_owner = call.caller.name == kOwner;
+  refuse_masked("the test command", inputs.test);
+  for (const std::string& check : inputs.checks) refuse_masked("a check", check);
+  const bool is_owner = call.caller.is_owner();
+  inputs.key = call.caller.top_key;
+  inputs.folder_id.reset();
+  if (inputs.from) call.caller.require("run.read");  // the new mission starts with that one's goal and work
   if (!is_owner && inputs.no_sandbox)
     fail(Code::authz_denied, "only the owner may run a mission without the sandbox");
   // Toolchain variables decide which folders the sandbox shows.
@@ -71,7 +84,8 @@ void admit_mission(const Call& call, RunRequest& request) {
         inputs.issue ? fmt::format("Resolve issue #{}", *inputs.issue) : std::string(kFailingTestsGoal);
   }
   const double usual = config->mission.budget_usd;
-  const double asked = inputs.budget_usd.value_or(request.budget_usd.value_or(usual));
+  const double named = inputs.budget_usd.value_or(request.budget_usd.value_or(usual));
+  const double asked = std::min(named, request.budget_usd.value_or(named));
   request.budget_usd = is_owner ? asked : std::min(asked, usual);
   request.inputs = to_json(inputs);
 }
@@ -85,6 +99,43 @@ std::optional<Grants> listed_grants(const config::Config& config, const fs::path
     }
   }
   return std::nullopt;
+}
+
+Grants mission_grants(const config::Config& config, const fs::path& root, const MissionInputs& inputs) {
+  Grants grants = listed_grants(config, root, inputs.repo).value_or(Grants{});
+  if (!is_closed_to(grants, inputs.key)) return grants;
+  // The repository's own `setup` command is not the caller's to choose.
+  return {.network = std::min(grants.network, Network::setup)};
+}
+
+std::vector<Unavailable> closed_strategies(const std::vector<NamedStrategy>& strategies, const TopKey& key) {
+  std::vector<Unavailable> closed;
+  for (const NamedStrategy& strategy : strategies) {
+    if (!is_closed_to(grants_of(strategy), key)) continue;
+    closed.push_back(
+        {strategy.name, fmt::format("it has the operator's credentials or network, and `keys` in "
+                                    "[strategies.{}] does not name \"{}\"",
+                                    strategy.name, *key)});
+  }
+  return closed;
+}
+
+void admit_steering(const Call& call, const Run& run) {
+  const TopKey& key = call.caller.top_key;
+  if (!key || run.root_agent_id != kMissionAgent) return;
+  const auto mission = storage::require<Run>(call.rows, run.top_run_id());
+  if (mission.agent_id != kMissionAgent || !mission.is_live()) return;
+  const auto inputs = from_json<MissionInputs>(mission.metadata);
+  if (inputs.key == key) return;
+  const auto config = call.services.settings->config();
+  Cluster* cluster = call.services.cluster;
+  const bool is_home = cluster == nullptr || inputs.node == cluster->mesh().self().name;
+  const auto grants = is_home ? listed_grants(*config, inputs.repo, inputs.repo) : std::nullopt;
+  if (!grants || is_closed_to(*grants, key) || inputs.no_sandbox ||
+      !closed_strategies(strategies_of(*config), key).empty()) {
+    fail(Code::authz_denied, "the key \"{}\" cannot steer {}, which may reach more than a mission of its own",
+         *key, mission.id);
+  }
 }
 
 std::vector<NamedStrategy> strategies_of(const config::Config& config) {

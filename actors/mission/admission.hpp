@@ -25,6 +25,16 @@ std::string admit_checkout(const Settings& settings, const MissionInputs& inputs
 std::optional<Grants> listed_grants(const config::Config& config, const fs::path& root,
                                     const fs::path& folder);
 
+/// What a mission gets of those. A key chooses its mission's commands and instructs its models, so it gets
+/// only the network for `setup`, unless the table's `keys` name it.
+Grants mission_grants(const config::Config& config, const fs::path& root, const MissionInputs& inputs);
+
+/// The strategies that a key's mission may not use, by the same rule.
+std::vector<Unavailable> closed_strategies(const std::vector<NamedStrategy>& strategies, const TopKey& key);
+
+/// Throws `authz_denied` if the run is part of a mission that the caller could not have started as it is.
+void admit_steering(const Call& call, const Run& run);
+
 /// The configured strategies; else a few approaches of the default provider; else the two searches.
 std::vector<NamedStrategy> strategies_of(const config::Config& config);
 

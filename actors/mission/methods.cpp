@@ -48,7 +48,7 @@ void mission_diff(const Call& call) {
 }
 
 void mission_apply(const Call& call) {
-  if (call.caller.name != kOwner) fail(Code::authz_denied, "only the owner may write to a checkout");
+  if (!call.caller.is_owner()) fail(Code::authz_denied, "only the owner may write to a checkout");
   answer_about_change<ApplyJob>(call, to_json<workspace::Applied>);
 }
 

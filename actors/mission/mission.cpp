@@ -61,8 +61,7 @@ void Mission::dismiss_crew() {
 Site Mission::site() const {
   Site site{state_.run_id, state_.inputs};
   if (state_.survey) {
-    site.grants = listed_grants(*services().settings->config(), state_.survey->root, state_.inputs.repo)
-                      .value_or(Grants{});
+    site.grants = mission_grants(*services().settings->config(), state_.survey->root, state_.inputs);
     site.origin = state_.survey->origin;
     site.root = state_.survey->root;
     site.subfolder = state_.survey->subfolder;

@@ -83,7 +83,8 @@ void preflight(Mission& mission) {
   const PreflightJob job{checked.strategies};
   mission.order(kOwnLane, job,
                 [&mission, checked, settings](Result<std::vector<Unavailable>> lacking) mutable {
-                  checked.unavailable = lacking.value();
+                  checked.unavailable = closed_strategies(checked.strategies, mission.state().inputs.key);
+                  std::ranges::move(lacking.value(), std::back_inserter(checked.unavailable));
                   staff(checked, settings, *mission.services().models);
                   mission.run().emit(checked);
                 });
@@ -109,7 +110,8 @@ std::string lack_of_targets(const MissionState& state) {
 
 void require_something_to_do(const MissionState& state) {
   if (state.baseline->state == workspace::BaselineState::cannot_run) {
-    fail(Code::invalid_params, "the tests cannot run, so nothing was spent: {}", state.baseline->reason);
+    fail(Code::invalid_params, "the tests cannot run, so nothing was spent: {}{}", state.baseline->reason,
+         state.inputs.key ? "; a key's mission has the grants in [repos] only if their `keys` name it" : "");
   }
   if (!state.targets.empty()) return;
   const std::string found = lack_of_targets(state);

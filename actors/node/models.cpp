@@ -1,6 +1,6 @@
 #include "actors/node/models.hpp"
 
-#include "actors/journal/secrets.hpp"
+#include "actors/access/credentials.hpp"
 #include "actors/node/settings.hpp"
 #include "clients/models/catalog.hpp"
 #include "storage/data_folder.hpp"
@@ -14,11 +14,11 @@ ProviderSpec registered_provider(Services& services, const std::string& id) {
   const auto stored = storage::require<StoredProvider>(services.journal->durable(), id);
   ProviderSpec spec;
   spec.kind = stored.kind;
-  spec.base_url = stored.base_url.value_or("");
+  spec.base_url = address_of(services, stored);
   spec.model = stored.default_model.value_or("");
   spec.usd_per_mtok = stored.usd_per_mtok;
   spec.api_key = services.data->unseal(stored.sealed_key);
-  services.secrets->add(spec.api_key);
+  if (stored.public_only) spec.allowed_private = services.settings->config()->web.allow_private;
   return spec;
 }
 
@@ -36,12 +36,12 @@ ProviderSpec Models::describe(const std::optional<Runner>& runner) const {
   const auto configured = config->providers.find(id);
   ProviderSpec spec =
       configured != config->providers.end() ? configured->second : registered_provider(services_, id);
-  if (runner && runner->model) spec.model = *runner->model;
   if (spec.api_key.empty() && !spec.api_key_env.empty()) {
     fail(Code::lifecycle_conflict,
          "the provider \"{}\" needs {}, which is not set in the server's environment", id, spec.api_key_env);
   }
-  return clients::with_defaults(std::move(spec));
+  return runner && runner->model ? clients::with_model(std::move(spec), *runner->model)
+                                 : clients::with_defaults(std::move(spec));
 }
 
 std::shared_ptr<clients::Model> Models::get(const std::optional<Runner>& runner) {

@@ -5,8 +5,10 @@
 #include <csignal>
 #include <future>
 
+#include "actors/access/credentials.hpp"
 #include "actors/access/keys.hpp"
 #include "actors/api/methods.hpp"
+#include "actors/api/screening.hpp"
 #include "actors/cluster/certificate.hpp"
 #include "actors/cluster/member.hpp"
 #include "actors/cluster/replica_rows.hpp"
@@ -85,6 +87,7 @@ class RunningNode final : public Node {
     starts_paused_ = paused;
     services_.public_url = std::move(public_url);
     set_log_level(settings_.config()->telemetry.log_level);
+    mask_log(secrets_);
     log_record(config::LogLevel::info, "server.started",
                json_object("version", HELIX_VERSION, "url", services_.public_url));
     member_ ? member_->start() : take_up_work();
@@ -162,10 +165,10 @@ class RunningNode final : public Node {
   void call(const Method& method, Request request) override {
     telemetry_.metrics().count_call();
     const auto& row = static_cast<const MethodRow&>(method);
-    auto handle = [this, handler = row.handler, request = std::move(request)]() mutable {
+    auto handle = [this, &row, request = std::move(request)]() mutable {
       const auto rows = journal_.durable().snapshot();
       const Call call{std::move(request), services_, rows};
-      if (const auto outcome = attempt([&] { handler(call); }); !outcome.ok()) call.reply(outcome.error());
+      handle_screened(row, call);
     };
     row.only_forwards ? handle() : readers_.post(std::move(handle));
   }
@@ -248,6 +251,7 @@ class RunningNode final : public Node {
   }
 
   void take_up_work() {
+    mask_stored_credentials(services_);
     pause_runs_at_start(services_, starts_paused_);
     if (is_paused())
       log_record(config::LogLevel::warning, "server.paused", json_object("next", "helix resume --all"));

@@ -86,6 +86,12 @@ bool Settings::reload() {
       loaded.providers.emplace(name, std::move(provider));
     }
   }
+  for (const auto& [name, provider] : loaded.providers) secrets_.add_url(provider.base_url);
+  for (const auto& [name, server] : loaded.mcp) secrets_.add_url(server.url);
+  for (const auto& [name, reviewer] : loaded.reviewers) secrets_.add_url(reviewer.notify);
+  if (loaded.search) secrets_.add_url(loaded.search->url);
+  if (loaded.mail) secrets_.add_url(loaded.mail->url);
+  secrets_.add_url(loaded.telemetry.otlp_endpoint);
   const std::lock_guard lock(mutex_);
   config_ = std::make_shared<const config::Config>(std::move(loaded));
   problems_ = std::move(problems);

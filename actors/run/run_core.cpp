@@ -86,7 +86,8 @@ Hold RunCore::decide_hold(const Verdict& verdict, const std::optional<std::strin
   hold.comment = verdict.comment;
   emit(HoldDecided{hold.id, hold.call_id, hold.tool_name, hold.args, hold.reviewer, hold.reason,
                    verdict.decision, by, verdict.comment, (now() - hold.created_at).count(), hold.tick});
-  storage::put(transaction_->batch(), hold, &pending, services_.secrets->mask(to_json(hold)));
+  storage::put(transaction_->batch(), hold, &pending,
+               services_.secrets->mask(to_json(hold), record().root_agent_id));
   if (verdict.release && by && log_.rewound_by()) emit(RunReleased{*by});
   if (log_.waiting() && log_.waiting()->hold_id.value_or(hold.id) == hold.id &&
       log_.waiting()->on == Wait::hold) {

@@ -9,8 +9,9 @@ namespace helix::actors {
 RunLog::RunLog(std::string run_id) { record_.id = std::move(run_id); }
 
 Event RunLog::append(Transaction& transaction, Draft draft) {
-  if (const Secrets& secrets = *transaction.services().secrets; secrets.appear_in(draft.content)) {
-    draft.content = secrets.mask(std::move(draft.content));
+  const Secrets& secrets = *transaction.services().secrets;
+  if (secrets.appear_in(draft.content, record_.root_agent_id)) {
+    draft.content = secrets.mask(std::move(draft.content), record_.root_agent_id);
     draft.origin = nullptr;
   }
   Event event = transaction.batch().append(record_.id, head_, draft, transaction.now());

@@ -4,6 +4,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include "actors/journal/secrets.hpp"
+
 namespace helix::actors {
 namespace {
 
@@ -18,6 +20,8 @@ spdlog::level::level_enum spdlog_level(config::LogLevel level) {
 
 class JsonLines final : public spdlog::formatter {
  public:
+  explicit JsonLines(const Secrets* secrets) : secrets_(secrets) {}
+
   void format(const spdlog::details::log_msg& message, spdlog::memory_buf_t& out) override {
     const std::string text(message.payload.begin(), message.payload.end());
     const auto level = spdlog::level::to_string_view(message.level);
@@ -25,10 +29,14 @@ class JsonLines final : public spdlog::formatter {
         merged(json_object("time", std::chrono::floor<Millis>(message.time), "level",
                            std::string(level.begin(), level.end())),
                message.source.line == kHasMembers.line ? Json::trusted(text) : json_object("message", text));
-    fmt::format_to(std::back_inserter(out), "{}\n", line.text());
+    fmt::format_to(std::back_inserter(out), "{}\n",
+                   (secrets_ != nullptr ? secrets_->mask_with_urls(line) : line).text());
   }
 
-  std::unique_ptr<formatter> clone() const override { return std::make_unique<JsonLines>(); }
+  std::unique_ptr<formatter> clone() const override { return std::make_unique<JsonLines>(secrets_); }
+
+ private:
+  const Secrets* secrets_;
 };
 
 }  // namespace
@@ -36,8 +44,10 @@ class JsonLines final : public spdlog::formatter {
 void start_log() {
   spdlog::init_thread_pool(kMaxWaitingLines, 1);
   spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("helix"));
-  spdlog::set_formatter(std::make_unique<JsonLines>());
+  spdlog::set_formatter(std::make_unique<JsonLines>(nullptr));
 }
+
+void mask_log(const Secrets& secrets) { spdlog::set_formatter(std::make_unique<JsonLines>(&secrets)); }
 
 void set_log_level(config::LogLevel level) { spdlog::set_level(spdlog_level(level)); }
 

@@ -7,9 +7,13 @@
 
 namespace helix::actors {
 
+class Secrets;
+
 /// Routes spdlog, and so every message of the process, into the log. A thread of its own writes the lines; if
 /// stderr stalls the oldest that wait are dropped, and nobody else is held up.
 void start_log();
+/// Keeps credentials out of the lines from now on. `secrets` must last as long as the process.
+void mask_log(const Secrets& secrets);
 void set_log_level(config::LogLevel level);
 
 /// A line with members of its own beside `time`, `level` and `message`.

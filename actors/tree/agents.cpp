@@ -1,5 +1,6 @@
 #include "actors/tree/agents.hpp"
 
+#include "actors/journal/secrets.hpp"
 #include "actors/run/control.hpp"
 #include "actors/tools/catalog.hpp"
 #include "actors/tree/subject_ids.hpp"
@@ -14,6 +15,16 @@ constexpr std::size_t kMaxDefinitionBytes = 1 << 20;
 
 Agent new_agent(const Tree& tree, std::string id, Definition definition) {
   return {std::move(definition), std::move(id), tree.stream(), Lifecycle::active, tree.now(), tree.now()};
+}
+
+/// Callers are not the only source of a definition: the configuration's may quote a credential too.
+void mask_definition(const Tree& tree, Definition& definition) {
+  const Secrets& secrets = *tree.services().secrets;
+  Constitution& constitution = definition.constitution;
+  for (std::string* text :
+       {&definition.name, &constitution.immutable_directives, &constitution.mutable_prompt})
+    *text = mask_url_credentials(secrets.mask(std::string_view(*text), tree.stream()));
+  definition.metadata = secrets.mask_with_urls(std::move(definition.metadata), tree.stream());
 }
 
 }  // namespace
@@ -33,16 +44,21 @@ void check_definition(const Definition& definition) {
 }
 
 Agent add_agent(Tree& tree, std::string id, Definition definition,
-                const std::vector<std::string>& subject_ids) {
+                const std::vector<std::string>& subject_ids, const TopKey& maker) {
+  mask_definition(tree, definition);
   check_definition(definition);
   check_subject_ids(subject_ids);
   Agent agent = new_agent(tree, std::move(id), std::move(definition));
   agent.subject_ids = united({}, subject_ids);
+  const auto parent =
+      agent.parent_agent_id ? storage::get<Agent>(tree.rows(), *agent.parent_agent_id) : std::nullopt;
+  agent.created_by_key = parent ? parent->created_by_key : maker;
   tree.save("agent.created", agent);
   return agent;
 }
 
 Agent change_agent(Tree& tree, const Agent& before, Agent after) {
+  mask_definition(tree, after);
   check_definition(after);
   after.updated_at = tree.now();
   tree.save("agent.updated", after, &before);
@@ -56,6 +72,7 @@ void configure_agent(Tree& tree, const Definition& definition) {
   if (before && before->source_sha256 == digest && !before->is_retired()) return;
   Agent agent = before.value_or(new_agent(tree, tree.stream(), {}));
   static_cast<Definition&>(agent) = definition;
+  mask_definition(tree, agent);
   agent.source_sha256 = digest;
   if (!before) return tree.save("agent.created", agent);
   if (agent.is_retired()) agent.lifecycle_state = Lifecycle::active;

@@ -6,9 +6,10 @@
 
 namespace helix::actors {
 
-/// Adds an agent to the tree; it is the root if `id` names the tree's stream.
+/// Adds an agent to the tree; it is the root if `id` names the tree's stream. A subagent has its parent's
+/// maker.
 Agent add_agent(Tree& tree, std::string id, Definition definition,
-                const std::vector<std::string>& subject_ids);
+                const std::vector<std::string>& subject_ids, const TopKey& maker = {});
 
 /// Stores a changed agent, and tells its live runs.
 Agent change_agent(Tree& tree, const Agent& before, Agent after);

@@ -13,7 +13,7 @@ Artifact save_artifact(RunCore& run, Tree& tree, std::string name, std::string m
   if (bytes.size() > kMaxArtifactBytes) {
     fail(Code::invalid_params, "the artifact has {} bytes; the limit is {}", bytes.size(), kMaxArtifactBytes);
   }
-  const std::string masked = run.services().secrets->mask(bytes);
+  const std::string masked = run.services().secrets->mask(bytes, tree.stream());
   const Run& by = run.record();
   Artifact artifact{.id = new_id("art"),
                     .name = std::move(name),

@@ -99,6 +99,7 @@ Json decide_prompt_change(RunCore& run, Tree& tree, const std::string& change_id
   if (approve) {
     const auto agent = storage::require<Agent>(tree.rows(), change.agent_id);
     require_unlocked(agent);
+    if (comment) run.emit(PromptChangeCommented{change.id, by, *comment});
     answer = apply_edit(run, tree, agent, change.content, change.reason, by);
   } else {
     run.emit(PromptChangeRejected{change.id, change.reason, by, comment});

@@ -84,7 +84,12 @@ Run launch_run(Tree& tree, RunLog& log) {
 }
 
 double budget_of(const Tree& tree, const Agent& agent) {
-  return AgentOptions::of(agent).budget_usd.value_or(tree.services().settings->config()->limits.budget_usd);
+  const double usual = tree.services().settings->config()->limits.budget_usd;
+  const double own = AgentOptions::of(agent).budget_usd.value_or(usual);
+  // A subagent has a copy of its root's budget, which may since have been lowered.
+  const auto root =
+      agent.parent_agent_id ? storage::get<Agent>(tree.rows(), agent.root_agent_id) : std::nullopt;
+  return std::min({own, agent.created_by_key ? usual : own, root ? budget_of(tree, *root) : own});
 }
 
 void forget_idempotency_keys(storage::Batch& rows) {

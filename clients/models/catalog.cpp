@@ -123,6 +123,20 @@ ProviderSpec with_defaults(ProviderSpec spec) {
   return spec;
 }
 
+ProviderSpec with_model(ProviderSpec spec, std::string model) {
+  const std::string own = std::exchange(spec.model, std::move(model));
+  spec = with_defaults(std::move(spec));
+  if (!spec.usd_per_mtok || spec.model == own || spec.kind == ProviderKind::script) return spec;
+  const Price written = *spec.usd_per_mtok;
+  const Listing& listing = listing_of(spec);
+  // A provider that names no model has one price for all that are not listed.
+  if (own.empty() && listing.model.empty()) return spec;
+  // A server on a private network that charges for one model is a gateway, and charges for the others too.
+  const bool is_gateway = &listing == &kUnlistedLocal && written.input + written.output > 0;
+  spec.usd_per_mtok = is_gateway ? kUnlistedHosted.price : listing.price;
+  return spec;
+}
+
 ModelTraits traits_of(const ProviderSpec& spec) {
   const Listing& listing = listing_of(spec);
   const std::int64_t context = spec.context_tokens.value_or(listing.context_tokens);

@@ -15,6 +15,10 @@ namespace helix::clients {
 /// is still incomplete, or holds a value that makes no sense.
 ProviderSpec with_defaults(ProviderSpec spec);
 
+/// The description for another model of the same provider. A price that was written for its own does not
+/// carry over: the other has its list price, or counts as dear.
+ProviderSpec with_model(ProviderSpec spec, std::string model);
+
 /// What the description says, else what is listed for its model. An unlisted model is free on this machine
 /// or a private network, and dear anywhere else, so that budgets still bound it. Takes a complete
 /// description.

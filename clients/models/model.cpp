@@ -1,5 +1,7 @@
 #include "clients/models/model.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "clients/http/loop.hpp"
 #include "clients/models/catalog.hpp"
 #include "clients/models/model_call.hpp"
@@ -13,6 +15,16 @@ constexpr std::int64_t kDefaultIdleSeconds = 300;
 /// Keep-alives alone could hold a stream open for ever.
 constexpr std::chrono::seconds kLongestCall = std::chrono::hours(2);
 
+/// A provider that refuses a key may quote it, and not every key is masked in all text.
+std::function<void(ModelOutcome)> without_key(std::string key, std::function<void(ModelOutcome)> done) {
+  constexpr std::size_t kShortestKey = 8;
+  return [key = std::move(key), done = std::move(done)](ModelOutcome outcome) {
+    if (auto* failure = std::get_if<ModelFailure>(&outcome); failure != nullptr && key.size() >= kShortestKey)
+      boost::replace_all(failure->message, key, "[MASKED]");
+    done(std::move(outcome));
+  };
+}
+
 class HttpModel final : public Model {
  public:
   HttpModel(ProviderSpec spec, Dialect dialect, HttpLoop& loop)
@@ -22,12 +34,15 @@ class HttpModel final : public Model {
 
   Cancel call(const ModelRequest& request, std::function<void(std::string_view)> on_text,
               std::function<void(ModelOutcome)> done) override {
+    done = without_key(spec_.api_key, std::move(done));
     ModelRequest capped = request;
     if (capped.max_output_tokens <= 0) capped.max_output_tokens = traits_.max_output_tokens;
     HttpRequest http = dialect_.request(spec_, capped);
     http.idle_timeout = std::min(
         std::chrono::seconds(spec_.idle_timeout_seconds.value_or(kDefaultIdleSeconds)), kLongestCall);
     http.timeout = kLongestCall;
+    http.public_only = spec_.allowed_private.has_value();
+    if (http.public_only) http.exempt_urls = *spec_.allowed_private;
     const auto call = std::make_shared<ModelCall>(dialect_.reader(), spec_.kind, traits_.price,
                                                   http.body.size(), std::move(on_text), std::move(done));
     return loop_.send(

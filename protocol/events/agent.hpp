@@ -268,6 +268,20 @@ struct PromptModified {
   }
 };
 
+/// What the approver of a change said, which AEP's `prompt.modified` has no place for.
+struct PromptChangeCommented {
+  static constexpr std::string_view kType = "prompt.change_commented";
+  std::string pending_change_id;
+  std::string by;
+  std::string comment;
+
+  void fields(auto&& f) {
+    f("pending_change_id", pending_change_id, kEnvelope);
+    f("by", by, kEnvelope);
+    f("comment", comment);
+  }
+};
+
 struct PromptChangeQueued {
   static constexpr std::string_view kType = "prompt.change_queued";
   std::string pending_change_id;

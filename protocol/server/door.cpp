@@ -54,7 +54,7 @@ void Door::count(const Principal& caller, std::size_t calls) {
   constexpr double kBurstSeconds = 2;
   const int rate = backend_.requests_per_second();
   const Time time = now();
-  Allowance& allowance = allowances_[caller.name];
+  Allowance& allowance = allowances_[caller.top_key.value_or(caller.name)];
   const double seconds = std::max(std::chrono::duration<double>(time - allowance.at).count(), 0.0);
   allowance = {std::min(allowance.calls + seconds * rate, kBurstSeconds * rate), time};
   if (allowance.calls < static_cast<double>(calls)) {

@@ -94,6 +94,7 @@ void route(Door& door, const ExchangePtr& exchange, const std::string& public_ur
   if (is("POST", "/api/auth/oauth2/register")) return serve_oauth_call(door, exchange, "oauth.register");
   if (is("POST", "/api/auth/oauth2/token")) return serve_oauth_call(door, exchange, "oauth.token");
   if (is("POST", "/api/auth/oauth2/revoke")) return serve_oauth_call(door, exchange, "oauth.revoke");
+  if (is("POST", "/api/auth/console")) return serve_oauth_call(door, exchange, "console.sign_in");
   for (const ConsoleFile& file : console_files()) {
     if (is("GET", file.path)) return serve_console(*exchange, file);
   }

@@ -33,7 +33,8 @@ void serve_console(Exchange& exchange, const ConsoleFile& file);
 
 void serve_discovery(const ExchangePtr& exchange, const std::string& public_url);
 void serve_authorize(Door& door, const ExchangePtr& exchange);
-/// The routes that a client calls for itself: `method` is `oauth.register`, `oauth.token` or `oauth.revoke`.
+/// The routes that a client calls for itself: `method` is `oauth.register`, `oauth.token`,
+/// `oauth.revoke` or `console.sign_in`.
 void serve_oauth_call(Door& door, const ExchangePtr& exchange, std::string_view method);
 
 }  // namespace helix::server

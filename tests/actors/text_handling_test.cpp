@@ -40,6 +40,38 @@ BOOST_AUTO_TEST_CASE(a_secret_is_masked_wherever_a_stream_is_cut) {
              R"({"n":87654321,"s":"sk-[MASKED] and [MASKED]"})");
 }
 
+BOOST_AUTO_TEST_CASE(a_helix_token_is_masked_by_its_shape_wherever_a_stream_is_cut) {
+  const Secrets secrets;
+  const std::string token = "hlx_" + std::string(40, 'a') + "-_9";
+  const std::string text = "h hlx_short %20" + token + " _" + token + "_ and " + token;
+  const std::string masked = "h hlx_short %20[MASKED] _[MASKED]_ and [MASKED]";
+  BOOST_TEST(secrets.mask(std::string_view(text)) == masked);
+  for (std::size_t cut = 0; cut <= text.size(); ++cut) {
+    const std::string first = secrets.mask(std::string_view(text).substr(0, cut));
+    const std::size_t settled = secrets.settled_bytes(first);
+    const std::string rest = first.substr(settled) + text.substr(cut);
+    BOOST_TEST(first.substr(0, settled) + secrets.mask(std::string_view(rest)) == masked);
+  }
+  // Encoded bytes, such as a model's encrypted reasoning, must go back as they came.
+  BOOST_TEST(!secrets.appear_in(to_json("gAAAA" + token + "AAAA")));
+}
+
+BOOST_AUTO_TEST_CASE(members_whose_names_are_masked_stay_apart) {
+  Secrets secrets;
+  secrets.add("first-secret");
+  secrets.add("other-secret", "agt_a");
+  const Json given = json_object("first-secret", 1, "other-secret", 2);
+  BOOST_TEST(secrets.mask(given, "agt_a").text() == R"({"[MASKED]":1,"[MASKED] 1":2})");
+  BOOST_TEST(secrets.mask(given, "agt_b").text() == R"({"[MASKED]":1,"other-secret":2})");
+}
+
+BOOST_AUTO_TEST_CASE(an_address_loses_its_credentials_however_short) {
+  BOOST_TEST(masked_url("https://u:p@ss@host/v1?api-version=1&api-key=k&sig=s") ==
+             "https://u:[MASKED]@host/v1?api-version=1&api-key=[MASKED]&sig=[MASKED]");
+  BOOST_TEST(masked_url("https://token@host/@a?key=") == "https://[MASKED]@host/@a?key=");
+  BOOST_TEST(masked_url("https://token:@host") == "https://[MASKED]:@host");
+}
+
 BOOST_AUTO_TEST_CASE(credentials_in_urls_are_masked_and_ordinary_urls_are_not) {
   BOOST_TEST(mask_url_credentials("origin https://bot:ghp_0123456789ab@host/a.git (fetch)") ==
              "origin https://bot:[MASKED]@host/a.git (fetch)");

@@ -3,6 +3,8 @@
 import contextlib
 import shutil
 
+from harness import sign_in_code
+
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 DESK = {"viewport": {"width": 1360, "height": 860}}
 PATIENCE_MS = 60_000
@@ -66,8 +68,13 @@ class Console:
         return page
 
     def open(self, route="", token=None, **device):
-        """A page that a sign-in link has signed in, the owner unless `token` is given."""
-        page = self.visit(f"#token={token or self.helix.api.token}", **device)
+        """A page that a sign-in link has signed the owner in to, or else the key `token`."""
+        if token:
+            page = self.visit(**device)
+            fill(page, Key=token)
+            button(page, "Sign in").click()
+        else:
+            page = self.visit(f"#link={sign_in_code(self.helix.api.token)}", **device)
         button(page, "Sign out").wait_for()
         if route:
             self.go(page, route)

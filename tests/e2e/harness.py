@@ -1,6 +1,8 @@
 """Drives the built binary as its users do: over HTTP, and through its command line."""
 
+import base64
 import contextlib
+import hmac
 import json
 import os
 import signal
@@ -54,6 +56,13 @@ def answers(api, run_id):
     """What each call gave the model, as (ok, text), once the run has ended."""
     returned = payloads(api.events(run_id), "tool.returned")
     return [(each["ok"], each["result"] or each["result_summary"]["preview"]) for each in returned]
+
+
+def sign_in_code(owner_token, seconds_left=600):
+    """The code of a sign-in link, made as `helix console` makes it."""
+    claim = f"{int(time.time()) + seconds_left}.{os.urandom(6).hex()}"
+    signature = hmac.digest(owner_token.encode(), f"sign-in {claim}".encode(), "sha256")
+    return f"{claim}.{base64.urlsafe_b64encode(signature).rstrip(b'=').decode()}"
 
 
 def agent_params(*, prompt="", directives="", policy="auto", tools=(), ceilings=(), budgets=(), **more):

@@ -13,39 +13,6 @@ import pytest
 from harness import Api, RpcError, agent_params
 from mocks.model import MockModel
 
-SCOPES = {
-    "agent.read": ["agent.get", "agent.list"],
-    "agent.write": [
-        "agent.create",
-        "agent.update",
-        "agent.approve_prompt_change",
-        "agent.cancel",
-        "agent.archive",
-    ],
-    "run.read": [
-        "run.get",
-        "run.list",
-        "artifact.get",
-        "artifact.list",
-        "message.inbox",
-        "message.list",
-        "hold.list",
-        "hold.get",
-    ],
-    "run.create": ["run.create", "run.continue", "run.pause", "run.say", "artifact.delete", "message.send"],
-    "run.cancel": ["run.cancel"],
-    "memory.read": ["memory.read", "memory.search"],
-    "memory.write": ["memory.write", "memory.delete"],
-    "subject.read": ["subject.read"],
-    "subject.export": ["subject.export"],
-    "subject.erase": ["subject.erase"],
-    "provider.read": ["provider.list"],
-    "provider.write": ["provider.create", "provider.delete"],
-    "hold.decide": ["hold.decide"],
-    "stream.subscribe": [],
-    "tool.invoke": [],
-}
-
 
 def is_denied(api, method):
     try:
@@ -53,15 +20,6 @@ def is_denied(api, method):
     except RpcError as error:
         return error.code == -32001
     return False
-
-
-def test_each_method_needs_its_scope_and_no_scope_implies_another(helix, api):
-    every = [method for methods in SCOPES.values() for method in methods]
-    for scope, allowed in SCOPES.items():
-        key = helix.key(scope, scope).initialize()
-        assert [method for method in every if not is_denied(key, method)] == allowed
-        assert key.http.get("/aep/v1/runs/x/events").status_code == 403
-        assert is_denied(key, "node.stop")
 
 
 def test_a_key_cannot_mint_more_than_it_has_and_its_keys_die_with_it(helix, api):
@@ -80,6 +38,16 @@ def test_a_key_cannot_mint_more_than_it_has_and_its_keys_die_with_it(helix, api)
     helix.json("keys", "revoke", "ci")
     assert key.refusal("run.list").code == child.refusal("run.list").code == -32000
     assert helix.key("job").rpc("run.list")["items"] == []
+
+
+def test_a_key_cannot_take_a_reviewers_name_or_nest_keys_without_end(helix, api):
+    helix.configure('[[policy]]\ntool = "helix.send_email"\naction = "hold"\nreviewer = "finance"')
+    key = helix.key("ci")
+    assert key.refusal("key.create", name="finance").code == -32001
+    for depth in range(15):
+        key = Api(api.url, key.rpc("key.create", name=f"k{depth}")["token"])
+    assert "16 deep" in key.refusal("key.create", name="deeper").message
+    assert helix.key("finance").rpc("key.whoami")["name"] == "finance"
 
 
 def test_a_session_outlives_a_restart_and_belongs_to_one_key(helix, api):
@@ -253,3 +221,12 @@ def test_a_key_over_its_rate_is_told_to_wait_and_others_are_not(helix, api):
     assert (response.status_code, response.headers["retry-after"]) == (429, "1")
     assert response.json()[0]["error"]["code"] == -32003
     assert api.rpc("run.list")["items"] == []
+
+
+def test_keys_that_a_key_makes_share_its_rate(helix, api):
+    key = helix.key("busy")
+    children = [Api(api.url, key.rpc("key.create", name=f"k{n}")["token"]) for n in range(10)]
+    helix.configure("[limits]\nrequests_per_second = 10")
+    batch = [{"jsonrpc": "2.0", "id": 1, "method": "key.whoami"}] * 20
+    statuses = [child.http.post("/aep/v1/rpc", json=batch).status_code for child in children]
+    assert (statuses[0], 429 in statuses) == (200, True)

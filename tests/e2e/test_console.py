@@ -5,7 +5,7 @@ import re
 
 import pytest
 from browser import PHONE, button, downloaded, fill, link, region
-from harness import calls, eventually, payloads, tool
+from harness import Api, calls, eventually, payloads, tool
 from mocks.model import MockModel
 from playwright.sync_api import expect
 
@@ -58,12 +58,22 @@ def test_author_an_agent_watch_its_run_and_release_its_hold(helix, mail, console
     assert timeline.inner_text() == live
 
 
-def test_the_link_signs_in_and_leaves_no_key_behind(api, console):
-    page = console.open()
+def test_the_link_signs_in_once_and_leaves_no_key_behind(helix, api, console):
+    fragment = helix.cli("console").stdout.strip().removeprefix(f"{api.url}/")
+    page = console.visit(fragment)
     expect(page.get_by_text("No runs yet")).to_be_visible()
-    assert api.token not in page.url
-    assert api.token not in page.evaluate("JSON.stringify(localStorage) + document.cookie")
-    button(page, "Sign out").click()
+    assert "link" not in page.url
+    kept = "JSON.stringify(localStorage) + JSON.stringify(sessionStorage) + document.cookie"
+    assert api.token not in page.evaluate(kept)
+    expect(console.visit(fragment).get_by_role("alert")).to_contain_text("already been used")
+    with page.expect_response("**/api/auth/console"):
+        page.goto(f"{api.url}/{fragment}")
+    expect(page.get_by_text("No runs yet")).to_be_visible()
+
+    signed_in = Api(api.url, page.evaluate("sessionStorage.getItem('helix.key')"))
+    with page.expect_response(lambda got: "console.sign_out" in (got.request.post_data or "")):
+        button(page, "Sign out").click()
+    assert signed_in.refusal("key.whoami").code == -32000
     page.reload()
     fill(page, Key="wrong")
     button(page, "Sign in").click()

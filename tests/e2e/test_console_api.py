@@ -4,10 +4,12 @@ import datetime
 import os
 import pty
 import subprocess
+import time
 
 import httpx
 import pytest
-from harness import tool
+from cluster import Cluster
+from harness import Api, sign_in_code, tool
 from missions import FIX, WRONG_FIX, command
 
 
@@ -23,14 +25,20 @@ def test_the_files_need_no_key_and_may_load_nothing_from_elsewhere(api):
         assert answer.text
 
 
+def follow(url, link):
+    """What the server answers when the console opens a sign-in link."""
+    code = link.strip().partition("#link=")[2]
+    return httpx.post(f"{url}/api/auth/console", data={"code": code}, trust_env=False).json()
+
+
 def test_the_sign_in_link_goes_to_a_terminal_and_never_to_a_log(helix):
     assert "helix serve" in helix.cli("console").stderr
     api = helix.start()
-    assert helix.cli("console").stdout == f"{api.url}/#token={api.token}\n"
+    assert helix.cli("console").stdout.startswith(f"{api.url}/#link=")
     helix.cli("stop")
     helix.process.wait()
     assert "helix console" in helix.log.read_text()
-    assert api.token not in helix.log.read_text()
+    assert "#link" not in helix.log.read_text()
 
     reader, terminal = pty.openpty()
     helix.process = subprocess.Popen(
@@ -38,7 +46,53 @@ def test_the_sign_in_link_goes_to_a_terminal_and_never_to_a_log(helix):
     )
     os.close(terminal)
     with open(reader) as screen:
-        assert next(line for line in screen if "console" in line).rstrip().endswith(f"/#token={api.token}")
+        link = next(line for line in screen if "console" in line)
+        assert "token" in follow(helix.server_file()["url"], link)
+
+
+def test_a_sign_in_link_works_once_even_across_a_restart_and_holds_no_key(helix, api):
+    link = helix.cli("console").stdout
+    assert api.token not in link
+    assert Api(api.url, link.strip().partition("#link=")[2]).refusal("key.whoami").code == -32000
+    token = follow(api.url, link)["token"]
+    assert token != api.token
+    assert token.encode() not in helix.stored_bytes()
+    url = helix.restart().url
+    assert "already been used" in follow(url, link)["message"]
+    console = Api(url, token)
+    assert console.rpc("key.whoami")["owner"]
+    made = Api(url, console.rpc("key.create", name="legal")["token"])
+    assert console.rpc("console.sign_out")["revoked"]
+    assert console.refusal("key.whoami").code == -32000
+    assert made.rpc("key.whoami")["name"] == "legal"
+    assert not helix.api.rpc("console.sign_out")["revoked"]
+
+
+def test_a_link_lasts_ten_minutes_and_only_the_owners_key_can_make_one(helix, api):
+    before = time.time()
+    expiry = int(helix.cli("console").stdout.partition("#link=")[2].partition(".")[0])
+    assert before + 599 <= expiry <= time.time() + 600
+    old = sign_in_code(api.token, seconds_left=-1)
+    assert "expired" in follow(api.url, "#link=" + old)["message"]
+    for forged in ("9" + old, sign_in_code(helix.key("all", "aep:*").token), "", "."):
+        assert "not one of this server's" in follow(api.url, "#link=" + forged)["message"]
+
+
+def test_replacing_the_owners_key_signs_out_every_console(helix, api):
+    token = follow(api.url, helix.cli("console").stdout)["token"]
+    helix.kill()
+    (helix.data / "owner.token").unlink()
+    assert Api(helix.start().url, token).refusal("key.whoami").code == -32000
+
+
+def test_a_link_works_once_in_a_whole_cluster_through_any_node(tmp_path):
+    with Cluster(tmp_path, replicas=1, executors=1, etcd=0) as cluster:
+        cluster.start()
+        leader, executor = cluster["a"], cluster["x1"]
+        link = leader.cli("console").stdout
+        token = follow(executor.url, link)["token"]
+        assert "already been used" in follow(leader.url, link)["message"]
+        assert [Api(node.url, token).rpc("key.whoami")["owner"] for node in cluster.nodes] == [True, True]
 
 
 def test_a_key_learns_its_name_and_scopes(helix, api):

@@ -12,7 +12,7 @@ constexpr int kKeeperLane = 0;
 
 /// Grants name a machine's own paths and variables, so the home goes by its own configuration.
 Grants grants_here(const Settings& settings, const Site& site) {
-  if (!site.away) return listed_grants(*settings.config(), site.root, site.inputs.repo).value_or(Grants{});
+  if (!site.away) return mission_grants(*settings.config(), site.root, site.inputs);
   return {.network = site.housed && site.housed->setup_has_network ? Network::setup : Network::never};
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "actors/journal/secrets.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/tools/mcp/mcp_tool.hpp"
 #include "actors/tools/mcp/server_process.hpp"
@@ -22,14 +21,6 @@ constexpr std::size_t kMaxKeptClients = 1024;
 constexpr auto kBasicVariables =
     names("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_*", "*_proxy",
           "*_PROXY", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS");
-
-/// Whether some pattern of the toolset could match a tool of this server.
-bool is_wanted(const Definition& agent, std::string_view server) {
-  return std::ranges::any_of(agent.toolset, [&](std::string_view pattern) {
-    return glob_match(pattern.substr(0, pattern.find('.', pattern.find('.') + 1)),
-                      fmt::format("mcp.{}", server));
-  });
-}
 
 clients::HttpRequest http_of(const config::McpServerConfig& server, const Settings& settings) {
   return {.url = server.url,
@@ -89,13 +80,15 @@ class McpSource final : public ToolSource {
       server.ok() ? void(servers.emplace(name, server.value()))
                   : gathering->note_unavailable(name, server.error());
     };
+    const auto agent = storage::get<Agent>(services_.journal->latest(), run.agent_id);
+    const TopKey maker = agent ? agent->created_by_key : TopKey("");
     for (const auto& entry : configs) {
       if (is_wanted(*run.definition, entry.first))
-        add(entry.first, [&] { return configured(entry.first, entry.second); });
+        add(entry.first, [&] { return configured(entry.first, entry.second, maker); });
     }
     for (const AttachedServer& server : run.definition->external_mcp_servers) {
       if (server.enabled)
-        add(server_slug(server.name), [&] { return attached(run.agent_id, server, configs); });
+        add(server_slug(server.name), [&] { return attached(run.agent_id, server, configs, maker); });
     }
     if (servers.empty()) {
       done(std::move(gathering->listing));
@@ -116,28 +109,34 @@ class McpSource final : public ToolSource {
     std::shared_ptr<clients::McpClient> client;
   };
 
-  McpServer configured(const std::string& name, const config::McpServerConfig& server) {
+  McpServer configured(const std::string& name, const config::McpServerConfig& server, const TopKey& maker) {
+    if (!is_open_to(server.keys, maker)) {
+      fail(Code::authz_denied, "the key \"{}\" made this agent, and `keys` in [mcp.{}] does not name it",
+           *maker, name);
+    }
     const clients::McpEndpoint endpoint = endpoint_of(name, server, *services_.settings);
     return {name, client_for("config " + name, to_json(server), endpoint), server.trusted,
             std::chrono::seconds(server.timeout_seconds),
             name == kCivic ? std::optional(endpoint.http) : std::nullopt};
   }
 
-  McpServer attached(const std::string& agent_id, const AttachedServer& server,
-                     const ServerConfigs& configs) {
+  McpServer attached(const std::string& agent_id, const AttachedServer& server, const ServerConfigs& configs,
+                     const TopKey& maker) {
     const std::string name = server_slug(server.name);
+    const ServerAuth auth = auth_of(agent_id, server.name);
+    const std::string url = auth.url.value_or(server.url);
     // It would gain the rules that were written for the other.
-    if (configs.contains(name) ? configs.at(name).url != server.url : name == kCivic) {
+    if (configs.contains(name) ? configs.at(name).url != url : name == kCivic) {
       fail(Code::invalid_params, "its name is taken; attach it under another");
     }
     const auto listed =
-        std::ranges::find_if(configs, [&](const auto& entry) { return entry.second.url == server.url; });
+        std::ranges::find_if(configs, [&](const auto& entry) { return entry.second.url == url; });
     const bool is_listed = listed != configs.end();
-    const clients::HttpRequest http{.url = server.url,
-                                    .headers = credentials_of(agent_id, server.name),
-                                    .public_only = !is_listed,
+    const clients::HttpRequest http{.url = url,
+                                    .headers = headers_of(auth),
+                                    .public_only = !is_listed || !is_open_to(listed->second.keys, maker),
                                     .exempt_urls = services_.settings->config()->web.allow_private};
-    const Json description = json_object("url", http.url, "headers", http.headers, "listed", is_listed,
+    const Json description = json_object("url", http.url, "headers", http.headers, "public", http.public_only,
                                          "exempt", http.exempt_urls);
     return {name,
             client_for(agent_id + " " + name, description, {http}),
@@ -148,21 +147,17 @@ class McpSource final : public ToolSource {
             is_listed ? listed->first : ""};
   }
 
-  clients::Headers credentials_of(const std::string& agent_id, const std::string& server) const {
+  ServerAuth auth_of(const std::string& agent_id, const std::string& server) const {
     const auto stored = storage::get<AgentCredentials>(services_.journal->latest(), agent_id);
     if (!stored) return {};
     const JsonDoc all = JsonDoc::parse(services_.data->unseal(stored->sealed));
-    const auto auth = from_json<std::optional<ServerAuth>>(all[server]).value_or(ServerAuth{});
+    return from_json<std::optional<ServerAuth>>(all[server]).value_or(ServerAuth{});
+  }
+
+  static clients::Headers headers_of(const ServerAuth& auth) {
     clients::Headers headers = clients::bearer(auth.bearer.value_or(""));
-    services_.secrets->add(auth.bearer.value_or(""));
     for (const auto& [header, value] : auth.headers) {
       if (!auth.bearer || to_lower(header) != "authorization") headers.emplace(header, value);
-      // Masking an ordinary value, such as a media type, would garble every run's text.
-      const auto is_like = [name = to_lower(header)](const char* pattern) {
-        return glob_match(pattern, name);
-      };
-      if (std::ranges::any_of(std::array{"*auth*", "*key*", "*token*", "*secret*", "cookie"}, is_like))
-        services_.secrets->add(value);
     }
     return headers;
   }
@@ -185,6 +180,13 @@ class McpSource final : public ToolSource {
 };
 
 }  // namespace
+
+bool is_wanted(const Definition& agent, std::string_view server) {
+  return std::ranges::any_of(agent.toolset, [&](std::string_view pattern) {
+    return glob_match(pattern.substr(0, pattern.find('.', pattern.find('.') + 1)),
+                      fmt::format("mcp.{}", server));
+  });
+}
 
 ServerConfigs configured_servers(const Settings& settings) {
   ServerConfigs servers = settings.config()->mcp;

@@ -3,6 +3,7 @@
 #include "actors/tools/tool.hpp"
 #include "clients/mcp/endpoint.hpp"
 #include "config/tool_settings.hpp"
+#include "protocol/agent.hpp"
 
 namespace helix::actors {
 
@@ -14,7 +15,10 @@ using ServerConfigs = std::map<std::string, config::McpServerConfig>;
 /// The `[mcp]` tables, and Civic if the environment names it.
 ServerConfigs configured_servers(const Settings& settings);
 
-/// How to reach one of those. Throws if its token is not set.
+/// Whether some pattern of the toolset could match a tool of this server.
+bool is_wanted(const Definition& agent, std::string_view server);
+
+/// How to reach a configured server. Throws if its token is not set.
 clients::McpEndpoint endpoint_of(const std::string& name, const config::McpServerConfig& server,
                                  const Settings& settings);
 

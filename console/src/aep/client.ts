@@ -28,6 +28,16 @@ export function parseExactly(text: string): unknown {
   );
 }
 
+/** Trades the code of a sign-in link for a token. */
+export async function redeemLink(code: string): Promise<string> {
+  const body = new URLSearchParams({ code });
+  const response = await fetch("api/auth/console", { method: "POST", body }).catch(() => null);
+  if (!response || response.status > 501) throw new Error("The server cannot be reached.");
+  const answer = (await response.json()) as { token: string; message: string };
+  if (!response.ok) throw new Refusal(`You were not signed in: ${answer.message}.`);
+  return answer.token;
+}
+
 /** One key's connection to the server that served the page. */
 export class Client {
   caller: Caller = { name: "", owner: false, scopes: [] };
