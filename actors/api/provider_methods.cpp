@@ -190,7 +190,9 @@ void update_provider(const Call& call) {
 void test_provider(const Call& call) {
   const std::string id = call.text("provider_id");
   const bool registered = !configured_provider(call, id);
-  if (registered) call.named<StoredProvider>("provider_id");
+  // A test of one of the operator's providers spends the operator's money.
+  if (!registered || !call.named<StoredProvider>("provider_id").public_only)
+    call.caller.require("run.create");
   const auto report = [&services = call.services, id, registered,
                        reply = call.reply](const clients::ModelOutcome& outcome) {
     const auto* failure = std::get_if<clients::ModelFailure>(&outcome);

@@ -203,6 +203,16 @@ def test_a_keys_mission_gets_a_repositorys_grants_only_where_they_name_the_key(l
     assert seen_by(lab.helix.key("other", *WRITER)) == seen_by(lab.api) == [True, True]
 
 
+def test_a_granted_file_that_git_does_not_ignore_does_not_reach_a_key_as_uncommitted_work(lab):
+    lab.repo.write({".env": "from-the-file\n"})
+    lab.configure(
+        command("good", f"test ! -e .env && {FIX}") + f'[repos."{lab.repo.path}"]\nfiles = [".e*"]\n'
+    )
+    key = {"HELIX_TOKEN": (lab.api and lab.helix.key("ci", *WRITER)).token}
+    assert ".env is not granted to this key" in lab.refusal(env=key)
+    assert lab.mission("--base", "HEAD", env=key)["branch"]
+
+
 def test_a_keys_mission_leaves_out_a_strategy_that_has_the_operators_credentials(lab):
     lab.env["VENDOR_LOGIN"] = "from-the-variable"
     lab.configure(f'[repos."{lab.repo.path}"]\n' + command("vendor", FIX) + 'env = ["VENDOR_LOGIN"]\n')

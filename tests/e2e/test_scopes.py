@@ -188,7 +188,7 @@ METHODS = {
     "provider.get": Row("provider.read", of_provider, {PROVIDER}),
     "provider.create": Row("provider.write", World.new_provider),
     "provider.update": Row("provider.write", of_provider),
-    "provider.test": Row("provider.write", of_provider),
+    "provider.test": Row("provider.write run.create", of_provider),
     "provider.delete": Row("provider.write", of_provider),
     "tool.list": Row("agent.read"),
     "mcp.list": Row("provider.read"),
@@ -218,7 +218,7 @@ ROUTES = {
     "GET /api/me/llm-providers/*": Row("provider.read", World.provider, {PROVIDER}),
     "PATCH /api/me/llm-providers/*": Row("provider.write", World.provider),
     "DELETE /api/me/llm-providers/*": Row("provider.write", World.provider),
-    "POST /api/me/llm-providers/*/test": Row("provider.write", World.provider),
+    "POST /api/me/llm-providers/*/test": Row("provider.write run.create", World.provider),
     "GET /api/me/subjects": Row("subject.read", World.subject, {SUBJECT}),
     "POST /api/me/subjects": Row("agent.write"),
 }
