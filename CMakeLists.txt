@@ -26,7 +26,7 @@ helix_layer(protocol/messages USES helix_protocol ${CAF_CORE})
 helix_layer(protocol/server USES helix_protocol_messages restinio::restinio OpenSSL::SSL)
 include(cmake/console.cmake)
 helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients
-                        helix_workspace spdlog::spdlog ${STEMMER} ${CAF_IO} ${CAF_OPENSSL} PkgConfig::ZSTD)
+                        helix_workspace spdlog::spdlog ${STEMMER} ${CAF_IO} OpenSSL::SSL PkgConfig::ZSTD)
 helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server CLI11::CLI11)
 
 # The simulation is vectorised in every build type. Without fused multiply-adds, a seed gives the same

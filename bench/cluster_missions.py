@@ -44,6 +44,7 @@ class Executors(Helix):
     def launch(self, node: Server, settings: str, **table: object) -> None:
         if self.executors:
             certify = [BINARY, "cluster", "certs", self.folder / "certs", node.name]
+            certify += ["--executor"] if node in self.executors else []
             subprocess.run(list(map(str, certify)), check=True, capture_output=True)
             table |= {"listen": f"127.0.0.1:{node.peer_port}", "certs": f"certs/{node.name}"}
             settings += "[cluster]\n" + "".join(
@@ -61,9 +62,6 @@ class Executors(Helix):
         token = once_up(lambda: json.loads(file.read_text())["token"])
         self.headers["Authorization"] = f"Bearer {token}"
         for node in self.executors:
-            # With the owner's token in place, a new node does not restart as it joins.
-            (self.folder / node.name).mkdir(mode=0o700)
-            (self.folder / node.name / "owner.token").write_text(token + "\n")
             self.launch(node, "", role="executor", slots=SLOTS, peers=[f"127.0.0.1:{self.leader.peer_port}"])
         until(lambda: len(self.rpc("cluster.status")["nodes"]) > len(self.executors), "the executors")
 

@@ -56,7 +56,8 @@ std::unique_ptr<server::Listener> listen_for(actors::Node& node, const server::E
                                       cluster->mesh().self().name,
                                       [cluster] { return cluster->leader(); },
                                       [&node] { return node.is_stopping(); },
-                                      std::move(router)};
+                                      std::move(router),
+                                      node.owner_token()};
   auto listener = server::Listener::bind(endpoint, server::make_front(forwarding));
   server::serve_forwarded(forwarding, listener->thread());
   return listener;

@@ -18,7 +18,6 @@ pkg_check_modules(GIT2 REQUIRED IMPORTED_TARGET libgit2)
 pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
 find_library(CAF_CORE caf_core REQUIRED) # CAF ships no CMake or pkg-config file
 find_library(CAF_IO caf_io REQUIRED)
-find_library(CAF_OPENSSL caf_openssl REQUIRED)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 find_library(STEMMER stemmer REQUIRED)

@@ -12,6 +12,7 @@
 #include "protocol/base/error.hpp"
 #include "storage/damage.hpp"
 #include "storage/database.hpp"
+#include "storage/disk_watch.hpp"
 #include "storage/progress.hpp"
 #include "storage/rewind.hpp"
 
@@ -83,6 +84,7 @@ struct Store::State {
     }
     rocksdb::WriteOptions options;
     options.sync = synced;
+    const DiskWait wait(bytes);
     check(db.Write(options, &batch), "write");
     ++last_write;
     if (synced) note_synced(db, last_write);
@@ -156,6 +158,7 @@ void Store::write_unsynced(const Changes& rows, const Changes& more_rows) {
 
 void Store::sync() {
   const std::uint64_t number = state_->written();
+  const DiskWait wait;
   check(db_->SyncWAL(), "sync");
   const std::lock_guard lock(state_->writing);
   state_->note_synced(*db_, number);

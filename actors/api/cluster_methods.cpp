@@ -11,7 +11,7 @@ void cluster_status(const Call& call) {
   const Cluster* cluster = call.services.cluster;
   ClusterStatus status = cluster != nullptr ? cluster->status() : ClusterStatus{local, local, {alone}};
   std::map<std::string, int> busy = call.services.crew->busy();
-  for (NodeStatus& node : status.nodes) node.busy = busy[node.name];
+  for (NodeStatus& node : status.nodes) node.busy += busy[node.name];
   call.reply(to_json(status));
 }
 

@@ -5,6 +5,7 @@
 #include "protocol/base/ids.hpp"
 #include "protocol/base/sync.hpp"
 #include "storage/data_folder.hpp"
+#include "storage/disk_watch.hpp"
 
 namespace helix::actors {
 namespace {
@@ -26,9 +27,10 @@ AnnexFolder::AnnexFolder(const fs::path& data, Mesh& mesh, Parcels& parcels,
     : folder_(data / "annexes"), mesh_(mesh), parcels_(parcels), replicas_(std::move(replicas)) {
   storage::DataFolder::create(folder_);
   sync_path(data);
-  parcels_.serve(kGiveAnnexTopic, [this](const std::string& name, const fs::path& file) {
-    fs::create_hard_link(folder_ / name, file);
-  });
+  parcels_.serve(kGiveAnnexTopic,
+                 [this](const std::string& /*from*/, const std::string& name, const fs::path& file) {
+                   fs::create_hard_link(folder_ / name, file);
+                 });
   serve_in<TakeAnnex>(taker_, mesh_, [this](const std::string& from, const TakeAnnex& annex) {
     fetch(annex.name, {from});
     return true;
@@ -97,6 +99,7 @@ void AnnexFolder::fetch(const std::string& name, const std::vector<std::string>&
 void AnnexFolder::add(const std::string& name, const std::function<void(const fs::path&)>& write) {
   const fs::path unfinished = folder_ / (name + ".part");
   write(unfinished);
+  const storage::DiskWait wait(fs::file_size(unfinished));
   sync_path(unfinished);
   fs::rename(unfinished, folder_ / name);
   sync_path(folder_);

@@ -2,19 +2,32 @@
 
 #include <openssl/ssl.h>
 
-#include "config/cluster_settings.hpp"
 #include "protocol/base/ids.hpp"
 
 namespace helix::actors {
 
-std::string certified_name(const fs::path& certs) {
+Certified certified_by(const X509& certificate) {
+  const auto part = [&](int kind) {
+    std::array<char, 256> text{};
+    X509_NAME_get_text_by_NID(X509_get_subject_name(&certificate), kind, text.data(), text.size());
+    return std::string(text.data());
+  };
+  Certified certified{part(NID_commonName)};
+  for (const NodeRole role : {NodeRole::replica, NodeRole::executor}) {
+    if (name_of(role) == part(NID_organizationalUnitName)) certified.role = role;
+  }
+  return certified;
+}
+
+TlsContext node_context(const config::ClusterConfig& cluster) {
+  const fs::path certs = cluster.certs;
   const fs::path certificate_file = certs / config::kCertificateFile;
   const auto require = [](bool holds, const fs::path& file, std::string_view complaint) {
     if (holds) return;
     fail(Code::invalid_params, "{} {}; `helix cluster certs DIR NAME...` makes a folder for each node",
          file.string(), fs::exists(file) ? complaint : "is missing");
   };
-  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> tls(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  TlsContext tls(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   require(SSL_CTX_use_certificate_chain_file(tls.get(), certificate_file.c_str()) == 1, certificate_file,
           "cannot be read as a certificate");
   const fs::path key_file = certs / config::kKeyFile;
@@ -36,11 +49,24 @@ std::string certified_name(const fs::path& certs) {
           fmt::format("is not valid under {}: {}", config::kAuthorityFile,
                       X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get()))));
 
-  std::array<char, 256> name{};
-  X509_NAME_get_text_by_NID(X509_get_subject_name(certificate), NID_commonName, name.data(), name.size());
-  require(is_plain_id(name.data()), certificate_file,
+  const auto [name, role] = certified_by(*certificate);
+  require(is_plain_id(name), certificate_file,
           "needs a common name of up to 64 letters, digits, '_', '-' or '.'");
-  return name.data();
+  if (role != cluster.role) {
+    fail(Code::invalid_params,
+         "{0} {1}, and this node's role is {2}. Where the authority's key is, remove the folder DIR/{3}, and "
+         "run `helix cluster certs DIR {3}{4}`",
+         certificate_file.string(), role ? fmt::format("has the role {}", name_of(*role)) : "names no role",
+         name_of(cluster.role), name, cluster.role == NodeRole::executor ? " --executor" : "");
+  }
+  SSL_CTX_set_verify(tls.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  SSL_CTX_set_min_proto_version(tls.get(), TLS1_3_VERSION);
+  SSL_CTX_set_num_tickets(tls.get(), 0);
+  return tls;
+}
+
+std::string certified_name(const config::ClusterConfig& cluster) {
+  return certified_by(*SSL_CTX_get0_certificate(node_context(cluster).get())).name;
 }
 
 clients::TlsFiles etcd_access(const fs::path& certs) {

@@ -1,18 +1,32 @@
 #include "actors/cluster/copies.hpp"
 
+#include "actors/cluster/backlog.hpp"
+#include "actors/cluster/replica_rows.hpp"
 #include "actors/record/backup.hpp"
 #include "storage/data_folder.hpp"
+#include "storage/journal.hpp"
 
 namespace helix::actors {
 namespace {
 
 constexpr std::string_view kGivenFolder = "copies.given";
+constexpr std::string_view kBacklogFolder = "backlog";
 /// Takes a file's path among the given copies.
 constexpr std::string_view kCopyFileTopic = "copy.file";
 
+struct BegunCopy {
+  Mark start;  ///< the copy has the log up to here at least
+  std::vector<std::string> files;
+
+  void fields(auto&& f) {
+    f("start", start);
+    f("files", files);
+  }
+};
+
 struct BeginCopy {
   static constexpr std::string_view kTopic = "copy.begin";
-  using Reply = std::vector<std::string>;  ///< its files
+  using Reply = BegunCopy;
 
   void fields(auto&& /*f*/) {}
 };
@@ -36,16 +50,15 @@ void serve_copies(Services& services, Mesh& mesh, Parcels& parcels, WorkerPool& 
     remove(taker);
     fs::create_directories(folder);
     fs::permissions(given, fs::perms::owner_all);
+    BegunCopy copy{stored_mark(services.journal->durable()).value()};
     copy_journal(services, folder);
-    BeginCopy::Reply files;
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-      if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(folder));
+      if (entry.is_regular_file()) copy.files.push_back(entry.path().lexically_relative(folder));
     }
-    return files;
+    return copy;
   });
-  parcels.serve(kCopyFileTopic, [given](const std::string& path, const fs::path& file) {
-    fs::create_hard_link(given / path, file);
-  });
+  parcels.serve(kCopyFileTopic, [given](const std::string& /*from*/, const std::string& path,
+                                        const fs::path& file) { fs::create_hard_link(given / path, file); });
   serve_in<EndCopy>(thread, mesh,
                     [remove](const std::string& taker, const EndCopy&) { return remove(taker); });
   mesh.watch([&thread, remove](const Peer& peer, bool linked) {
@@ -55,16 +68,26 @@ void serve_copies(Services& services, Mesh& mesh, Parcels& parcels, WorkerPool& 
 
 void withdraw_copies(const Services& services) { fs::remove_all(services.data->path() / kGivenFolder); }
 
-void take_copy(const Services& services, Mesh& mesh, const Parcels& parcels, const std::string& source) {
+void take_copy(const Services& services, Mesh& mesh, const Parcels& parcels, const std::string& source,
+               const LogReader& log, const std::function<void(const Mark&)>& kept) {
   const fs::path& data = services.data->path();
   const fs::path folder = data / storage::kUnfinishedCopy;
   const auto taken = attempt([&] {
     storage::DataFolder::create(folder);
-    for (const std::string& path : ask_node(mesh, source, BeginCopy{})) {
-      fs::create_directories((folder / path).parent_path());
-      parcels.fetch(source, kCopyFileTopic, copy_name(mesh.self().name) / path, folder / path);
-      fs::permissions(folder / path, fs::perms::owner_read | fs::perms::owner_write);
+    const BegunCopy begun = ask_node(mesh, source, BeginCopy{});
+    {
+      Backlog backlog(log, folder / kBacklogFolder, begun.start, kept);
+      for (const std::string& path : begun.files) {
+        fs::create_directories((folder / path).parent_path());
+        parcels.fetch(source, kCopyFileTopic, copy_name(mesh.self().name) / path, folder / path,
+                      [&backlog] { backlog.keep_up(); });
+        fs::permissions(folder / path, fs::perms::owner_read | fs::perms::owner_write);
+      }
+      backlog.extend();
+      storage::Store copy(folder / "journal", "");
+      backlog.apply_to(copy);
     }
+    fs::remove_all(folder / kBacklogFolder);
     sync_files_of(data);
     fs::rename(folder, data / storage::kFinishedCopy);
   });

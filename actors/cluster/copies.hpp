@@ -2,6 +2,7 @@
 
 /// Copies of a whole journal, with the node's two secrets, for replicas that the log cannot bring up to date.
 
+#include "actors/cluster/log_reader.hpp"
 #include "actors/cluster/parcels.hpp"
 #include "actors/services.hpp"
 
@@ -13,6 +14,8 @@ void serve_copies(Services& services, Mesh& mesh, Parcels& parcels, WorkerPool& 
 void withdraw_copies(const Services& services);
 
 /// Takes a copy from `source`, and leaves it for the next start to put in place. It blocks, and throws.
-void take_copy(const Services& services, Mesh& mesh, const Parcels& parcels, const std::string& source);
+/// Meanwhile it follows the log, and tells `kept` up to where it needs that no more.
+void take_copy(const Services& services, Mesh& mesh, const Parcels& parcels, const std::string& source,
+               const LogReader& log, const std::function<void(const Mark&)>& kept);
 
 }  // namespace helix::actors

@@ -177,7 +177,10 @@ void open_entry(std::string_view entry, Mark& mark, Annexes& annexes, storage::C
   std::string piece;
   const auto annexed = open_piece(mark.key, entry, piece);
   if (!annexed.has_value()) {
-    fail(Code::invalid_params, "entry {} of the log in etcd does not follow this replica's journal",
+    fail(Code::invalid_params,
+         "entry {} of the log in etcd does not follow this replica's journal: etcd was wound back, and the "
+         "cluster went on without what only this replica has. `helix cluster detach` lets you read it; to "
+         "rejoin, give the replica an empty data folder",
          mark.position + 1);
   }
   AnnexNote annex;

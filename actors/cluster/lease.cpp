@@ -1,5 +1,7 @@
 #include "actors/cluster/lease.hpp"
 
+#include "storage/disk_watch.hpp"
+
 namespace helix::actors {
 namespace {
 
@@ -22,6 +24,7 @@ void Lease::keep_renewing(const std::stop_token& stop) {
   std::condition_variable_any stopped;
   for (Millis pause = kRenewalInterval;
        !stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
+    if (storage::disk_stall()) return revoke();
     const auto asked_at = Clock::now();
     const auto life = attempt([this] { return etcd_.renew_lease(id_); });
     pause = life.ok() ? kRenewalInterval : kRenewalRetryPause;
@@ -32,6 +35,10 @@ void Lease::keep_renewing(const std::stop_token& stop) {
 void Lease::give_up() {
   if (!thread_.request_stop()) return;
   thread_.join();
+  revoke();
+}
+
+void Lease::revoke() {
   sure_until_ = Clock::time_point{};
   attempt([this] { etcd_.revoke_lease(id_); });
 }

@@ -9,7 +9,8 @@
 
 namespace helix::actors {
 
-/// An etcd lease, which a thread of its own keeps renewing. Any thread may call.
+/// An etcd lease, which a thread of its own keeps renewing, and ends once the journal's disk has stalled. Any
+/// thread may call.
 class Lease {
  public:
   using Clock = std::chrono::steady_clock;
@@ -28,6 +29,7 @@ class Lease {
 
  private:
   void keep_renewing(const std::stop_token& stop);
+  void revoke();
 
   clients::Etcd& etcd_;
   std::atomic<Clock::time_point> sure_until_;

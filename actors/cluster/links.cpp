@@ -15,6 +15,7 @@ constexpr auto kRepeatPause = std::chrono::minutes(1);
 }  // namespace
 
 std::optional<std::string> link_refusal(const Hello& own, const Hello& other) {
+  if (!own.refusal.empty()) return own.refusal;
   // Both nodes show the same words, so they take no side.
   const auto [first, second] =
       std::minmax(own, other, [](const Hello& a, const Hello& b) { return a.name < b.name; });
@@ -38,8 +39,9 @@ void Problems::note(const std::string& subject, const std::string& line) {
   const std::lock_guard lock(mutex_);
   Noted& noted = noted_[subject];
   noted.line = line;
-  noted.at = now();
-  if (noted.at - noted.logged_at < (line == noted.logged ? kRepeatPause : kLogPause)) return;
+  noted.at = Steady::now();
+  if (noted.logged_at && noted.at - *noted.logged_at < (line == noted.logged ? kRepeatPause : kLogPause))
+    return;
   noted.logged = line;
   noted.logged_at = noted.at;
   spdlog::warn("cluster: {}", line);
@@ -60,7 +62,7 @@ std::vector<std::string> Problems::lines() const {
   const std::lock_guard lock(mutex_);
   std::set<std::string> lines;
   for (const auto& [subject, noted] : noted_) {
-    if (!noted.line.empty() && now() - noted.at < kProblemLife) lines.insert(noted.line);
+    if (!noted.line.empty() && Steady::now() - noted.at < kProblemLife) lines.insert(noted.line);
   }
   return {lines.begin(), lines.end()};
 }

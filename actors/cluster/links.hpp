@@ -7,16 +7,17 @@
 
 namespace helix::actors {
 
+/// For every wait and timer of a cluster, since a machine's time of day may be stepped.
+using Steady = std::chrono::steady_clock;
+
 struct Hello : Peer {
-  std::string journal;  ///< which journal the node has; empty if none
-  std::string signer;   ///< the public key of its cluster; empty until it has joined one
-  std::string problem;  ///< what keeps a replica from following or leading
-  std::string refusal;  ///< why it will not be linked with the node that it greets
-  /// Each side numbers its own end of a link; 0 stands for none. CAF lets a new connection take over from a
-  /// dead one unannounced, so only these tell a node that the other has given up, and messages were lost.
-  std::uint64_t own_end = 0;
-  std::uint64_t other_end = 0;
-  std::uint64_t dead_end = 0;  ///< the greeted node's, which leads nowhere any more
+  std::string journal;        ///< which journal the node has; empty if none
+  std::string signer;         ///< the public key of its cluster; empty until it has joined one
+  std::string problem;        ///< what keeps a replica from following or leading
+  std::string refusal;        ///< why it will not be linked with the node that it greets
+  std::int64_t position = 0;  ///< of the last entry of the log that its store has
+  std::string process;        ///< tells a second node with the same certificate from a second connection
+  bool agrees = false;        ///< to use this connection as the link
 
   void fields(auto&& f) {
     Peer::fields(f);
@@ -24,9 +25,9 @@ struct Hello : Peer {
     f("signer", signer);
     f("problem", problem);
     f("refusal", refusal);
-    f("own_end", own_end);
-    f("other_end", other_end);
-    f("dead_end", dead_end);
+    f("position", position);
+    f("process", process);
+    f("agrees", agrees);
   }
 };
 
@@ -45,9 +46,9 @@ class Problems {
  private:
   struct Noted {
     std::string line;
-    Time at;
+    Steady::time_point at;
     std::string logged;
-    Time logged_at;
+    std::optional<Steady::time_point> logged_at;
   };
 
   mutable std::mutex mutex_;
@@ -64,6 +65,8 @@ class Links : public Mesh {
   virtual void open(std::function<void(const Hello&)> listed) = 0;
   /// Tells the linked nodes at once what has changed about this one.
   virtual void announce() = 0;
+  /// The last from each linked node.
+  virtual std::vector<Hello> greetings() const = 0;
 };
 
 }  // namespace helix::actors

@@ -1,9 +1,12 @@
 #include "actors/cluster/member.hpp"
 
 #include "actors/cluster/shells.hpp"
+#include "actors/cluster/trust.hpp"
+#include "actors/mission/crew.hpp"
 #include "actors/node/settings.hpp"
 #include "protocol/base/crypto.hpp"
 #include "storage/data_folder.hpp"
+#include "storage/disk_watch.hpp"
 #include "storage/journal.hpp"
 
 namespace helix::actors {
@@ -14,14 +17,18 @@ constexpr Millis kFirstGreetings{600};
 
 /// What every node takes from the leader.
 struct ClusterIdentity {
-  std::string owner_token;
+  std::string owner_token;  ///< for replicas alone
+  std::string owner_digest;
   std::string public_key;
 
   void fields(auto&& f) {
     f("owner_token", owner_token, kRequired);
+    f("owner_digest", owner_digest, kRequired);
     f("public_key", public_key, kRequired);
   }
 };
+
+std::string token_digest(std::string_view token) { return to_hex(sha256(token)); }
 
 /// Of what would make a run go differently after a failover.
 std::string shared_settings_digest(const config::Config& config) {
@@ -54,8 +61,17 @@ class ClusterMember final : public Member {
             system, config_, [this] { return describe(); }, problems_)) {
     if (config_.role == NodeRole::replica && !config_.etcd.empty())
       replica_.emplace(services_, config_, name_, *mesh_, problems_, hooks_);
-    mesh_->serve("identity", [this](const std::string&, const std::string&, const Done<std::string>& reply) {
-      reply(to_json(ClusterIdentity{services_.data->owner_token(), public_key()}).text());
+    mesh_->serve("identity", [this](const std::string& from, const std::string&,
+                                    const Done<std::string>& reply) {
+      const std::string& token = services_.data->owner_token();
+      reply(to_json(ClusterIdentity{is_trusted(*mesh_, from) ? token : "", token_digest(token), public_key()})
+                .text());
+    });
+    mesh_->serve("status", [this](const std::string&, const std::string&, const Done<std::string>& reply) {
+      ClusterStatus status = own_status();
+      auto busy = services_.crew->busy();
+      for (NodeStatus& node : status.nodes) node.busy = busy[node.name];
+      reply(to_json(status).text());
     });
     mesh_->watch([this](const Peer& peer, bool linked) { hear(peer, linked); });
   }
@@ -93,6 +109,11 @@ class ClusterMember final : public Member {
     return signer_;
   }
 
+  bool is_owner_token(std::string_view token) const override {
+    const std::lock_guard lock(mutex_);
+    return token_digest(token) == owner_digest_;
+  }
+
   std::optional<std::string> leader() const override {
     if (term() > 0) return name_;
     // One that has been deposed is about to start again, which would cut off whatever it forwarded.
@@ -117,6 +138,29 @@ class ClusterMember final : public Member {
   }
 
   ClusterStatus status() const override {
+    const auto asked = config_.role == NodeRole::executor ? leader() : std::nullopt;
+    if (!asked) return own_status();
+    auto told =
+        attempt([&] { return from_json<ClusterStatus>(JsonDoc::parse(mesh_->ask(*asked, "status", {}))); });
+    return told.ok() ? std::move(told.value()) : own_status();
+  }
+
+  void forget(const std::string& node) override {
+    std::unique_lock lock(mutex_);
+    const bool was_lost = lost_.erase(node) > 0;
+    lock.unlock();
+    if (replica_ && replica_->roster().contains(node)) return replica_->forget(node);
+    if (!was_lost) fail(Code::not_found, "there is no absent node \"{}\"", node);
+  }
+
+  std::vector<std::string> purge_replicas() override {
+    if (replica_) return replica_->purge_replicas();
+    services_.journal->purge();
+    return {};
+  }
+
+ private:
+  ClusterStatus own_status() const {
     ClusterStatus status{name_, leader(), {}, problems_.lines()};
     const Peer own = describe();
     std::map<std::string, NodeStatus> nodes;
@@ -147,21 +191,6 @@ class ClusterMember final : public Member {
     return status;
   }
 
-  void forget(const std::string& node) override {
-    std::unique_lock lock(mutex_);
-    const bool was_lost = lost_.erase(node) > 0;
-    lock.unlock();
-    if (replica_ && replica_->roster().contains(node)) return replica_->forget(node);
-    if (!was_lost) fail(Code::not_found, "there is no absent node \"{}\"", node);
-  }
-
-  std::vector<std::string> purge_replicas() override {
-    if (replica_) return replica_->purge_replicas();
-    services_.journal->purge();
-    return {};
-  }
-
- private:
   std::int64_t term() const { return replica_ ? replica_->serving_term() : leads_alone_.load(); }
 
   std::map<std::string, Peer> lost() const {
@@ -178,6 +207,10 @@ class ClusterMember final : public Member {
     hello.has_journal = !hello.journal.empty();
     if (!hello.has_journal) hello.signer.clear();
     hello.problem = problems_.line(kReplicaSubject);
+    if (replica_) hello.position = replica_->position();
+    // Whoever waits for this node then goes on without it.
+    if (const auto stall = storage::disk_stall())
+      hello.refusal = fmt::format("{} has left the cluster for now: {}", name_, stall->what());
     const std::lock_guard lock(mutex_);
     if (const auto config = services_.settings->config(); config != digested_.first)
       digested_ = {config, shared_settings_digest(*config)};
@@ -219,10 +252,18 @@ class ClusterMember final : public Member {
       signer_ = identity.public_key;
     }
     if (identity.public_key != public_key()) return;
-    if (identity.owner_token != services_.data->owner_token()) {
-      write_file_durably(services_.data->path() / "owner.token", identity.owner_token + '\n');
+    const fs::path token_file = services_.data->path() / "owner.token";
+    const bool has_token = identity.owner_digest == token_digest(services_.data->owner_token());
+    if (config_.role == NodeRole::replica && !has_token) {
+      write_file_durably(token_file, identity.owner_token + '\n');
       return hooks_.restart("it has taken the cluster's owner token");
     }
+    if (config_.role == NodeRole::executor && has_token) {
+      write_file_durably(token_file, storage::new_token() + '\n');
+      return hooks_.restart("it has given up the cluster's owner token, which an executor does not keep");
+    }
+    const std::lock_guard lock(mutex_);
+    owner_digest_ = identity.owner_digest;
     identified_ = true;
   }
 
@@ -238,6 +279,7 @@ class ClusterMember final : public Member {
 
   mutable std::mutex mutex_;
   std::string signer_;  ///< empty until an executor first meets a leader
+  std::string owner_digest_;
   std::map<std::string, Peer> lost_;
   mutable std::pair<std::shared_ptr<const config::Config>, std::string> digested_;
 

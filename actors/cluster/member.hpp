@@ -15,13 +15,15 @@ class Member : public Cluster {
  public:
   /// Opens the mesh, and sets about joining.
   virtual void start() = 0;
-  /// Whether it has its place, and the cluster's owner token.
+  /// Whether it has its place, and if it is a replica, the cluster's owner token.
   virtual bool is_settled() const = 0;
   virtual void resign() = 0;
 
   virtual NodeState state() const = 0;
   /// The key that signs the cluster's records.
   virtual std::string public_key() const = 0;
+  /// Whether this is the cluster's owner token, which an executor knows only by its digest.
+  virtual bool is_owner_token(std::string_view token) const = 0;
   /// Why no call can be served while there is no leader.
   virtual Error no_leader() const = 0;
 };

@@ -1,53 +1,81 @@
-#include <caf/actor_system.hpp>
-#include <caf/openssl/publish.hpp>
-#include <caf/send.hpp>
-#include <caf/typed_event_based_actor.hpp>
-#include <random>
-#include <thread>
+#include <fcntl.h>
 
-#include "actors/cluster/dial_actor.hpp"
+#include <caf/actor_system.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/io/network/multiplexer.hpp>
+#include <caf/io/typed_broker.hpp>
+#include <caf/send.hpp>
+
+#include "actors/cluster/channel.hpp"
 #include "actors/cluster/shells.hpp"
+#include "actors/cluster/trust.hpp"
+#include "actors/node/worker_pool.hpp"
 #include "actors/telemetry/log.hpp"
+#include "protocol/base/address.hpp"
+#include "protocol/base/ids.hpp"
+#include "protocol/messages/cluster.hpp"
 
 namespace helix::actors {
 namespace {
 
-constexpr Millis kGreetingInterval{250};
-constexpr Millis kDialPause{100};
+using Handle = caf::io::connection_handle;
 
+constexpr Millis kGreetingInterval{250};
+constexpr int kMaxSilentIntervals = 12;
+constexpr Millis kLongestConnect{1000};
+constexpr std::size_t kBytesReadAtOnce = 64 << 10;
+constexpr std::string_view kFailedHandshake =
+    "the TLS handshake failed: it is restarting, or this is not its [cluster] port, or the two certificates "
+    "are not from one `helix cluster certs` folder";
+
+/// A *link* is the one connection that two nodes have agreed to use, and ends with it. Both may have dialled,
+/// so the one whose name sorts last agrees to every connection, and the other to the first of those.
 class CafMesh final : public Links {
  public:
   CafMesh(caf::actor_system& system, config::ClusterConfig config, std::function<Hello()> describe,
           Problems& problems)
       : system_(system),
         config_(std::move(config)),
+        tls_(node_context(config_)),
         describe_(std::move(describe)),
         problems_(problems),
-        actor_(system.spawn([this](MeshActor::pointer self) { return behave(self); })) {}
+        diallers_(std::max<std::size_t>(config_.peers.size(), 1)),
+        actor_(system.middleman().spawn_broker(
+            [this](MeshActor::broker_pointer self) { return behave(self); })) {}
 
   void open(std::function<void(const Hello&)> listed) override {
     listed_ = std::move(listed);
     const Address address = read_address(config_.listen);
-    if (!caf::openssl::publish(actor_, address.port, address.host.c_str(), true)) {
+    auto port = system_.middleman().backend().new_tcp_doorman(address.port, address.host.c_str(), true);
+    if (!port) {
       fail(Code::invalid_params, "[cluster] cannot listen on {}: it is in use, or not this machine's",
            config_.listen);
     }
-    caf::anon_send(actor_, caf::tick_atom::value);
-    for (const std::string& peer : config_.peers) std::thread([this, peer] { keep_dialling(peer); }).detach();
+    step([this, port = *port] {
+      self_->add_doorman(port);
+      tick();
+    });
   }
 
   void announce() override {
-    step([this] { greet_all(); });
+    step([this] {
+      for (auto& [handle, connection] : connections_) greet(connection);
+    });
   }
 
   Peer self() const override { return describe_(); }
 
   std::vector<Peer> peers() const override {
+    const std::vector<Hello> hellos = greetings();
+    return {hellos.begin(), hellos.end()};
+  }
+
+  std::vector<Hello> greetings() const override {
     const std::lock_guard lock(mutex_);
-    std::vector<Peer> peers;
-    peers.reserve(links_.size());
-    for (const auto& [name, link] : links_) peers.push_back(link.peer);
-    return peers;
+    std::vector<Hello> hellos;
+    hellos.reserve(links_.size());
+    for (const auto& [name, link] : links_) hellos.push_back(link.hello);
+    return hellos;
   }
 
   void serve(std::string topic, Service service) override {
@@ -62,146 +90,262 @@ class CafMesh final : public Links {
       const auto link = links_.find(node);
       if (link == links_.end()) return call_unlinked(node, topic, std::move(request), std::move(reply));
       link->second.waiting[++calls_] = std::move(reply);
-      self_->send(link->second.actor, call_atom::value, calls_, std::move(topic), std::move(request));
+      send(*link->second.connection, {Frame::Kind::call, calls_, 0, std::move(topic), std::move(request)});
     });
   }
 
  private:
-  /// Calls are numbered here, as CAF ends a request to a dead node only by a time limit.
+  struct Connection {
+    Handle handle;
+    std::uint64_t number = 0;  ///< unlike the handle, it is never used again
+    Channel channel;
+    std::string dialled;  ///< the address, if this node called
+    int silent_intervals = 0;
+    bool has_heard = false;
+    bool agrees = false;
+    bool is_refused = false;
+  };
+
   struct Link {
-    Peer peer;
-    MeshActor actor;
-    std::uint64_t own_end = 0;  ///< see `Hello`
-    std::uint64_t other_end = 0;
+    Hello hello;
+    Connection* connection = nullptr;
     std::map<std::uint64_t, Done<std::string>> waiting;
   };
 
-  MeshActor::behavior_type behave(MeshActor::pointer self) {
+  /// One of the addresses in `peers`.
+  struct Listed {
+    std::string name;  ///< of the node that last answered there
+    bool is_busy = false;
+    bool is_self = false;
+  };
+
+  MeshActor::behavior_type behave(MeshActor::broker_pointer self) {
     self_ = self;
-    self->set_down_handler([this](const caf::down_msg& down) { lose(down.source); });
-    // By default, an error or an unknown message from another node would end this actor.
-    self->set_error_handler([](const caf::error& /*error*/) {});
-    self->set_default_handler(caf::drop);
     return {
-        [this](hello_atom, const std::string& json) {
-          const auto hello = attempt([&] { return from_json<Hello>(JsonDoc::parse(json)); });
-          if (hello.ok() && sender()) hear(hello.value(), sender());
+        [this](const caf::io::new_connection_msg& message) { take_up(message.handle, ""); },
+        [this](const caf::io::new_data_msg& message) {
+          receive(message.handle, {message.buf.data(), message.buf.size()});
         },
-        [this](call_atom, std::uint64_t number, const std::string& topic, std::string& request) {
-          if (sender()) take_call(number, topic, std::move(request));
-        },
-        [this](answer_atom, std::uint64_t number, std::int32_t code, std::string& bytes) {
-          Link* link = link_of(sender().address());
-          if (link == nullptr) return;
-          const auto call = link->waiting.extract(number);
-          if (!call || !call.mapped()) return;
-          code == 0 ? call.mapped()(std::move(bytes)) : call.mapped()(Error(static_cast<Code>(code), bytes));
-        },
-        [this](caf::tick_atom) {
-          greet_all();
-          self_->delayed_send(caf::actor_cast<MeshActor>(self_), kGreetingInterval, caf::tick_atom::value);
-        },
+        [this](const caf::io::connection_closed_msg& message) { forget(message.handle, kFailedHandshake); },
+        [](const caf::io::acceptor_closed_msg& /*message*/) {},
+        [this](caf::tick_atom) { tick(); },
         [](MeshStep& step) { step.work(); },
     };
   }
 
   void step(std::function<void()> work) { caf::anon_send(actor_, MeshStep{std::move(work)}); }
-  MeshActor sender() const { return caf::actor_cast<MeshActor>(self_->current_sender()); }
 
-  Link* link_of(const caf::actor_addr& actor) {
-    for (auto& [name, link] : links_) {
-      if (link.actor.address() == actor) return &link;
-    }
-    return nullptr;
+  void tick() {
+    std::vector<Handle> silent;
+    for (auto& [handle, connection] : connections_)
+      ++connection.silent_intervals > kMaxSilentIntervals ? silent.push_back(handle) : greet(connection);
+    for (const Handle& handle : silent) hang_up(handle, "it does not answer");
+    for (const std::string& address : config_.peers) dial_if_missing(address);
+    self_->delayed_send(actor_, kGreetingInterval, caf::tick_atom::value);
   }
 
-  void greet(const MeshActor& other, const std::function<void(Hello&)>& add = {}) {
-    Hello hello = describe_();
-    if (add) add(hello);
-    caf::send_as(actor_, other, hello_atom::value, to_json(hello).text());
-  }
-
-  void greet(const Link& link) {
-    greet(link.actor, [&link](Hello& own) {
-      own.own_end = link.own_end;
-      own.other_end = link.other_end;
+  void dial_if_missing(const std::string& address) {
+    Listed& listed = listed_at_[address];
+    if (links_.contains(listed.name)) return problems_.clear(address);
+    if (listed.is_self || std::exchange(listed.is_busy, true)) return;
+    diallers_.post([this, address] {
+      const auto socket = attempt([&] {
+        const Address parts = read_address(address);
+        return fcntl(clients::connect_within(kLongestConnect, parts.host, parts.port).get(), F_DUPFD_CLOEXEC,
+                     0);
+      });
+      step([this, address, socket] {
+        if (socket.ok() && socket.value() >= 0) return take_up(self_->add_scribe(socket.value()), address);
+        end_dialling(address, socket.ok() ? "this node has too many open files" : socket.error().what());
+      });
     });
   }
 
-  void greet_all() {
-    for (const auto& [name, link] : links_) greet(link);
+  void end_dialling(const std::string& address, std::string_view problem) {
+    listed_at_[address].is_busy = false;
+    if (!problem.empty()) problems_.note(address, fmt::format("cannot reach {}: {}", address, problem));
   }
 
-  /// Has a link that either side has lost be lost by both. False if the greeting was over such a link.
-  bool agree_on_link(const Hello& hello, const MeshActor& other) {
-    const Link* link = link_of(other.address());
-    const std::uint64_t own_end = link != nullptr ? link->own_end : 0;
-    const bool is_stale = hello.other_end != 0 && hello.other_end != own_end;
-    if (is_stale || hello.dead_end == own_end) lose(other.address());
-    if (is_stale) greet(other, [&hello](Hello& own) { own.dead_end = hello.own_end; });
-    return !is_stale;
+  void take_up(Handle handle, const std::string& dialled) {
+    self_->configure_read(handle, caf::io::receive_policy::at_most(kBytesReadAtOnce));
+    Connection connection{handle, ++connection_count_, Channel(tls_, !dialled.empty()), dialled};
+    flush(connections_.emplace(handle, std::move(connection)).first->second);
   }
 
-  void hear(const Hello& hello, const MeshActor& other) {
-    if (hello.name != self().name && was_dialled(other.address())) listed_(hello);
-    if (!agree_on_link(hello, other)) return;
-    const auto known = links_.find(hello.name);
-    auto refusal = link_refusal(describe_(), hello);
-    if (known != links_.end() && known->second.actor != other) {
-      refusal = fmt::format("{} is refused: {} has the certificate of {} too", hello.address,
-                            known->second.peer.address, hello.name);
+  void send(Connection& connection, const Frame& frame) {
+    connection.channel.send(frame);
+    flush(connection);
+  }
+
+  void flush(Connection& connection) {
+    const std::string bytes = connection.channel.take_output();
+    if (bytes.empty()) return;
+    self_->write(connection.handle, bytes.size(), bytes.data());
+    self_->flush(connection.handle);
+  }
+
+  void hang_up(Handle handle, std::string_view problem = {}) {
+    self_->halt(handle);  // or CAF would keep the socket until the other side closes it
+    self_->close(handle);
+    forget(handle, problem);
+  }
+
+  /// `problem` is shown if this node called, and was never greeted.
+  void forget(Handle handle, std::string_view problem) {
+    const auto gone = connections_.extract(handle);
+    if (!gone) return;
+    const Connection& connection = gone.mapped();
+    if (!connection.dialled.empty()) end_dialling(connection.dialled, connection.has_heard ? "" : problem);
+    unlink(connection);
+  }
+
+  Link* link_over(const Connection& connection) {
+    const auto& other = connection.channel.other();
+    const auto link = other ? links_.find(other->name) : links_.end();
+    return link != links_.end() && link->second.connection == &connection ? &link->second : nullptr;
+  }
+
+  void unlink(const Connection& connection) {
+    if (link_over(connection) == nullptr) return;
+    std::unique_lock lock(mutex_);
+    const Link link = std::move(links_.extract(connection.channel.other()->name).mapped());
+    lock.unlock();
+    log_record(config::LogLevel::warning, "cluster.unlinked", json_object("node", link.hello.name));
+    for (const Watcher& watcher : watchers_) watcher(link.hello, false);
+    for (const auto& [number, reply] : link.waiting) {
+      if (reply) reply(link_loss(link.hello.name));
     }
-    if (!hello.refusal.empty()) refusal = hello.refusal;
-    if (refusal) return refuse(hello, other, *refusal);
+  }
+
+  void receive(Handle handle, std::string_view bytes) {
+    const auto found = connections_.find(handle);
+    if (found == connections_.end() || found->second.is_refused) return;
+    Connection& connection = found->second;
+    const bool was_open = connection.channel.other().has_value();
+    auto frames = attempt([&] { return connection.channel.receive(bytes); });
+    flush(connection);
+    if (!frames.ok()) {
+      if (frames.error().code() == Code::authn_failed) return hang_up(handle, kFailedHandshake);
+      problems_.note("refused " + connection.channel.other()->name, frames.error().what());
+      return hang_up(handle);
+    }
+    if (!was_open) greet(connection);
+    // A connection that does not soon become a link ends, whatever it sends.
+    if (link_over(connection) != nullptr) connection.silent_intervals = 0;
+    for (Frame& frame : frames.value()) {
+      if (!connections_.contains(handle) || connection.is_refused) return;
+      frame.kind == Frame::Kind::hello ? hear(connection, frame.bytes) : take(connection, std::move(frame));
+    }
+  }
+
+  void greet(Connection& connection, const std::string& refusal = {}) {
+    if (!connection.channel.other() || connection.is_refused) return;
+    Hello hello = describe_();
+    hello.process = process_;
+    hello.agrees = connection.agrees;
+    if (!refusal.empty()) hello.refusal = refusal;
+    send(connection, {.bytes = to_json(hello).text()});
+  }
+
+  void hear(Connection& connection, const std::string& json) {
+    const Certified& certified = connection.channel.other().value();
+    const auto parsed = attempt([&] { return from_json<Hello>(JsonDoc::parse(json)); });
+    if (!parsed.ok()) return hang_up(connection.handle, parsed.error().what());
+    const Hello& hello = parsed.value();
+    const Hello own = describe_();
+    const bool is_first = !std::exchange(connection.has_heard, true);
+    if (const auto why = false_claim(certified, hello)) return refuse(connection, *why);
+    if (is_first && !connection.dialled.empty()) note_answer(connection.dialled, hello, own);
+    if (hello.process == process_) return hang_up(connection.handle);
+    if (!hello.refusal.empty()) {
+      problems_.note("refused " + hello.name, hello.refusal);
+      return hang_up(connection.handle);
+    }
+    const auto known = links_.find(hello.name);
+    if (known != links_.end() && known->second.hello.process != hello.process) {
+      return refuse(connection, fmt::format("{} is refused: {} has the certificate of {} too", hello.address,
+                                            known->second.hello.address, hello.name));
+    }
+    if (const auto why = link_refusal(own, hello)) return refuse(connection, *why);
+    if (link_over(connection) != nullptr || settle(connection, hello, own.name < hello.name))
+      note_greeting(connection, hello);
+  }
+
+  void note_answer(const std::string& address, const Hello& hello, const Hello& own) {
+    listed_at_[address] = {hello.name, true, hello.process == process_};
+    problems_.clear(address);
+    if (hello.name != own.name) listed_(hello);
+  }
+
+  /// Whether the connection is to be the link from now on.
+  bool settle(Connection& connection, const Hello& hello, bool decides) {
+    const auto known = links_.find(hello.name);
+    if (decides && !hello.agrees) return false;
+    if (decides && known != links_.end()) {
+      hang_up(connection.handle);
+      return false;
+    }
+    if (!std::exchange(connection.agrees, true)) greet(connection);
+    // The other node has given the old link up, though this one has not heard.
+    if (hello.agrees && known != links_.end()) hang_up(known->second.connection->handle);
+    return hello.agrees;
+  }
+
+  void note_greeting(Connection& connection, const Hello& hello) {
     const std::string theirs = "at " + hello.name;
     hello.problem.empty() ? problems_.clear(theirs)
                           : problems_.note(theirs, hello.name + ": " + hello.problem);
-    const bool is_new = known == links_.end();
-    if (!is_new && known->second.other_end == 0) known->second.other_end = hello.own_end;
-    if (!is_new && known->second.peer == hello) return;
-    {
-      const std::lock_guard lock(mutex_);
-      Link& link = links_[hello.name];
-      link.peer = hello;
-      if (is_new) link = {hello, other, ++ends_, hello.own_end};
-    }
+    std::unique_lock lock(mutex_);
+    Link& link = links_[hello.name];
+    const bool is_new = std::exchange(link.connection, &connection) == nullptr;
+    const Peer before = std::exchange(link.hello, hello);
+    lock.unlock();
     if (is_new) {
-      problems_.clear("refused " + hello.address);
+      connection.silent_intervals = 0;
+      problems_.clear("refused " + hello.name);
       log_record(config::LogLevel::info, "cluster.linked", json_object("node", hello.name));
-      self_->monitor(other);
-      greet(links_.at(hello.name));
     }
+    if (!is_new && before == hello) return;
     for (const Watcher& watcher : watchers_) watcher(hello, true);
   }
 
-  void refuse(const Hello& hello, const MeshActor& other, const std::string& why) {
-    lose(other.address());
-    problems_.note("refused " + hello.address, why);
-    if (hello.refusal.empty()) greet(other, [&why](Hello& own) { own.refusal = why; });
+  /// The other side hangs up once it has read why; or else its silence ends the connection.
+  void refuse(Connection& connection, const std::string& why) {
+    problems_.note("refused " + connection.channel.other()->name, why);
+    greet(connection, why);
+    connection.is_refused = true;
+    unlink(connection);
   }
 
-  void lose(const caf::actor_addr& actor) {
-    const Link* found = link_of(actor);
-    if (found == nullptr) return;
-    std::unique_lock lock(mutex_);
-    const Link link = std::move(links_.extract(found->peer.name).mapped());
-    lock.unlock();
-    log_record(config::LogLevel::warning, "cluster.unlinked", json_object("node", link.peer.name));
-    for (const Watcher& watcher : watchers_) watcher(link.peer, false);
-    for (const auto& [number, reply] : link.waiting) {
-      if (reply) reply(link_loss(link.peer.name));
-    }
+  void take(const Connection& connection, Frame frame) {
+    Link* link = link_over(connection);
+    if (link == nullptr) return;
+    if (frame.kind == Frame::Kind::call) return take_call(*link, std::move(frame));
+    const auto call = link->waiting.extract(frame.number);
+    if (!call || !call.mapped()) return;
+    // What another node sends must not end this actor.
+    attempt([&] {
+      frame.code == 0 ? call.mapped()(std::move(frame.bytes))
+                      : call.mapped()(Error(static_cast<Code>(frame.code), frame.bytes));
+    });
   }
 
-  void take_call(std::uint64_t number, const std::string& topic, std::string request) {
-    const auto reply = [own = actor_, caller = sender(), number](Result<std::string> outcome) {
-      const std::int32_t code = outcome.ok() ? 0 : static_cast<std::int32_t>(outcome.error().code());
-      caf::send_as(own, caller, answer_atom::value, number, code,
-                   outcome.ok() ? std::move(outcome.value()) : std::string(outcome.error().what()));
+  void take_call(const Link& link, Frame call) {
+    const auto reply = [this, caller = link.hello.name, over = link.connection->number,
+                        number = call.number](Result<std::string> outcome) {
+      Frame answer{Frame::Kind::answer, number};
+      answer.code = outcome.ok() ? 0 : static_cast<std::int32_t>(outcome.error().code());
+      answer.bytes = outcome.ok() ? std::move(outcome.value()) : std::string(outcome.error().what());
+      step([this, caller, over, answer = std::move(answer)] {
+        const auto found = links_.find(caller);
+        if (found != links_.end() && found->second.connection->number == over)
+          send(*found->second.connection, answer);
+      });
     };
-    const Link* link = link_of(sender().address());
-    link != nullptr ? dispatch(link->peer.name, topic, std::move(request), reply)
-                    : reply(link_loss(self().name));
+    if (may_call(link.hello.role, call.topic))
+      return dispatch(link.hello.name, call.topic, std::move(call.bytes), reply);
+    reply(make_error(Code::authz_denied, "{} is for replicas, and {} is an executor", call.topic,
+                     link.hello.name));
   }
 
   void call_unlinked(const std::string& node, const std::string& topic, std::string request,
@@ -223,47 +367,11 @@ class CafMesh final : public Links {
     if (!served.ok()) reply(served.error());
   }
 
-  bool is_linked(const caf::actor_addr& actor) {
-    const std::lock_guard lock(mutex_);
-    return link_of(actor) != nullptr;
-  }
-
-  bool was_dialled(const caf::actor_addr& actor) {
-    const std::lock_guard lock(mutex_);
-    return std::ranges::any_of(dialled_, [&](const auto& each) { return each.second == actor; });
-  }
-
-  void keep_dialling(const std::string& peer) {
-    std::minstd_rand random(std::random_device{}());
-    caf::actor_addr reached;
-    // Two nodes that dial each other at the same moment both drop the connection, so one goes second.
-    for (Millis pause = config_.listen < peer ? Millis(0) : kDialPause; reached != actor_.address();
-         pause = kDialPause + Millis(random() % kDialPause.count())) {
-      std::this_thread::sleep_for(pause);
-      if (reached && is_linked(reached)) {
-        // The peer may have dialled this node since the last try failed.
-        problems_.clear(peer);
-        continue;
-      }
-      const auto dialled = attempt([&] { return dial(system_, read_address(peer)); });
-      if (!dialled.ok()) {
-        problems_.note(peer, fmt::format("cannot reach {}: {}", peer, dialled.error().what()));
-        continue;
-      }
-      problems_.clear(peer);
-      reached = dialled.value().address();
-      {
-        const std::lock_guard lock(mutex_);
-        dialled_[peer] = reached;
-      }
-      if (reached != actor_.address()) greet(dialled.value());
-      std::this_thread::sleep_for(kGreetingInterval);
-    }
-  }
-
   caf::actor_system& system_;
   const config::ClusterConfig config_;
+  const TlsContext tls_;
   const std::function<Hello()> describe_;
+  const std::string process_ = new_id("prc");
   Problems& problems_;
   std::map<std::string, Service> services_;
   std::vector<Watcher> watchers_;
@@ -271,10 +379,12 @@ class CafMesh final : public Links {
 
   mutable std::mutex mutex_;  ///< held by the actor to change `links_`, and by others to read it
   std::map<std::string, Link> links_;
-  std::map<std::string, caf::actor_addr> dialled_;  ///< by address, and under the mutex
+  std::map<Handle, Connection> connections_;
+  std::map<std::string, Listed> listed_at_;
   std::uint64_t calls_ = 0;
-  std::uint64_t ends_ = 0;
-  MeshActor::pointer self_ = nullptr;
+  std::uint64_t connection_count_ = 0;
+  WorkerPool diallers_;
+  MeshActor::broker_pointer self_ = nullptr;
   const MeshActor actor_;  ///< last, as it starts at once
 };
 

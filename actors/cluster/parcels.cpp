@@ -8,8 +8,8 @@ namespace helix::actors {
 namespace {
 
 constexpr std::size_t kPackerThreads = 4;
-/// A caller that fails on the way never asks for the rest. The parcel that has waited longest makes room.
-constexpr std::size_t kMaxUnfinishedParcels = 64;
+/// A caller that fails on the way never asks for the rest. Its parcel that has waited longest makes room.
+constexpr std::ptrdiff_t kMaxUnfinishedParcels = 64;
 
 }  // namespace
 
@@ -26,9 +26,9 @@ Parcels::Parcels(Mesh& mesh, fs::path data_dir, std::string_view name)
       data_dir_(std::move(data_dir)),
       piece_topic_(fmt::format("{}.piece", name)),
       packers_(kPackerThreads) {
-  mesh.serve(piece_topic_, [this](const std::string& /*from*/, std::string id, Done<std::string> reply) {
-    packers_.post([this, id = std::move(id), reply = std::move(reply)] {
-      reply(attempt([&] { return next_piece(resume(id)); }));
+  mesh.serve(piece_topic_, [this](const std::string& from, std::string id, Done<std::string> reply) {
+    packers_.post([this, from, id = std::move(id), reply = std::move(reply)] {
+      reply(attempt([&] { return next_piece(resume(from, id)); }));
     });
   });
   mesh.watch([this](const Peer& peer, bool linked) {
@@ -40,7 +40,7 @@ void Parcels::serve(std::string_view topic, Packer packer) {
   const auto pack = [this, packer = std::move(packer)](const std::string& from, const std::string& request) {
     auto parcel = std::make_shared<Parcel>(data_dir_, from);
     const fs::path file = parcel->scratch.path() / "parcel";
-    packer(request, file);
+    packer(from, request, file);
     parcel->file.open(file, std::ios::binary);
     fs::remove(file);  // so that a crash leaves nothing that an erasure would miss
     return next_piece(std::move(parcel));
@@ -62,15 +62,20 @@ std::string Parcels::next_piece(std::shared_ptr<Parcel> parcel) {
   const std::string id = new_id("pcl");
   const std::scoped_lock lock(mutex_);
   unfinished_[id] = std::move(parcel);
-  if (unfinished_.size() > kMaxUnfinishedParcels) unfinished_.erase(unfinished_.begin());
+  const auto is_theirs = [node = unfinished_[id]->node](const auto& entry) {
+    return entry.second->node == node;
+  };
+  if (std::ranges::count_if(unfinished_, is_theirs) > kMaxUnfinishedParcels)
+    unfinished_.erase(std::ranges::find_if(unfinished_, is_theirs));
   return id + '\n' + bytes;
 }
 
-std::shared_ptr<Parcels::Parcel> Parcels::resume(const std::string& id) {
+std::shared_ptr<Parcels::Parcel> Parcels::resume(const std::string& node, const std::string& id) {
   const std::scoped_lock lock(mutex_);
-  auto found = unfinished_.extract(id);
-  if (!found) fail(Code::not_found, "the transfer was given up");
-  return std::move(found.mapped());
+  const auto found = unfinished_.find(id);
+  if (found == unfinished_.end() || found->second->node != node)
+    fail(Code::not_found, "the transfer was given up");
+  return std::move(unfinished_.extract(found).mapped());
 }
 
 void Parcels::drop_those_for(const std::string& node) {
@@ -79,12 +84,13 @@ void Parcels::drop_those_for(const std::string& node) {
 }
 
 void Parcels::fetch(const std::string& node, std::string_view topic, std::string request,
-                    const fs::path& file) const {
+                    const fs::path& file, const std::function<void()>& between) const {
   std::ofstream out(file, std::ios::binary);
   for (std::string piece = mesh_.ask(node, topic, std::move(request));;) {
     const std::string id = piece.substr(0, piece.find('\n'));
     if (!(out << std::string_view(piece).substr(id.size() + 1)).flush())
       fail(Code::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
+    if (between) between();
     if (id.empty()) return;
     piece = mesh_.ask(node, piece_topic_, id);
   }

@@ -13,22 +13,23 @@ class Parcels {
  public:
   /// Writes the reply to a file that does not exist yet, in a scratch folder. It may block, but must call no
   /// node.
-  using Packer = std::function<void(const std::string& request, const fs::path& file)>;
+  using Packer =
+      std::function<void(const std::string& from, const std::string& request, const fs::path& file)>;
 
   /// Each `name` has threads of its own, so that one kind of file never waits for another.
   Parcels(Mesh& mesh, fs::path data_dir, std::string_view name);
 
   /// For use before the mesh is opened.
   void serve(std::string_view topic, Packer packer);
-  /// Blocks until `file` holds the whole reply.
-  void fetch(const std::string& node, std::string_view topic, std::string request,
-             const fs::path& file) const;
+  /// Blocks until `file` holds the whole reply. It calls `between` after each piece.
+  void fetch(const std::string& node, std::string_view topic, std::string request, const fs::path& file,
+             const std::function<void()>& between = {}) const;
 
  private:
   struct Parcel;
   /// The parcel's id, or nothing if this piece is its last; a newline; the bytes.
   std::string next_piece(std::shared_ptr<Parcel> parcel);
-  std::shared_ptr<Parcel> resume(const std::string& id);
+  std::shared_ptr<Parcel> resume(const std::string& node, const std::string& id);
   void drop_those_for(const std::string& node);
 
   Mesh& mesh_;

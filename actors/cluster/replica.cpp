@@ -3,21 +3,28 @@
 #include "actors/cluster/certificate.hpp"
 #include "actors/cluster/copies.hpp"
 #include "actors/cluster/replica_rows.hpp"
+#include "actors/cluster/restore.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/journal.hpp"
+#include "storage/rewind.hpp"
 
 namespace helix::actors {
 namespace {
 
 constexpr Millis kStepPause{100};
 constexpr Millis kReportInterval{500};
-constexpr Millis kTrimInterval{2000};
 constexpr Millis kProbeInterval{1500};
 /// Long enough for a replica to start its process again.
 constexpr Millis kLongestWithoutQuorum{1000};
 constexpr std::chrono::seconds kLongestStuck{3};
-constexpr std::int64_t kBytesAtOnce = 4 << 20;
-constexpr std::int64_t kMaxEntriesAtOnce = 128;
+
+std::set<std::string> with_journal(const std::string& own, const std::vector<Hello>& others) {
+  std::set<std::string> names{own};
+  for (const Hello& other : others) {
+    if (other.has_journal) names.insert(other.name);
+  }
+  return names;
+}
 
 }  // namespace
 
@@ -36,6 +43,7 @@ Replica::Replica(Services& services, const config::ClusterConfig& config, std::s
       purge_begun_(stored_number(store_, kPurgedRow)) {
   if (const auto mark = stored_mark(store_); mark && mark->position > 0) {
     mark_ = mark;
+    position_ = mark->position;
     journal_ = mark->journal;
   }
   serve_copies(services_, mesh_, parcels_, files_);
@@ -67,65 +75,83 @@ Replica::Next Replica::step() {
 
 Replica::Next Replica::follow() {
   // Those that had an annex may have gone since, leaving others that have only its rows.
-  if (stuck_since_ && now() - *stuck_since_ > kLongestStuck) {
+  if (stuck_since_ && Steady::now() - *stuck_since_ > kLongestStuck) {
     stuck_since_.reset();
     return copy(log_.read());
   }
+  const std::vector<Hello> others = mesh_.greetings();
   const LogView view = catch_up();
+  if (!view.restored && (has_lost_entries(view, others) || has_begun_anew(view))) {
+    log_.note_restore(view.term);
+    return Next::pause;
+  }
   if (view.trimmed > mark_->position) return copy(view);
   report(view);
-  if (behind_) return Next::go_on;
+  if (reader_.is_behind()) return Next::go_on;
+  if (view.restored) require_clear_restore(view, others);
   if (!view.leader.empty() || !view.roster.contains(name_)) return Next::pause;
-  if (has_quorum(view.roster, linked())) return stand();
+  // A replica that has been linked since has not been compared with the log.
+  if (has_quorum(view.roster, with_journal(name_, others))) return stand(view.restored);
   fail(Code::internal, "{} is linked with no majority of the replicas, which are {}", name_,
        fmt::join(joined_replicas(view.roster), ", "));
 }
 
+bool Replica::has_lost_entries(const LogView& view, const std::vector<Hello>& others) const {
+  const bool is_at_end = !reader_.is_behind() && view.trimmed <= mark_->position;
+  const auto is_further = [this](const Hello& other) { return other.position > mark_->position; };
+  return !view.reaches || (is_at_end && std::ranges::any_of(others, is_further));
+}
+
+bool Replica::has_begun_anew(const LogView& view) {
+  return !linked().contains(view.leader) && log_.index().value_or(view.index) < view.index;
+}
+
+void Replica::require_clear_restore(const LogView& view, const std::vector<Hello>& others) const {
+  Positions positions{{name_, mark_->position}};
+  for (const Hello& other : others) {
+    if (other.role == NodeRole::replica) positions[other.name] = other.position;
+  }
+  if (const auto why = restore_obstacle(view.roster, positions, has_lost_entries(view, others)))
+    fail(Code::internal, "{}", *why);
+}
+
 LogView Replica::catch_up() {
-  // After a failure, as few as cannot be too many.
-  const std::int64_t asked = std::exchange(entries_at_once_, 1);
-  LogView view = log_.read(mark_->position, asked);
+  LogView view = reader_.read(*mark_);
   if (view.journal != mark_->journal) {
     fail(Code::invalid_params,
          "{} is a replica, at entry {}, of a cluster that this etcd does not know: check `etcd` and "
          "`etcd_prefix`. {}",
          services_.data->path().string(), mark_->position,
          view.journal.empty()
-             ? "If etcd's data is lost, run `helix cluster detach` on the one replica that has the "
-               "highest entry, and empty the others' folders"
+             ? "If etcd's data is lost, " + refounding_steps("the one that has the highest entry")
              : "If the cluster has been founded anew, empty this folder");
   }
   note_roster(view.roster);
   annexes_.trim(view.trimmed);
-  const auto taken = attempt([&] { take_in(view); });
-  stuck_since_ = taken.ok() ? std::nullopt : std::optional(stuck_since_.value_or(now()));
+  const auto taken = attempt([&] {
+    reader_.open(view, *mark_,
+                 [this](storage::Changes rows, const Mark& mark) { write(std::move(rows), mark); });
+  });
+  stuck_since_ = taken.ok() ? std::nullopt : std::optional(stuck_since_.value_or(Steady::now()));
   taken.value();
-  std::int64_t largest = 1;
-  for (const std::string& entry : view.entries) largest = std::max(largest, std::ssize(entry));
-  behind_ = std::ssize(view.entries) == asked;
-  entries_at_once_ = std::min({kBytesAtOnce / largest, 4 * asked, kMaxEntriesAtOnce});
   return view;
-}
-
-void Replica::take_in(const LogView& view) {
-  Mark mark = *mark_;
-  storage::Changes rows;
-  for (const std::string& entry : view.entries) {
-    open_entry(entry, mark, annexes_, rows);
-    if (&entry == &view.entries.back() || mark.bytes - mark_->bytes > kBytesAtOnce)
-      write(std::exchange(rows, {}), mark);
-  }
 }
 
 void Replica::write(storage::Changes rows, const Mark& mark) {
   rows.insert(mark_row(mark));
-  const auto written = attempt([&] { store_.write(rows); });
-  if (!written.ok()) hooks_.quit(written.error());
-  written.value();
+  change_store([&] { store_.write(rows); });
   mark_ = mark;
+  position_ = mark_->position;
 }
 
-Replica::Next Replica::stand() {
+void Replica::change_store(const std::function<void()>& work) const {
+  const auto changed = attempt(work);
+  if (!changed.ok()) hooks_.quit(changed.error());
+  changed.value();
+}
+
+Replica::Next Replica::stand(bool after_restore) {
+  write({}, *mark_);  // so that one whose disk has stalled or is full does not win
   auto lease = std::make_unique<Lease>(etcd_);
   const auto number = log_.campaign(name_, lease->id());
   if (!number) return Next::pause;
@@ -133,22 +159,27 @@ Replica::Next Replica::stand() {
   LogView view;
   do {
     view = catch_up();
-  } while (behind_);
-  if (view.term != *number || view.trimmed > mark_->position) return Next::pause;
+  } while (reader_.is_behind());
+  if (view.term != *number || view.trimmed > mark_->position || view.restored != after_restore)
+    return Next::pause;
   {
     const std::lock_guard lock(mutex_);
     if (resigned_) return Next::end;
     term_ = std::make_unique<Term>(log_, store_, annexes_, std::move(lease), *number, *mark_);
   }
-  const auto begun = attempt([this] {
+  const auto begun = attempt([&] {
     const std::string epoch_row = "meta/epoch";
     const std::int64_t epoch = stored_number(store_, epoch_row) + 1;
-    term_->write({{epoch_row, std::to_string(epoch)}});
+    storage::Changes first{{epoch_row, std::to_string(epoch)}};
+    // No replica has more than the log, but one may have had, and lost it with its disk.
+    if (after_restore) first.insert(storage::rewind_row("a restore of etcd"));
+    term_->write(first);
+    if (after_restore) log_.end_restore(*number);
     services_.journal->replicate_through([this](const storage::Changes& rows) { term_->write(rows); }, epoch);
     hooks_.lead();
   });
   if (!begun.ok()) return restart(begun.error().what());
-  quorum_seen_at_ = now();
+  quorum_seen_at_ = Steady::now();
   {
     const std::lock_guard lock(mutex_);
     serving_ = true;
@@ -160,22 +191,19 @@ Replica::Next Replica::stand() {
 Replica::Next Replica::lead() {
   if (const auto failure = services_.journal->failure()) return restart(failure->what());
   if (term_->is_lost()) return restart("its lease in etcd has run out");
-  if (has_quorum(roster(), linked())) quorum_seen_at_ = now();
-  if (now() - quorum_seen_at_ > kLongestWithoutQuorum)
+  if (has_quorum(roster(), linked())) quorum_seen_at_ = Steady::now();
+  if (Steady::now() - quorum_seen_at_ > kLongestWithoutQuorum)
     return restart("it has lost the majority of the replicas");
 
-  const LogView view = log_.read();
+  const LogView view = log_.read(term_->position());
   if (view.term != term_->number()) return restart("it no longer leads");
+  if (view.restored || !view.reaches) return restart("etcd has been restored to an earlier state");
   note_roster(view.roster);
   annexes_.trim(view.trimmed);
   term_->note_synced(synced_by_majority(view.roster).bytes);
   report(view);
   etcd_.seek_leader();
-  if (const auto point = trim_point(view.roster, linked());
-      point > view.trimmed && now() - trimmed_at_ > kTrimInterval) {
-    trimmed_at_ = now();
-    log_.trim(term_->number(), point);
-  }
+  upkeep_.tend(view, trim_point(view.roster, linked()));
   return Next::pause;
 }
 
@@ -203,10 +231,10 @@ void Replica::report(const LogView& view) {
   const Progress progress{mark.position, mark.bytes, stored_number(store_, kPurgedRow)};
   const auto known = view.roster.find(name_);
   if (known != view.roster.end() && known->second.purged == progress.purged &&
-      (known->second == progress || now() - reported_at_ < kReportInterval))
+      (known->second == progress || Steady::now() - reported_at_ < kReportInterval))
     return;
-  reported_at_ = now();
-  store_.sync();
+  reported_at_ = Steady::now();
+  change_store([this] { store_.sync(); });
   log_.report(name_, progress);
 }
 
@@ -232,12 +260,11 @@ void Replica::note_roster(Roster roster) {
   has_quorum_ = has_quorum(roster_, linked());
 }
 
-std::set<std::string> Replica::linked() const {
-  std::set<std::string> names{name_};
-  for (const Peer& peer : mesh_.peers()) {
-    if (peer.has_journal) names.insert(peer.name);
-  }
-  return names;
+std::set<std::string> Replica::linked() const { return with_journal(name_, mesh_.greetings()); }
+
+std::int64_t Replica::position() const {
+  const std::lock_guard lock(mutex_);
+  return term_ ? term_->position() : position_.load();
 }
 
 std::string Replica::journal() const {

@@ -2,6 +2,8 @@
 
 #include "actors/cluster/annex_folder.hpp"
 #include "actors/cluster/links.hpp"
+#include "actors/cluster/log_reader.hpp"
+#include "actors/cluster/log_upkeep.hpp"
 #include "actors/cluster/term.hpp"
 #include "actors/node/worker_pool.hpp"
 #include "actors/services.hpp"
@@ -31,6 +33,8 @@ class Replica {
 
   /// The cluster's id; empty until this node has its journal.
   std::string journal() const;
+  /// Of the last entry that its store has.
+  std::int64_t position() const;
   /// The term, while this node leads and may answer calls; otherwise 0.
   std::int64_t serving_term() const;
   bool has_led() const;
@@ -47,14 +51,19 @@ class Replica {
   Next step();
   Next join();
   Next follow();
-  Next stand();
+  Next stand(bool after_restore);
   Next lead();
   Next copy(const LogView& view);
   Next restart(const std::string& why);
 
   /// Reads the log, and applies the entries that follow the store's.
   LogView catch_up();
-  void take_in(const LogView& view);
+  /// `others` must be from before the log was read.
+  bool has_lost_entries(const LogView& view, const std::vector<Hello>& others) const;
+  bool has_begun_anew(const LogView& view);
+  void require_clear_restore(const LogView& view, const std::vector<Hello>& others) const;
+  /// A store that cannot be written stops the node.
+  void change_store(const std::function<void()>& work) const;
   void write(storage::Changes rows, const Mark& mark);
   void note_roster(Roster roster);
   void report(const LogView& view);
@@ -77,13 +86,13 @@ class Replica {
 
   // The replica's own thread alone uses these.
   std::optional<Mark> mark_;  ///< the store's, once it has joined and until it leads
-  std::int64_t entries_at_once_ = 1;
-  bool behind_ = true;
-  std::optional<Time> empty_since_;
-  std::optional<Time> stuck_since_;  ///< at an entry whose annex it cannot get
-  Time quorum_seen_at_;
-  Time reported_at_;
-  Time trimmed_at_;
+  LogReader reader_{log_, annexes_};
+  LogUpkeep upkeep_{log_, problems_};
+  std::optional<Steady::time_point> empty_since_;
+  std::optional<Steady::time_point> stuck_since_;  ///< at an entry whose annex it cannot get
+  Steady::time_point quorum_seen_at_;
+  Steady::time_point reported_at_;
+  std::atomic<std::int64_t> position_ = 0;  ///< `mark_`'s, for other threads
   std::atomic<std::int64_t> purge_begun_ = 0;
 
   mutable std::mutex mutex_;

@@ -11,6 +11,7 @@ namespace {
 /// An empty node leaves the founding for this long to one that has data, which waits half as long to hear
 /// from its peers.
 constexpr Millis kFoundingDelay{1200};
+constexpr Millis kCopyReportInterval{500};
 
 bool has_events(const storage::Reader& rows) {
   bool found = false;
@@ -26,13 +27,16 @@ Replica::Next Replica::join() {
   const auto mark = stored_mark(store_);
   if (mark && mark->journal == view.journal) {
     mark_ = mark;
+    position_ = mark->position;
     const std::lock_guard lock(mutex_);
     journal_ = mark->journal;
     return Next::go_on;
   }
+  // Any that it has are from an earlier cluster.
+  if (!view.roster.contains(name_)) annexes_.trim(INT64_MAX);
   if (view.journal.empty()) {
-    if (!empty_since_) empty_since_ = now();
-    if (now() - *empty_since_ < kFoundingDelay / (has_events(store_) ? 2 : 1)) return Next::pause;
+    if (!empty_since_) empty_since_ = Steady::now();
+    if (Steady::now() - *empty_since_ < kFoundingDelay / (has_events(store_) ? 2 : 1)) return Next::pause;
     for (const Peer& peer : mesh_.peers()) {
       if (!peer.has_journal) continue;
       if (!log_.read().journal.empty()) return Next::go_on;
@@ -72,7 +76,14 @@ Replica::Next Replica::copy(const LogView& view) {
   needs.purged = 0;
   needs.copying = true;
   log_.report(name_, needs);
-  take_copy(services_, mesh_, parcels_, source);
+  reported_at_ = Steady::now();
+  take_copy(services_, mesh_, parcels_, source, LogReader(log_, annexes_), [&](const Mark& kept) {
+    if (Steady::now() - reported_at_ < kCopyReportInterval) return;
+    reported_at_ = Steady::now();
+    needs.position = kept.position;
+    needs.bytes = kept.bytes;
+    log_.report(name_, needs);
+  });
   return restart("it has taken a copy of the journal from " + source);
 }
 

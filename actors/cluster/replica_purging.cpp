@@ -37,17 +37,17 @@ std::vector<std::string> Replica::purge_replicas() {
                             [&](Result<> outcome) { committed.set_value(std::move(outcome)); });
   committed.get_future().get().value();
 
-  const Time began = now();
+  const auto began = Steady::now();
   while (stored_number(store_, kPurgedRow) < number) std::this_thread::sleep_for(kPurgePollPause);
   // The others have as much to rewrite, and may be slower.
-  for (const Time deadline = now() + 2 * (now() - began) + kPurgeGrace;;
+  for (const auto deadline = Steady::now() + 2 * (Steady::now() - began) + kPurgeGrace;;
        std::this_thread::sleep_for(kPurgePollPause)) {
     std::vector<std::string> unpurged;
     for (const auto& [name, progress] : roster()) {
       if (name != name_ && progress.purged < number) unpurged.push_back(name);
     }
     const auto awaited = [there = linked()](const std::string& name) { return there.contains(name); };
-    if (std::ranges::none_of(unpurged, awaited) || now() > deadline) return unpurged;
+    if (std::ranges::none_of(unpurged, awaited) || Steady::now() > deadline) return unpurged;
   }
 }
 

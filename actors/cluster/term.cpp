@@ -23,6 +23,7 @@ Term::Term(SharedLog& log, storage::Store& store, Annexes& annexes, std::unique_
       lease_(std::move(lease)),
       number_(number),
       mark_(std::move(mark)),
+      position_(mark_.position),
       synced_bytes_(mark_.bytes) {}
 
 bool Term::is_lost() const { return Lease::Clock::now() > lease_->sure_until() + kLongestDoubt; }
@@ -34,14 +35,21 @@ void Term::write(const storage::Changes& rows) {
   });
   std::string entry;
   persist([&] { entry = seal_entry(rows, mark_, annexes_); });
-  bool appended = false;
-  persist([&] { appended = log_.append(number_, mark_.position, entry); });
-  if (!appended) leave_unconfirmed("this node no longer leads");
+  std::optional<std::int64_t> revision;
+  persist([&] { revision = log_.append(number_, mark_.position, entry, last_revision_); });
+  if (!revision) leave_unconfirmed("this node no longer leads");
+  last_revision_ = *revision;
+  position_ = mark_.position;
   // A leader that froze meanwhile must not wake to begin what its successor has already written off.
   persist([this] {
     if (!is_sure()) fail(Code::internal, "the leader's lease has run out");
   });
-  store_.write_unsynced(rows, {mark_row(mark_)});  // etcd has synced them
+  // etcd has synced them.
+  if (const auto stored = attempt([&] { store_.write_unsynced(rows, {mark_row(mark_)}); }); !stored.ok()) {
+    fail(Code::internal,
+         "outcome_unknown: the write takes effect under the next leader, as this one failed ({})",
+         stored.error().what());
+  }
 }
 
 void Term::persist(const std::function<void()>& work) const {

@@ -15,6 +15,8 @@ class Term {
        std::int64_t number, Mark mark);
 
   std::int64_t number() const { return number_; }
+  /// Of the last entry that it knows to be in the log.
+  std::int64_t position() const { return position_; }
   /// Whether no other replica can be leading yet.
   bool is_sure() const { return Lease::Clock::now() < lease_->sure_until(); }
   /// Whether it has been unsure for longer than an election in etcd explains.
@@ -37,6 +39,8 @@ class Term {
   const std::unique_ptr<Lease> lease_;
   const std::int64_t number_;
   Mark mark_;
+  std::atomic<std::int64_t> position_;
+  std::int64_t last_revision_ = 0;  ///< of its last entry
   std::atomic<std::int64_t> synced_bytes_;
 };
 

@@ -35,6 +35,7 @@
 #include "storage/blobs.hpp"
 #include "storage/damage.hpp"
 #include "storage/data_folder.hpp"
+#include "storage/disk_watch.hpp"
 
 namespace helix::actors {
 namespace {
@@ -96,6 +97,7 @@ class RunningNode final : public Node {
   void tick() override {
     if (const auto failed = journal_.failure()) return feed_.fail_all(*failed);
     if (member_ && member_->leader()) starts_paused_ = false;
+    if (member_ && storage::disk_stall() && !member_->leader()) return feed_.fail_all(member_->no_leader());
     const auto outcome = attempt([this] {
       check_tables();
       reload_settings(services_, [](const Result<>&) {});
@@ -146,6 +148,7 @@ class RunningNode final : public Node {
 
   Principal authenticate(std::string_view token) override {
     active_at_ = now();
+    if (member_ && member_->is_owner_token(token)) token = data_.owner_token();
     return actors::authenticate(services_, token);
   }
 
@@ -197,6 +200,7 @@ class RunningNode final : public Node {
 
   std::optional<Error> failure() override {
     if (member_ && !member_->leader()) return member_->no_leader();
+    if (auto stall = storage::disk_stall()) return stall;
     return journal_.failure();
   }
 
@@ -269,7 +273,7 @@ class RunningNode final : public Node {
   Secrets secrets_;
   Settings settings_;
   const std::shared_ptr<const config::Config> first_config_ = settings_.config();
-  const std::string name_ = cluster_config() != nullptr ? certified_name(cluster_config()->certs) : "";
+  const std::string name_ = cluster_config() != nullptr ? certified_name(*cluster_config()) : "";
   storage::DataFolder data_;
   Feed feed_{services_};
   storage::Journal journal_;

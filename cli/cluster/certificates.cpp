@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <functional>
 #include <memory>
 
+#include "actors/cluster/certificate.hpp"
 #include "config/cluster_settings.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/ids.hpp"
@@ -77,7 +77,7 @@ void write_identity(const Identity& identity, const fs::path& certificate, const
 }
 
 /// A node's identity, or without an `authority` that of a new authority.
-Identity new_identity(const std::string& name, const Identity* authority) {
+Identity new_identity(const std::string& name, const Identity* authority = nullptr, NodeRole role = {}) {
   Identity made{{X509_new(), X509_free}, {EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free}};
   X509* certificate = made.certificate.get();
   const Identity& signer = authority != nullptr ? *authority : made;
@@ -88,8 +88,12 @@ Identity new_identity(const std::string& name, const Identity* authority) {
   X509_set_version(certificate, X509_VERSION_3);
   X509_time_adj_ex(X509_getm_notBefore(certificate), -kBackdatedDays, 0, nullptr);
   X509_time_adj_ex(X509_getm_notAfter(certificate), kValidDays, 0, nullptr);
-  X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), NID_commonName, MBSTRING_ASC,
-                             reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
+  const auto describe = [&](int kind, const std::string& text) {
+    X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), kind, MBSTRING_ASC,
+                               reinterpret_cast<const unsigned char*>(text.c_str()), -1, -1, 0);
+  };
+  if (authority != nullptr) describe(NID_organizationalUnitName, std::string(name_of(role)));
+  describe(NID_commonName, name);
   X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get()));
   X509_set_pubkey(certificate, made.key.get());
 
@@ -126,7 +130,7 @@ Identity authority_of(const fs::path& folder) {
   }
   if (fs::exists(key)) return read_identity(certificate, key);
   // With a name of its own, a stranger is refused as unknown and not as a forgery.
-  Identity authority = new_identity("Helix cluster " + to_hex(random_bytes(4)), nullptr);
+  Identity authority = new_identity("Helix cluster " + to_hex(random_bytes(4)));
   write_identity(authority, certificate, key);
   return authority;
 }
@@ -143,7 +147,7 @@ void check_node_name(const std::string& name) {
 
 }  // namespace
 
-void issue_certificates(const fs::path& folder, const std::vector<std::string>& names) {
+void issue_certificates(const fs::path& folder, const std::vector<std::string>& names, NodeRole role) {
   for (const std::string& name : names) {
     check_node_name(name);
     if (std::ranges::count(names, name) > 1) fail(Code::invalid_params, "\"{}\" is named twice", name);
@@ -162,7 +166,7 @@ void issue_certificates(const fs::path& folder, const std::vector<std::string>& 
   for (const std::string& name : names) {
     const TempDir draft(folder);
     write_file_durably(draft.path() / config::kAuthorityFile, read_file(folder / config::kAuthorityFile));
-    write_identity(new_identity(name, &authority), draft.path() / config::kCertificateFile,
+    write_identity(new_identity(name, &authority, role), draft.path() / config::kCertificateFile,
                    draft.path() / config::kKeyFile);
     fs::rename(draft.path(), folder / name);
   }
@@ -195,10 +199,7 @@ std::string greet_peer(const fs::path& folder, const std::string& address) {
          X509_verify_cert_error_string(verdict));
   }
   if (!greeted) fail(Code::internal, "no node answers there; give the `listen` of its [cluster] table");
-  std::array<char, kMaxNameBytes + 1> name{};
-  X509_NAME_get_text_by_NID(X509_get_subject_name(SSL_get0_peer_certificate(session)), NID_commonName,
-                            name.data(), name.size());
-  return name.data();
+  return actors::certified_by(*SSL_get0_peer_certificate(session)).name;
 }
 
 }  // namespace helix::cli

@@ -6,6 +6,7 @@
 
 #include "protocol/base/file.hpp"
 #include "protocol/base/time.hpp"
+#include "protocol/cluster.hpp"
 
 namespace helix::cli {
 
@@ -13,8 +14,8 @@ namespace helix::cli {
 inline constexpr std::string_view kAuthorityKeyFile = "ca.key";
 
 /// Makes a private folder in `folder` for each name, under the authority that is there, or else a new one.
-/// Nothing is made if a name is unfit or taken.
-void issue_certificates(const fs::path& folder, const std::vector<std::string>& names);
+/// Each certificate has the role. Nothing is made if a name is unfit or taken.
+void issue_certificates(const fs::path& folder, const std::vector<std::string>& names, NodeRole role);
 
 /// When the certificate in a node's folder runs out.
 Time certificate_expiry(const fs::path& folder);

@@ -17,7 +17,7 @@ int make_certificates(const Invocation& invocation) {
   if (names.empty() || invocation.text("DIR").empty())
     fail(Code::invalid_params, "name a folder and each node; usage: helix cluster certs DIR NAME...");
   const fs::path folder = expand_path(invocation.text("DIR"), fs::current_path());
-  issue_certificates(folder, names);
+  issue_certificates(folder, names, invocation.has("--executor") ? NodeRole::executor : NodeRole::replica);
 
   std::map<std::string, std::string> made;
   Styled text;
@@ -97,9 +97,10 @@ void add_cluster_commands(Commands& commands) {
       {"cluster certs",
        "Make the certificates by which nodes know each other",
        {{"DIR", "Keeps the authority, and gets a folder for each node", Parameter::Kind::required},
-        {"NAME", "A new node's name", Parameter::Kind::list}},
+        {"NAME", "A new node's name", Parameter::Kind::list},
+        {"--executor", "These nodes are executors, and not replicas", Parameter::Kind::flag}},
        make_certificates,
-       "helix cluster certs certs a b c\nhelix cluster certs certs builder-1"});
+       "helix cluster certs certs a b c\nhelix cluster certs certs builder-1 --executor"});
   commands.push_back({"cluster status",
                       "List the nodes and their problems; exit 1 if none leads",
                       {},

@@ -130,7 +130,7 @@ class Doctor {
   /// cluster.
   bool check_cluster(const config::ClusterConfig& cluster) {
     const bool certified = check("certificate", [&] {
-      const std::string name = actors::certified_name(cluster.certs);
+      const std::string name = actors::certified_name(cluster);
       const Time expires = certificate_expiry(cluster.certs);
       return Finding{expires < now() + kExpiryWarning ? Health::note : Health::ok,
                      fmt::format("this node is \"{}\", until {}", name, format_time(expires).substr(0, 10))};

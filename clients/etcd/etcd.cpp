@@ -11,6 +11,7 @@ namespace {
 /// Short enough for a lease to be renewed through another member when one freezes.
 constexpr Millis kLeasePatience{500};
 constexpr Millis kTransactionPatience{1000};
+constexpr std::string_view kTransactionMethod = "etcdserverpb.KV/Txn";
 constexpr std::string_view kStatusMethod = "etcdserverpb.Maintenance/Status";
 
 /// The numbers of the fields in etcd's rpc.proto and kv.proto.
@@ -22,8 +23,9 @@ constexpr int kRange = 1, kPut = 2, kDeleteRange = 3;                           
 constexpr int kKey = 1, kEndOrValue = 2, kLease = 3;                                // each of those requests
 constexpr int kSucceeded = 2, kResponses = 3;                                       // TxnResponse
 constexpr int kRows = 2, kCreated = 2, kValue = 5;                                  // RangeResponse, KeyValue
-constexpr int kLeaseId = 2, kLeaseLife = 3;  // the answers about a lease
-constexpr int kLeader = 4;                   // StatusResponse
+constexpr int kLeaseId = 2, kLeaseLife = 3;      // the answers about a lease
+constexpr int kReadRevision = 4, kKeysOnly = 8;  // RangeRequest
+constexpr int kLeader = 4, kRaftIndex = 5;       // StatusResponse
 }  // namespace field
 
 std::int64_t number_in(std::string_view message, int number) {
@@ -55,14 +57,16 @@ std::string request_for(std::int64_t number) {
 void add_operations(protozero::pbf_writer& request, int branch,
                     const std::vector<Etcd::Operation>& operations) {
   using enum Etcd::Operation::Kind;
-  for (const auto& [kind, key, end, value, lease] : operations) {
+  for (const auto& [kind, key, end, value, lease, revision] : operations) {
     protozero::pbf_writer choice(request, branch);
-    protozero::pbf_writer operation(choice, kind == get   ? field::kRange
-                                            : kind == put ? field::kPut
-                                                          : field::kDeleteRange);
+    protozero::pbf_writer operation(choice, kind == remove ? field::kDeleteRange
+                                            : kind == put  ? field::kPut
+                                                           : field::kRange);
     operation.add_bytes(field::kKey, key);
     if (kind == put || !end.empty()) operation.add_bytes(field::kEndOrValue, kind == put ? value : end);
     if (kind == put) operation.add_int64(field::kLease, lease);
+    if (kind == find) operation.add_bool(field::kKeysOnly, true);
+    if (revision != 0) operation.add_int64(field::kReadRevision, revision);
   }
 }
 
@@ -72,14 +76,15 @@ Etcd::Etcd(const std::vector<std::string>& urls, const TlsFiles& tls) {
   for (const std::string& url : urls) members_.emplace_back(url, tls);
 }
 
-std::string Etcd::call(std::string_view method, const std::string& request, Millis patience) {
-  std::size_t member = member_;
+std::string Etcd::call_at(std::size_t member, std::string_view method, const std::string& request,
+                          Millis patience) {
   // With this header, a member that is cut off refuses at once.
   auto answer = attempt([&] { return members_[member].call(method, request, patience, "hasleader"); });
   if (!answer.ok()) {
     const std::string& url = members_[member].url();
-    member_.compare_exchange_strong(member, (member + 1) % members_.size());
-    fail(Code::internal, "etcd: {}: {}", url, answer.error().what());
+    const Code code = answer.error().code();
+    if (code == Code::internal) member_.compare_exchange_strong(member, (member + 1) % members_.size());
+    fail(code, "etcd: {}: {}", url, answer.error().what());
   }
   term_ = number_in(part_in(answer.value(), field::kHeader), field::kRaftTerm);
   return std::move(answer.value());
@@ -97,7 +102,7 @@ Etcd::Outcome Etcd::transact(const Transaction& transaction) {
   add_operations(writer, field::kSuccess, transaction.then);
   add_operations(writer, field::kFailure, transaction.otherwise);
 
-  const std::string answer = call("etcdserverpb.KV/Txn", request, kTransactionPatience);
+  const std::string answer = call(kTransactionMethod, request, kTransactionPatience);
   Outcome outcome{number_in(answer, field::kSucceeded) != 0,
                   number_in(part_in(answer, field::kHeader), field::kRevision)};
   for (const std::string_view response : parts_in(answer, field::kResponses)) {
@@ -111,6 +116,23 @@ Etcd::Outcome Etcd::transact(const Transaction& transaction) {
 
 void Etcd::compact(std::int64_t revision) {
   call("etcdserverpb.KV/Compact", request_for(revision), kTransactionPatience);
+}
+
+std::optional<std::string> Etcd::status_of(std::size_t member) {
+  auto status = attempt([&] { return call_at(member, kStatusMethod, {}, kLeasePatience); });
+  if (!status.ok() && status.error().code() == Code::authz_denied) return std::nullopt;
+  return std::move(status.value());
+}
+
+std::optional<std::int64_t> Etcd::log_index(const std::string& readable_key) {
+  const std::size_t member = member_;
+  // A member answers a read only once it has caught up.
+  std::string request;
+  protozero::pbf_writer writer(request);
+  add_operations(writer, field::kSuccess, {{Operation::Kind::find, readable_key}});
+  call_at(member, kTransactionMethod, request, kTransactionPatience);
+  const auto status = status_of(member);
+  return status ? std::optional(number_in(*status, field::kRaftIndex)) : std::nullopt;
 }
 
 std::int64_t Etcd::grant_lease(std::chrono::seconds life) {
@@ -131,7 +153,8 @@ std::map<std::string, std::string> Etcd::probe() {
   std::map<std::string, std::string> problems;
   for (GrpcChannel& member : members_) {
     const auto status = attempt([&] { member.call(kStatusMethod, {}, kTransactionPatience); });
-    problems[member.url()] = status.ok() ? "" : status.error().what();
+    const bool answers = status.ok() || status.error().code() == Code::authz_denied;
+    problems[member.url()] = answers ? "" : status.error().what();
   }
   return problems;
 }
@@ -141,8 +164,9 @@ void Etcd::seek_leader() {
     members_to_try_ = members_.size();
   if (members_to_try_ == 0) return;
   --members_to_try_;
-  const std::string status = call(kStatusMethod, {}, kLeasePatience);
-  if (number_in(status, field::kLeader) == number_in(part_in(status, field::kHeader), field::kMember)) {
+  const auto status = status_of(member_);
+  if (!status ||
+      number_in(*status, field::kLeader) == number_in(part_in(*status, field::kHeader), field::kMember)) {
     members_to_try_ = 0;
   } else {
     member_ = (member_ + 1) % members_.size();

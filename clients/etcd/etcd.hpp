@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "clients/etcd/grpc.hpp"
 
@@ -10,7 +11,7 @@ namespace helix::clients {
 
 /// etcd, through its gRPC interface. Any thread may call it, and each call blocks. A call is made to one
 /// member. If that fails it throws, a write may still take effect, and the next call goes
-/// to the next member.
+/// to the next member. What the user may not do is `authz_denied`, and a compacted revision `not_found`.
 class Etcd {
  public:
   struct Row {
@@ -20,12 +21,13 @@ class Etcd {
   };
 
   struct Operation {
-    enum class Kind { get, put, remove };
+    enum class Kind { get, find, put, remove };  ///< `find` is `get` without the values
     Kind kind = Kind::get;
     std::string key;
     std::string end;  ///< of a range, which is without it; empty for the one key
     std::string value;
     std::int64_t lease = 0;
+    std::int64_t revision = 0;  ///< to read at; 0 for the latest
   };
 
   struct Transaction {
@@ -47,6 +49,10 @@ class Etcd {
   /// Frees the history before a revision.
   void compact(std::int64_t revision);
 
+  /// How many writes etcd's own log has had, including all that were answered before the call. A restore from
+  /// a snapshot starts it anew. None if the user may not ask.
+  std::optional<std::int64_t> log_index(const std::string& readable_key);
+
   std::int64_t grant_lease(std::chrono::seconds life);
   /// How long the lease now lasts; 0 if it has ended.
   std::chrono::seconds renew_lease(std::int64_t lease);
@@ -60,7 +66,13 @@ class Etcd {
   std::map<std::string, std::string> probe();
 
  private:
-  std::string call(std::string_view method, const std::string& request, Millis patience);
+  std::string call(std::string_view method, const std::string& request, Millis patience) {
+    return call_at(member_, method, request, patience);
+  }
+  std::string call_at(std::size_t member, std::string_view method, const std::string& request,
+                      Millis patience);
+  /// None if the user may not ask, as is so for all but root in some versions.
+  std::optional<std::string> status_of(std::size_t member);
 
   std::deque<GrpcChannel> members_;
   std::atomic<std::size_t> member_ = 0;

@@ -16,6 +16,14 @@ std::string_view text_of(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }
 
+Code code_of_status(std::string_view status) {
+  constexpr std::string_view kPermissionDenied = "7";
+  constexpr std::string_view kOutOfRange = "11";
+  return status == kPermissionDenied ? Code::authz_denied
+         : status == kOutOfRange     ? Code::not_found
+                                     : Code::internal;
+}
+
 nghttp2_nv header_of(std::string_view name, std::string_view value) {
   const auto bytes = [](std::string_view text) {
     return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
@@ -68,7 +76,7 @@ class GrpcChannel::Connection {
                                        bytes.size()) >= 0);
     }
     require(!call_.status.empty());
-    if (call_.status != "0") return Error(Code::internal, one_line(call_.message));
+    if (call_.status != "0") return Error(code_of_status(call_.status), one_line(call_.message));
     return std::move(call_.answer.erase(0, kGrpcPrefixBytes));
   }
 

@@ -1,9 +1,11 @@
 #pragma once
 
-/// The typed interface of the one actor that a node publishes to the others.
+/// The typed interface of the actor that keeps a node's connections. Other nodes reach no actor: they only
+/// send this one bytes, so it knows from the connection itself whose they are.
 
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/atom.hpp>
+#include <caf/io/system_messages.hpp>
 #include <caf/typed_actor.hpp>
 #include <functional>
 
@@ -14,18 +16,11 @@ struct MeshStep {
   std::function<void()> work;
 };
 
-using hello_atom = caf::atom_constant<caf::atom("hello")>;
-using call_atom = caf::atom_constant<caf::atom("call")>;
-using answer_atom = caf::atom_constant<caf::atom("answer")>;
-
 using MeshActor = caf::typed_actor<
-    // From another node, again and again: this JSON says who I am. Every version must understand it.
-    caf::reacts_to<hello_atom, std::string>,
-    // From a linked node: my call with this number is for this topic, with these bytes.
-    caf::reacts_to<call_atom, std::uint64_t, std::string, std::string>,
-    // From a linked node: your call with this number gave these bytes, or this error code and message.
-    caf::reacts_to<answer_atom, std::uint64_t, std::int32_t, std::string>,
-    // From yourself: greet the linked nodes.
+    // From the network: somebody has connected, sent bytes, or hung up; the port is gone.
+    caf::reacts_to<caf::io::new_connection_msg>, caf::reacts_to<caf::io::new_data_msg>,
+    caf::reacts_to<caf::io::connection_closed_msg>, caf::reacts_to<caf::io::acceptor_closed_msg>,
+    // From yourself: greet the other nodes, drop the silent ones, and dial the missing.
     caf::reacts_to<caf::tick_atom>,
     // From a thread of this node.
     caf::reacts_to<MeshStep>>;

@@ -1,5 +1,6 @@
 """Real etcd members and Helix nodes, on loopback unless they are given other hosts."""
 
+import base64
 import contextlib
 import json
 import os
@@ -7,6 +8,7 @@ import random
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 from pathlib import Path
 
@@ -49,10 +51,15 @@ def probe(method, url, **options):
     return {}
 
 
+def certify(folder, name, role):
+    command = [BINARY, "cluster", "certs", folder, name, *["--executor"] * (role == "executor")]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
 class Faulty:
     """What can be done to a `process`."""
 
-    process, frozen = None, False
+    process, frozen, tracer = None, False, None
 
     @property
     def running(self):
@@ -61,6 +68,7 @@ class Faulty:
     def _end(self, how):
         self.process.send_signal(how)
         self.thaw()
+        self.release_disk()
         code, self.process = self.process.wait(60), None
         return code
 
@@ -80,6 +88,29 @@ class Faulty:
         self.process.send_signal(signal.SIGCONT)
         self.frozen = False
 
+    def delay(self, calls, seconds):
+        """Holds up each of these system calls, until `release_disk`."""
+        command = [
+            "strace",
+            "-fo",
+            os.devnull,
+            f"-etrace={calls}",
+            f"-einject={calls}:delay_enter={seconds}s",
+        ]
+        self.tracer = subprocess.Popen(
+            [*command, "-p", str(self.process.pid)], stderr=subprocess.PIPE, text=True
+        )
+        assert "attached" in (said := self.tracer.stderr.readline()), said
+
+    def stall_disk(self):
+        self.delay("fdatasync,fsync", 600)
+
+    def release_disk(self):
+        if tracer := self.tracer:
+            self.tracer = None
+            tracer.kill()
+            tracer.communicate()
+
     def _spawn(self, command, env):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
@@ -93,20 +124,37 @@ class EtcdMember(Faulty):
         self.data, self.log = cluster.folder / name, cluster.folder / f"{name}.log"
         self.url, self.peer_url = (f"http://{self.host.address}:{cluster.ports.take()}" for _ in range(2))
 
-    def launch(self, more_flags=()):
-        flags = dict(more_flags) | {
+    def place(self):
+        return {
             "name": self.name,
             "data-dir": self.data,
-            "listen-client-urls": self.url,
-            "advertise-client-urls": self.url,
-            "listen-peer-urls": self.peer_url,
             "initial-advertise-peer-urls": self.peer_url,
             "initial-cluster": ",".join(f"{each.name}={each.peer_url}" for each in self.cluster.etcd),
-            "logger": "zap",
-            "log-level": "warn",
-            # A member that returns from a partition then forces no election.
-            "pre-vote": "true",
         }
+
+    def control(self, *words):
+        command = ["etcdctl", f"--endpoints={self.url}", *words]
+        subprocess.run(command, env={"PATH": os.environ["PATH"]}, check=True, capture_output=True)
+
+    def rows(self, prefix):
+        key, end = (base64.b64encode(text.encode()).decode() for text in (prefix, prefix + "~"))
+        found = httpx.post(f"{self.url}/v3/kv/range", json={"key": key, "range_end": end}, trust_env=False)
+        return [base64.b64decode(row.get("value", "")) for row in found.json().get("kvs", [])]
+
+    def launch(self, more_flags=()):
+        flags = (
+            dict(more_flags)
+            | self.place()
+            | {
+                "listen-client-urls": self.url,
+                "advertise-client-urls": self.url,
+                "listen-peer-urls": self.peer_url,
+                "logger": "zap",
+                "log-level": "warn",
+                # A member that returns from a partition then forces no election.
+                "pre-vote": "true",
+            }
+        )
         self._spawn(
             [ETCD, *(f"--{name}={value}" for name, value in flags.items())], {"PATH": os.environ["PATH"]}
         )
@@ -157,6 +205,24 @@ class Node(Faulty, Helix):
         self.write_config()
         self._spawn(self.command("serve", "--listen", self.listen), self.env)
 
+    def step_clock(self, seconds):
+        """Sets its time of day that far from the machine's. The first call must come before it starts."""
+        library, file = self.cluster.folder / "stepped_clock.so", self.folder / "clock"
+        if not library.exists():
+            source = Path(__file__).parent / "mocks" / "stepped_clock.c"
+            subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
+        file.touch()
+        with file.open("r+b") as offset:
+            offset.write(struct.pack("q", seconds))
+        self.env |= {"LD_PRELOAD": str(library), "CLOCK_OFFSET_FILE": str(file)}
+        self.env["ASAN_OPTIONS"] = self.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+
+    def owner_token(self):
+        """An executor does not have it."""
+        if self.table["role"] == "replica":
+            return self.server_file()["token"]
+        return next(node.server_file()["token"] for node in self.cluster.replicas if node.leads())
+
     def wait(self):
         """Until it has a leader. Gives the owner's view through it, which is also `api`."""
 
@@ -165,8 +231,8 @@ class Node(Faulty, Helix):
             file = self.server_file()
             if file and file["pid"] == self.process.pid and self.health().get("ok"):
                 # Just after a fault, the leader that it knows may be lost, or it may start again.
-                with contextlib.suppress(RpcError, httpx.TransportError):
-                    return Api(self.url, file["token"]).initialize()
+                with contextlib.suppress(RpcError, httpx.TransportError, StopIteration, TypeError):
+                    return Api(self.url, self.owner_token()).initialize()
 
         self.api = eventually(ready)
         return self.api
@@ -197,7 +263,7 @@ class Cluster:
 
     def add(self, name, role="replica", **table):
         """A new node with its certificate and an empty configuration, not started."""
-        subprocess.run([BINARY, "cluster", "certs", self.certs, name], check=True, stdout=subprocess.DEVNULL)
+        certify(self.certs, name, role)
         self.nodes.append(Node(self, name, role, table))
         return self.nodes[-1]
 
@@ -247,6 +313,35 @@ class Cluster:
     def followers(self):
         leader = self.leader()
         return [node for node in self.replicas if node.running and node is not leader]
+
+    def save_etcd(self):
+        self.etcd_leader().control("snapshot", "save", self.folder / "snapshot")
+
+    def restore_etcd(self):
+        """Winds etcd back to `save_etcd`, as its manual has it, and starts it."""
+        for member in self.etcd:
+            member.kill()
+            shutil.rmtree(member.data)
+            flags = (f"--{name}={value}" for name, value in member.place().items())
+            member.control("snapshot", "restore", self.folder / "snapshot", *flags)
+        for member in self.etcd:
+            member.launch()
+        for member in self.etcd:
+            member.wait()
+
+    def found_anew(self, source, prefix):
+        """Does what a cluster that has lost entries of its log asks for."""
+        for node in self.replicas:
+            if node.process:
+                node.stop()
+            node.table["etcd_prefix"] = prefix
+        source.json("cluster", "detach")
+        for node in self.replicas:
+            if node is not source:
+                shutil.rmtree(node.data / "journal")
+                (node.data / "node.key").unlink()
+        source.start()
+        self.start()
 
     def etcd_leader(self):
         return self._leading(self.etcd)

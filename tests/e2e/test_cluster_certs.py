@@ -33,7 +33,7 @@ def test_nodes_made_now_and_later_share_an_authority_whose_key_none_of_them_gets
         subject = subprocess.check_output(
             ["openssl", "x509", "-noout", "-subject", "-in", pair[1]], text=True
         )
-        assert subject.replace(" ", "") == f"subject=CN={name}\n"
+        assert subject.replace(" ", "") == f"subject=OU=replica,CN={name}\n"
     assert not verifies(certs / "a/ca.pem", other / "a/node.pem")
     assert len({path.read_bytes() for path in certs.rglob("*.key")}) == 4
     assert {stat.S_IMODE(path.stat().st_mode) for path in (certs, *certs.rglob("*"))} == {0o600, 0o700}

@@ -4,11 +4,10 @@ import json
 import shutil
 import socket
 import ssl
-import subprocess
 
 import pytest
-from cluster import Cluster
-from harness import BINARY, Api, eventually, payloads, tool
+from cluster import Cluster, certify
+from harness import Api, eventually, payloads, tool
 
 
 @pytest.fixture
@@ -32,8 +31,8 @@ def test_an_executor_takes_calls_streams_and_keys_for_the_leader(pair):
     pair.start()
     leader, executor = pair["a"], pair["x1"]
     assert executor.health() == {"ok": True, "role": "executor"}
-    for field in ("token", "public_key"):
-        assert executor.server_file()[field] == leader.server_file()[field]
+    assert executor.server_file()["public_key"] == leader.server_file()["public_key"]
+    executor.env["HELIX_TOKEN"] = leader.api.token
 
     api = executor.api
     run = api.run(api.agent(provider, tools=["save_artifact"]))
@@ -99,7 +98,7 @@ def test_without_its_leader_a_node_says_so_and_then_goes_on(pair):
 
 
 def test_strangers_are_refused(pair, tmp_path):
-    subprocess.run([BINARY, "cluster", "certs", tmp_path / "foreign", "x2"], check=True, capture_output=True)
+    certify(tmp_path / "foreign", "x2", "executor")
     pair.start()
     leader = pair["a"]
     unlinked = leader.log.read_text().count("cluster.unlinked")
@@ -164,14 +163,13 @@ def test_an_executor_keeps_to_its_own_cluster(pair):
     assert executor.health() == {"ok": False, "role": "executor"}
     assert rival.api.token.encode() not in executor.stored_bytes()
 
-    # Alone, it would pass for the cluster, whose owner token it has.
+    # Alone, it would pass for the cluster.
     executor.kill()
     executor.config.write_text("")
     refused = executor.cli("serve", "--listen", executor.listen, timeout=60)
     assert (refused.returncode, "is an executor's data folder" in refused.stderr) == (2, True)
     executor.json("cluster", "detach")
-    assert leader.api.token.encode() not in executor.stored_bytes()
-    assert executor.start().token == rival.api.token
+    assert executor.start().rpc("cluster.status")["leader"] == "b"
 
 
 def test_any_node_names_an_etcd_member_that_is_down(tmp_path):
@@ -203,6 +201,8 @@ def test_a_changed_table_asks_for_a_restart(pair):
     [
         ({"certs": "nowhere"}, "nowhere/node.pem is missing"),
         ({"certs": "mixed"}, "mixed/node.key cannot be read as the key"),
+        ({"certs": "../certs/x1"}, "has the role executor, and this node's role is replica"),
+        ({"role": "executor", "peers": ["127.0.0.1:1"]}, "`helix cluster certs DIR a --executor`"),
         ({"listen": "127.0.0.1"}, "is not HOST:PORT"),
         ({"listen": "127.0.0.1:0"}, "listen needs a port"),
         ({"peers": ["http://127.0.0.1:7431"]}, "is not HOST:PORT"),

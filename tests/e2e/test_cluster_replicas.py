@@ -1,6 +1,5 @@
 """Replicas over real etcd: failover, catching up, erasure, and what is refused."""
 
-import base64
 import secrets
 import shutil
 import subprocess
@@ -21,10 +20,7 @@ def cluster(tmp_path):
 
 
 def etcd_range(cluster, prefix):
-    key, end = (base64.b64encode(text.encode()).decode() for text in (prefix, prefix + "~"))
-    url = f"{cluster.etcd[0].url}/v3/kv/range"
-    rows = httpx.post(url, json={"key": key, "range_end": end}, trust_env=False).json().get("kvs", [])
-    return [base64.b64decode(row["value"]) for row in rows]
+    return cluster.etcd[0].rows(prefix)
 
 
 def states(node):

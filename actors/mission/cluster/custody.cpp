@@ -102,7 +102,9 @@ void Custody::obtain(const std::string& mirror, const ObjectIds& commits, const 
       bool found = false;
       std::vector<std::string> unheard = services_.cluster->replicas();
       std::erase(unheard, self_);
-      for (const Peer& peer : mesh_.peers()) {
+      std::vector<Peer> sources = mesh_.peers();
+      std::ranges::stable_sort(sources, {}, &Peer::role);  // replicas first
+      for (const Peer& peer : sources) {
         const auto taken = attempt([&] { depot_.take(peer.name, {mirror, {commit}, commits}); });
         found = taken.ok();
         if (found) break;
@@ -167,7 +169,7 @@ bool Custody::copy_refs(const std::string& from, const std::string& to) {
       left = left.subspan(some.size());
       Shipment shipment{.mirror = mirror, .in_full = true, .refs = {some.begin(), some.end()}};
       std::ranges::transform(some, std::back_inserter(shipment.commits), &StampedRef::commit);
-      to == self_ ? depot_.take(from, shipment) : void(ask_node(mesh_, to, shipment));
+      to == self_ ? depot_.take(from, shipment) : depot_.send(to, shipment);
       any = true;
     }
   }

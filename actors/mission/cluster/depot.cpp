@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "actors/cluster/trust.hpp"
 #include "workspace/git/gc.hpp"
 
 namespace helix::actors {
@@ -45,17 +46,23 @@ Inventory inventory_in(const fs::path& data_dir) {
 }  // namespace
 
 Depot::Depot(Mesh& mesh, fs::path data_dir)
-    : data_dir_(std::move(data_dir)), parcels_(mesh, data_dir_, "mission"), takers_(kTakerThreads) {
-  parcels_.serve(kPackTopic, [this](const std::string& request, const fs::path& file) {
-    const auto asked = from_json<PackRequest>(JsonDoc::parse(request));
-    write_pack(mirror(asked.mirror), asked.wants, asked.haves, file);
-  });
-  parcels_.serve(kMirrorSettingsTopic, [this](const std::string& name, const fs::path& file) {
-    write_file(file, to_json(settings_of(mirror(name))).text());
-  });
-  parcels_.serve(kInventoryTopic, [this](const std::string& /*request*/, const fs::path& file) {
-    write_file(file, to_json(inventory_in(data_dir_)).text());
-  });
+    : mesh_(mesh),
+      data_dir_(std::move(data_dir)),
+      parcels_(mesh, data_dir_, "mission"),
+      takers_(kTakerThreads) {
+  parcels_.serve(kPackTopic,
+                 [this](const std::string& from, const std::string& request, const fs::path& file) {
+                   const auto asked = from_json<PackRequest>(JsonDoc::parse(request));
+                   write_pack(mirror_for(from, asked.mirror), asked.wants, asked.haves, file);
+                 });
+  parcels_.serve(kMirrorSettingsTopic,
+                 [this](const std::string& from, const std::string& name, const fs::path& file) {
+                   write_file(file, to_json(settings_of(mirror_for(from, name))).text());
+                 });
+  parcels_.serve(kInventoryTopic,
+                 [this](const std::string& /*from*/, const std::string& /*request*/, const fs::path& file) {
+                   write_file(file, to_json(inventory_in(data_dir_)).text());
+                 });
   serve_in<Shipment>(takers_, mesh, [this](const std::string& from, const Shipment& shipment) {
     take(from, shipment);
     return true;
@@ -125,6 +132,24 @@ void Depot::take(const std::string& node, const Shipment& shipment) {
   for (const workspace::StampedRef& ref : shipment.refs) keep_if_later(to, ref);
   // Last, since it marks the mirror as one that goes once it keeps nothing.
   if (settings) adopt_settings(to, *settings);
+}
+
+void Depot::send(const std::string& node, const Shipment& shipment) {
+  std::unique_lock lock(mutex_);
+  const auto entry = sending_.emplace(node, shipment.mirror);
+  lock.unlock();
+  const auto taken = attempt([&] { ask_node(mesh_, node, shipment); });
+  lock.lock();
+  sending_.erase(entry);
+  taken.value();
+}
+
+Mirror Depot::mirror_for(const std::string& node, const std::string& name) {
+  if (!is_trusted(mesh_, node)) {
+    const std::scoped_lock lock(mutex_);
+    if (!sending_.contains({node, name})) fail(Code::authz_denied, "{} has no job in that mirror", node);
+  }
+  return mirror(name);
 }
 
 void Depot::forget_lent(const std::string& visit) const {

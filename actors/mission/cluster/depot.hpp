@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "actors/cluster/parcels.hpp"
 #include "workspace/git/packs.hpp"
 
@@ -65,6 +67,9 @@ class Depot {
   }
   /// Throws `not_found` if `node` does not have the commits either.
   void take(const std::string& node, const Shipment& shipment);
+  /// Has `node` take a shipment from this one. An executor can read that mirror meanwhile, and at no other
+  /// time.
+  void send(const std::string& node, const Shipment& shipment);
   Inventory inventory_of(const std::string& node) const;
   /// Drops `kLentRefs/visit` from every mirror; all such refs if `visit` is empty.
   void forget_lent(const std::string& visit) const;
@@ -76,12 +81,16 @@ class Depot {
                      const workspace::ObjectIds& wants, const workspace::ObjectIds& haves) const;
   void fill_gaps(const std::string& node, const workspace::Mirror& mirror,
                  const workspace::ObjectIds& commits) const;
+  /// The mirror, if `node` may read it.
+  workspace::Mirror mirror_for(const std::string& node, const std::string& name);
   std::mutex& turn_at(const std::string& mirror);
 
+  Mesh& mesh_;
   const fs::path data_dir_;
   Parcels parcels_;
   std::mutex mutex_;
   std::map<std::string, std::mutex> turns_;  ///< so that two missions do not both fetch one repository
+  std::multiset<std::pair<std::string, std::string>> sending_;  ///< node and mirror
   WorkerPool takers_;
 };
 

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "actors/api/call.hpp"
+#include "actors/cluster/trust.hpp"
 #include "actors/journal/commits.hpp"
 #include "actors/mission/cluster/homes.hpp"
 #include "actors/run/run_core.hpp"
@@ -195,7 +196,7 @@ class Errand : Agency {
         shipment.in_full = seat.node != site().inputs.node;
         shipment.refs = {base_ref(site().base), {fmt::format("{}/{}", kLentRefs, seat.visit), site().origin}};
       }
-      ask_node(mesh, seat.node, shipment);
+      depot.send(seat.node, shipment);
       if (!shipment.refs.empty()) seating.advance(lane_.first, seat, Seating::Progress::supplied);
     }
     if (!is_on_trial) return;
@@ -254,8 +255,23 @@ class Errand : Agency {
     return again.value();
   }
 
+  /// An executor's reply must not lead to another mission's refs, or to the mirror of another home.
+  void require_own_work(const Seat& seat, const Performed& done) {
+    for (const auto& [name, commit] : done.to_keep) {
+      if (!name.starts_with(site().run_id + '/') || name.find("..") != std::string::npos)
+        fail(Code::authz_denied, "{} tried to move {}, which is not this mission's", seat.node,
+             one_line(name));
+    }
+    if (order_.name != SurveyJob::kName) return;
+    const auto survey = from_json<MissionSurveyed>(done.reply);
+    const std::string own = workspace::Mirror::name_for(site().inputs.node.value() + ':' + survey.root);
+    if (mirror_of(survey) != (mirror().empty() ? own : mirror()))
+      fail(Code::authz_denied, "{} named a mirror that is not this checkout's", seat.node);
+  }
+
   /// Only here does a ref move: on the leader, for a reply that came over the link that its job went by.
   void keep_work(const Seat& seat, const Performed& done) {
+    if (!is_trusted(mesh, seat.node)) require_own_work(seat, done);
     Shipment shipment{.earlier = needs_.commits};
     for (const auto& [name, commit] : done.to_keep) {
       shipment.commits.push_back(commit);

@@ -23,6 +23,13 @@ struct FindCheckout {
   }
 };
 
+/// A node answers for itself alone.
+FindCheckout::Reply checkout_on(Mesh& mesh, const std::string& node, const FindCheckout& request) {
+  auto home = ask_node(mesh, node, request);
+  if (home) home->node = node;
+  return home;
+}
+
 std::vector<std::string> linked_nodes(const Mesh& mesh) {
   std::vector<std::string> names{mesh.self().name};
   for (const Peer& peer : mesh.peers()) names.push_back(peer.name);
@@ -60,7 +67,7 @@ Home find_home(Mesh& mesh, const MissionInputs& inputs, bool is_owner, const std
     fail(Code::invalid_params, "no node named '{}' can be reached; there are {}", one_line(first),
          fmt::join(others, ", "));
   }
-  if (const auto home = ask_node(mesh, first, FindCheckout{inputs, is_owner})) return *home;
+  if (const auto home = checkout_on(mesh, first, FindCheckout{inputs, is_owner})) return *home;
 
   // Whether a node has the checkout must not depend on whether it has the base.
   FindCheckout any{{.repo = inputs.repo}, is_owner};
@@ -71,7 +78,7 @@ Home find_home(Mesh& mesh, const MissionInputs& inputs, bool is_owner, const std
     fail(Code::invalid_params, "{} is not on {}, but on {}; choose one with --node", one_line(inputs.repo),
          first, fmt::join(others, " and "));
   }
-  if (others.size() == 1) return ask_node(mesh, others.front(), FindCheckout{inputs, is_owner}).value();
+  if (others.size() == 1) return checkout_on(mesh, others.front(), FindCheckout{inputs, is_owner}).value();
   // A guest does not learn which folders exist.
   if (!is_owner) fail(Code::authz_denied, "{}", kUnlistedRepository);
   fail(Code::invalid_params, "{} is not a folder on {}{}", one_line(inputs.repo), first,

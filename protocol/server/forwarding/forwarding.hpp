@@ -15,6 +15,7 @@ struct Forwarding {
   std::function<std::optional<std::string>()> leader;
   std::function<bool()> is_stopping;  ///< a call that waits for a leader is then answered at once
   Listener::Handler router;
+  std::string own_token;  ///< the one in this node's data folder. An executor's counts nowhere else
 };
 
 /// The handler for this node's own port.

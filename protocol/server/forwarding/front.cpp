@@ -1,12 +1,16 @@
 /// The side of the node that took the request.
 
+#include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
+#include "protocol/server/door.hpp"
 #include "protocol/server/forwarding/forwarding.hpp"
 #include "protocol/server/forwarding/wire.hpp"
 #include "protocol/server/routes.hpp"
 
 namespace helix::server {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 /// Long enough for an election.
 constexpr Millis kLongestWaitForLeader{4000};
@@ -35,14 +39,27 @@ class Passage : public std::enable_shared_from_this<Passage> {
 
   void go() {
     const auto leader = forwarding_.leader();
-    if (!body_ && (leader == forwarding_.name || stays_here(leader.has_value())))
+    const bool is_local = has_executors_token();
+    if (!body_ && (leader == forwarding_.name || stays_here(leader.has_value() && !is_local)))
       return forwarding_.router(exchange_);
+    if (is_local) {
+      return refuse_unserved(
+          exchange_, make_error(Code::authz_denied,
+                                "{} is an executor, whose own token serves only to look at it and stop it. "
+                                "Put a key in HELIX_TOKEN; `helix keys create` on a replica makes one",
+                                forwarding_.name));
+    }
     leader ? forward(*leader) : wait();
   }
 
  private:
-  bool stays_here(bool has_leader) const {
-    if (method_ != nullptr) return method_->of_node || (!has_leader && method_->name == "cluster.status");
+  bool has_executors_token() const {
+    return forwarding_.backend.role() == name_of(NodeState::executor) &&
+           sha256(token_of(*exchange_)) == sha256(forwarding_.own_token);
+  }
+
+  bool stays_here(bool can_forward) const {
+    if (method_ != nullptr) return method_->of_node || (!can_forward && method_->name == "cluster.status");
     return is_node_path(exchange_->path()) || exchange_->body_size() > kMaxBodyBytes;
   }
 
@@ -51,7 +68,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
   }
 
   void wait() {
-    if (now() < deadline_ && !forwarding_.is_stopping()) {
+    if (Clock::now() < deadline_ && !forwarding_.is_stopping()) {
       exchange_->after(kLeaderPollPause, [self = shared_from_this()] { self->go(); });
       return;
     }
@@ -124,7 +141,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
   void lose(const std::string& leader) {
     if (body_ && !is_events_) return body_->abort();
     unfinished_event_.clear();
-    if (body_) deadline_ = now() + kLongestWaitForLeader;
+    if (body_) deadline_ = Clock::now() + kLongestWaitForLeader;
     if (is_repeatable()) return wait();
     refuse_unserved(exchange_,
                     make_error(Code::internal,
@@ -136,7 +153,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
   const Forwarding& forwarding_;
   const ExchangePtr exchange_;
   const Method* method_ = nullptr;  ///< of a single short call
-  Time deadline_ = now() + kLongestWaitForLeader;
+  Clock::time_point deadline_ = Clock::now() + kLongestWaitForLeader;
   std::shared_ptr<BodyStream> body_;  ///< once a long answer has begun
   bool is_events_ = false;
   std::string unfinished_event_;

@@ -4,6 +4,7 @@
 #include "actors/cluster/entries.hpp"
 #include "actors/cluster/links.hpp"
 #include "actors/cluster/progress.hpp"
+#include "actors/cluster/restore.hpp"
 #include "protocol/base/crypto.hpp"
 
 using namespace helix;
@@ -133,6 +134,20 @@ BOOST_AUTO_TEST_CASE(a_quorum_is_more_than_half_of_those_that_have_joined) {
   BOOST_TEST(has_quorum(roster, {"a", "b"}));
   BOOST_TEST(!has_quorum(roster, {"a", "new", "stranger"}));
   BOOST_TEST(!has_quorum({{"a", {}}, {"b", {.copying = true}}, {"c", {}}}, {"a", "b"}));
+}
+
+BOOST_AUTO_TEST_CASE(after_a_restore_every_replica_that_has_joined_must_be_there_and_none_ahead) {
+  const Roster roster{{"a", {}}, {"b", {}}, {"c", {}}, {"new", {.joined = false, .copying = true}}};
+  const auto says = [&](const Positions& positions, bool has_lost_entries, std::string_view words) {
+    return restore_obstacle(roster, positions, has_lost_entries).value_or("").find(words) !=
+           std::string::npos;
+  };
+  BOOST_TEST(!restore_obstacle(roster, {{"a", 5}, {"b", 5}, {"c", 0}}, false));
+  BOOST_TEST(says({{"a", 5}, {"b", 5}}, false, "start c."));
+  BOOST_TEST(says({{"a", 5}, {"b", 9}}, true, "start c."));
+  BOOST_TEST(says({{"a", 5}, {"b", 9}, {"c", 7}}, true, "b is at entry 9"));
+  // One that joined after the snapshot is in no roster.
+  BOOST_TEST(says({{"a", 5}, {"b", 5}, {"c", 5}, {"later", 9}}, true, "detach` on later"));
 }
 
 BOOST_AUTO_TEST_CASE(nodes_of_different_versions_are_not_linked) {
