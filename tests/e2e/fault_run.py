@@ -5,21 +5,28 @@ Usage: fault_run.py FOLDER SEED FAULTS. It prints what it does, and exits with 1
 
 import contextlib
 import random
+import re
 import shutil
+import subprocess
 import sys
 import time
 from collections import Counter
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import httpx
 from cluster import Cluster
-from harness import Helix, eventually, payloads
+from harness import Api, Helix, RpcError, eventually, payloads
 from network import Network
 from witness import Client, Load, SlowSink, violations
 
 LEASE_SECONDS = 2
 LINK_SECONDS = 3  # of silence, after which a node drops a link
 LONGEST_OUTAGE_SECONDS = 40
+STALL_SECONDS = 10  # after which a node gives up on its disk
+CLOCK_STEP_SECONDS = 20  # longer than any timer of a replica's
+DISK_SIZE = "4g"
+NO_ROOM = "No space left on device"
 
 
 class Fault(NamedTuple):
@@ -45,7 +52,13 @@ FAULTS = [
     Fault("deafen", "leader"),
     Fault("cut from etcd", "follower"),
     Fault("flicker", "follower"),
+    Fault("stall disk", "leader"),
+    Fault("fill disk", "leader"),
+    Fault("clock back", "leader"),
+    Fault("clock forward", "follower"),
 ]
+#: It stops the whole cluster, so it comes alone.
+RESTORE = Fault("restore", "etcd leader")
 #: A long run has these too.
 MORE_FAULTS = [
     *(Fault(how, "etcd follower") for how in ("kill", "freeze", "isolate")),
@@ -53,6 +66,9 @@ MORE_FAULTS = [
     Fault("cut from nodes", "follower"),
     Fault("wipe", "leader"),
     Fault("wipe", "follower"),
+    *(Fault(how, "follower") for how in ("stall disk", "fill disk", "clock back")),
+    Fault("clock forward", "leader"),
+    RESTORE,
 ]
 
 
@@ -69,9 +85,11 @@ def short_plan(chance):
     rounds = [[fault] for fault in leaders + followers]
     for faults, other in zip(chance.sample(rounds, len(others)), others, strict=True):
         faults.append(other)
+    rounds.append([RESTORE])
     chance.shuffle(rounds)
-    # A leader that has lost only its peers works on, until its links have timed out.
-    return [Round(each, (2 if each[0].how == "cut from nodes" else 0.5) * LEASE_SECONDS) for each in rounds]
+    # A leader that has lost only its peers, or its disk, works on until it has noticed.
+    lasts = {"cut from nodes": 2 * LEASE_SECONDS, "stall disk": STALL_SECONDS + 1}
+    return [Round(each, lasts.get(each[0].how, LEASE_SECONDS / 2)) for each in rounds]
 
 
 def long_plan(chance, count):
@@ -81,17 +99,47 @@ def long_plan(chance, count):
         faults = []
         for _ in range(chance.choice([1, 2])):
             deck = deck or chance.sample(FAULTS + MORE_FAULTS, len(FAULTS + MORE_FAULTS))
+            if faults and deck[-1] == RESTORE:
+                break
             faults.append(deck.pop())
-            if faults[-1].how == "wipe":
+            if faults[-1].how in ("wipe", "restore"):
                 break  # Two disks of three may take acknowledged work with them.
         count -= len(faults)
-        yield Round(faults, chance.uniform(0, 2.5 * LEASE_SECONDS), until_progress=chance.random() < 0.7)
+        seconds = chance.uniform(0, 2.5 * LEASE_SECONDS)
+        if any(fault.how == "stall disk" for fault in faults):
+            seconds += STALL_SECONDS - LEASE_SECONDS
+        yield Round(faults, seconds, until_progress=chance.random() < 0.7)
+
+
+def mount_disk(node, options):
+    """Each replica's data folder is a file system of its own, in memory."""
+    subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", options, "tmpfs", node.data], check=True, capture_output=True
+    )
+
+
+def fill_disk(node):
+    """Takes away whatever room it frees, until it has noticed. One that has nothing to write never does."""
+    complaints, deadline = node.log.read_text().count(NO_ROOM), time.monotonic() + 2 * STALL_SECONDS
+    while node.log.read_text().count(NO_ROOM) == complaints:
+        if time.monotonic() > deadline or not node.running:
+            return say("  it did not notice")
+        # A disk may not be made smaller than what it holds, which keeps growing.
+        with contextlib.suppress(subprocess.CalledProcessError):
+            mount_disk(node, f"remount,size={shutil.disk_usage(node.data).used + 4096}")
+        time.sleep(0.3)
+
+
+def wipe(folder):
+    for path in folder.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 class FaultRun:
     def __init__(self, cluster, network, load, chance):
         self.cluster, self.network, self.load, self.chance = cluster, network, load, chance
         self.done, self.onlooker = Counter(), Client(load, "onlooker")
+        self.full, self.foundings = set(), 1
 
     def candidates(self, whom):
         cluster = self.cluster
@@ -111,8 +159,15 @@ class FaultRun:
             if victim.process:
                 victim.freeze() if how == "freeze" else victim.kill()
             if how == "wipe":
-                shutil.rmtree(victim.data)
+                wipe(victim.data)
             return
+        if how == "stall disk":
+            return victim.process and victim.stall_disk()
+        if how == "fill disk":
+            self.full.add(victim)
+            return fill_disk(victim)
+        if how.startswith("clock"):
+            return victim.step_clock(CLOCK_STEP_SECONDS * (1 if how == "clock forward" else -1))
         if how == "flicker":
             return self.flicker(victim)
         nodes, members = (
@@ -144,6 +199,24 @@ class FaultRun:
                 change(*((other, victim.host) if inward else (victim.host, other)))
             time.sleep(share * LINK_SECONDS)
 
+    def restore_etcd(self):
+        """Under running replicas, which have written on since the snapshot. Then it does as they say."""
+        cluster = self.cluster
+        cluster.save_etcd()
+        self.onlooker.write()
+        cluster.restore_etcd()
+
+        def advice(node):
+            with contextlib.suppress(httpx.TransportError, RpcError):
+                status = Api(node.url, self.load.owner.token).rpc("cluster.status")
+                return not status["leader"] and re.search(r"To go on, .* detach` on (\w+)", str(status))
+
+        source = cluster[eventually(lambda: advice(cluster["a"]))[1]]
+        say(f"  nobody leads; founding anew from {source.name}")
+        self.foundings += 1
+        cluster.found_anew(source, f"/helix-{self.foundings}/")
+        self.onlooker.rpc("node.resume")
+
     def require_progress(self):
         began, probes = time.monotonic(), []
         # A new one every half second, since any may sit with the node that is frozen or cut off.
@@ -158,9 +231,12 @@ class FaultRun:
     def play_round(self, faults, least_seconds, until_progress):
         victims = [self.chance.choice(self.candidates(fault.whom)) for fault in faults]
         say(", and ".join(f"{f.how} {f.whom} {v.name}" for f, v in zip(faults, victims, strict=True)))
+        self.done.update(fault.how for fault in faults)
+        if faults == [RESTORE]:
+            self.restore_etcd()
+            return self.heal()
         for fault, victim in zip(faults, victims, strict=True):
             self.inflict(fault.how, victim)
-            self.done[fault.how] += 1
         hit = [len(set(victims) & set(group)) for group in (self.cluster.replicas, self.cluster.etcd)]
         time.sleep(least_seconds)
         if until_progress and max(hit) < 2:
@@ -170,6 +246,13 @@ class FaultRun:
     def heal(self):
         say("  healing")
         self.network.heal()
+        for node in self.cluster.replicas:
+            node.release_disk()
+            node.step_clock(0)
+        while self.full:
+            # It may have stopped, or be about to.
+            (node := self.full.pop()).process and node.kill()
+            mount_disk(node, f"remount,size={DISK_SIZE}")
         everyone = self.cluster.etcd + self.cluster.nodes
         for each in everyone:
             if each.frozen:
@@ -207,6 +290,10 @@ def main(folder, seed, count):
         mail = stack.enter_context(SlowSink(host=network.address))
         cluster = stack.enter_context(Cluster(folder, executors=1, etcd=3, host_of=network.add_host, slots=0))
         cluster["x1"].table["slots"] = 2
+        for node in cluster.replicas:
+            node.data.mkdir()
+            mount_disk(node, f"size={DISK_SIZE},mode=700")
+            node.step_clock(0)
         load = Load(cluster, mail, seed, missions=True)
         load.start(cluster.start().leader().api, [node.url for node in cluster.nodes])
         run = FaultRun(cluster, network, load, chance)

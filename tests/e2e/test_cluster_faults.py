@@ -1,4 +1,4 @@
-"""A cluster under kill -9, SIGSTOP and partitions, and the checks that it is held to.
+"""A cluster under kill -9, SIGSTOP, partitions, bad disks and clocks, and a restore of etcd.
 
 HELIX_CLUSTER_FAULTS=100 makes the first test a long one, and HELIX_FIRST_SEED gives it other faults.
 """
