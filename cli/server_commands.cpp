@@ -12,6 +12,7 @@
 #include "cli/handover.hpp"
 #include "protocol/server/forwarding/forwarding.hpp"
 #include "protocol/server/routes.hpp"
+#include "storage/data_folder.hpp"
 
 namespace helix::cli {
 namespace {
@@ -84,8 +85,11 @@ void announce_server(const Invocation& invocation, const actors::Node& node, con
   write_file_durably(data / "server.json", to_json(file).text() + '\n');
   if (again) return;
   // Anything but a terminal may be a log, whose readers must not be signed in.
-  const std::string console = isatty(STDOUT_FILENO) != 0 ? "Open the console: " + sign_in_link(file)
-                                                         : "`helix console` prints a link that signs you in";
+  const bool is_executor = fs::exists(data / storage::kClusterKeyFile);
+  const std::string console = is_executor ? "`helix console` on a replica prints a link that signs you in"
+                              : isatty(STDOUT_FILENO) != 0
+                                  ? "Open the console: " + sign_in_link(file)
+                                  : "`helix console` prints a link that signs you in";
   invocation.print(
       json_object("url", file.url, "pid", file.pid),
       fmt::format("Helix is listening on {}\nThe owner's token is in {}\n{}{}", file.url,
@@ -153,6 +157,8 @@ int serve(const Invocation& invocation) {
 int print_console_link(const Invocation& invocation) {
   if (invocation.has("--url"))
     fail(Code::invalid_params, "open that address in a browser, and sign in with your key");
+  if (fs::exists(invocation.data_folder() / storage::kClusterKeyFile))
+    fail(Code::authz_denied, "an executor cannot sign the owner in: run `helix console` on a replica");
   const auto server = running_server(invocation.data_folder());
   if (!server)
     fail(Code::lifecycle_conflict, "no server is running; `helix serve` starts one and prints the link");

@@ -28,7 +28,8 @@ struct ClusterIdentity {
   }
 };
 
-std::string token_digest(std::string_view token) { return to_hex(sha256(token)); }
+/// It is good for nothing but to recognise the token.
+std::string token_digest(std::string_view token) { return to_hex(hmac_sha256(token, "known to executors")); }
 
 /// Of what would make a run go differently after a failover.
 std::string shared_settings_digest(const config::Config& config) {

@@ -128,6 +128,7 @@ def test_an_executor_has_only_a_token_of_its_own_and_gives_up_the_owners(cluster
 
     assert Api(leader.url, executor.server_file()["token"]).refusal("run.list").code == -32000
     assert "Put a key in HELIX_TOKEN" in executor.cli("runs").stderr
+    assert "on a replica" in executor.cli("console").stderr
     assert executor.json("runs", env={"HELIX_TOKEN": leader.key("reader", "run.read").token}) == []
     assert executor.json("cluster", "status")["leader"] == "a"
     assert executor.json("stop") == {"stopped": True}
