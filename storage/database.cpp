@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "protocol/base/descriptors.hpp"
 #include "protocol/base/error.hpp"
 
 namespace helix::storage {
@@ -46,7 +47,7 @@ rocksdb::Options database_options() {
   options.target_file_size_base = 2 << 20;
   options.target_file_size_multiplier = 2;
   options.row_cache = rocksdb::NewLRUCache(1 << 20, 0);
-  options.max_open_files = 512;
+  options.max_open_files = static_cast<int>(descriptor_budget().journal_files);
   options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
   options.keep_log_file_num = 2;
   options.db_host_id.clear();  // or every file, and so every backup, would name this machine
