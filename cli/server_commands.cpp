@@ -13,6 +13,7 @@
 #include "protocol/server/forwarding/forwarding.hpp"
 #include "protocol/server/routes.hpp"
 #include "storage/data_folder.hpp"
+#include "workspace/sandbox/limits/cgroup.hpp"
 
 namespace helix::cli {
 namespace {
@@ -38,6 +39,7 @@ sigset_t prepare_process() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  workspace::use_delegated_cgroup();
   actors::start_log();
   return stops;
 }

@@ -9,6 +9,7 @@
 #include "protocol/base/file.hpp"
 #include "protocol/mail.hpp"
 #include "protocol/model.hpp"
+#include "protocol/sandbox_limits.hpp"
 
 namespace helix::config {
 
@@ -99,6 +100,7 @@ struct TelemetryConfig {
 struct Config {
   ServerConfig server;
   Limits limits;
+  SandboxLimits sandbox;
   std::map<std::string, ProviderSpec> providers;
   std::map<std::string, AgentConfig> agents;
   std::vector<PolicyRule> policy;
@@ -116,6 +118,7 @@ struct Config {
   void fields(auto&& f) {
     f("server", server);
     f("limits", limits);
+    f("sandbox", sandbox);
     f("providers", providers);
     f("agents", agents);
     f("policy", policy);

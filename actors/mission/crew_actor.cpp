@@ -73,8 +73,8 @@ class CrewShell final : public CrewActor::base {
   std::shared_ptr<Workshop> workshop_of(const std::string& run_id) {
     auto workshop = workshops_[run_id].lock();
     if (!workshop) {
-      workshops_[run_id] = workshop =
-          std::make_shared<Workshop>(services_.data->path(), services_.settings->environment());
+      workshops_[run_id] = workshop = std::make_shared<Workshop>(
+          services_.data->path(), services_.settings->environment(), services_.settings->config()->sandbox);
     }
     return workshop;
   }

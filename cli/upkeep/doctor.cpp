@@ -215,7 +215,8 @@ class Doctor {
         new_id("doctor"),
         {.repo = folder, .test = invocation_.text("--test"), .no_sandbox = invocation_.has("--no-sandbox")},
         actors::listed_grants(*config, checkout.value().root(), folder).value_or(Grants{})};
-    actors::Executor executor(std::make_shared<actors::Workshop>(data, settings_->environment()));
+    actors::Executor executor(
+        std::make_shared<actors::Workshop>(data, settings_->environment(), config->sandbox));
     const auto strategies = actors::strategies_of(*config);
     std::vector<Unavailable> unavailable;
     const bool usable = check("repository", [&] {

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <csignal>
+#include <fstream>
 
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
@@ -126,6 +127,20 @@ Descriptor watch_process(pid_t pid) {
   return Descriptor(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
 }
 
+void offer_to_oom_killer(pid_t pid, int score) {
+  // A container may give the server a high score of its own, which its children must not fall below.
+  static const int kOwnScore = [] {
+    int own = 0;
+    std::ifstream("/proc/self/oom_score_adj") >> own;
+    return own;
+  }();
+  if (score <= kOwnScore) return;
+  const Descriptor file(::open(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), O_WRONLY | O_CLOEXEC));
+  const std::string text = std::to_string(score);
+  // It fails only for a process that has already ended, or has become another user's.
+  std::ignore = ::write(file.get(), text.data(), text.size());
+}
+
 Child::Child(const Program& program, const std::vector<int>& descriptors) {
   if (program.argv.empty()) fail(Code::invalid_params, "the command is empty");
   std::vector<std::string> variables;
@@ -139,6 +154,7 @@ Child::Child(const Program& program, const std::vector<int>& descriptors) {
       ::posix_spawn(&pid_, find_program(program).c_str(), &settings.actions, &settings.attributes,
                     c_strings(program.argv).data(), c_strings(variables).data());
   if (error != 0) refuse_start(program.argv.front(), error);
+  offer_to_oom_killer(pid_, kChildOomScore);
   exited_ = watch_process(pid_);
   if (exited_.get() < 0) {
     const int cause = errno;

@@ -76,6 +76,12 @@ class Child {
 /// Becomes readable, for `poll`, when a process has exited. Invalid if it is already gone.
 Descriptor watch_process(pid_t pid);
 
+/// When memory runs out, the kernel kills sandboxes first, then other children, and the server last.
+inline constexpr int kChildOomScore = 500;
+inline constexpr int kSandboxOomScore = 1000;
+/// The process's later children inherit the score.
+void offer_to_oom_killer(pid_t pid, int score);
+
 /// Both ends are closed on exec.
 struct Pipe {
   Pipe();
@@ -106,7 +112,7 @@ struct Limits {
   std::size_t output_bytes = kDefaultOutputBytes;  ///< kept: half from the start, half from the end
 };
 
-enum class Ending { exited, timed_out, stopped };
+enum class Ending { exited, timed_out, stopped, over_limit };
 
 struct ProcessResult {
   Ending ending = Ending::exited;
@@ -116,6 +122,7 @@ struct ProcessResult {
   std::string errors;  ///< standard error, only if it was kept apart
   std::uint64_t bytes_left_out = 0;
   Millis elapsed{};
+  std::string overrun;  ///< with `over_limit`: which limit, in words for the user
 
   bool ok() const { return ending == Ending::exited && exit_code == 0; }
 };
@@ -126,6 +133,9 @@ struct RunOptions {
   bool separate_errors = false;  ///< otherwise standard error is part of `output`
   std::vector<int> descriptors;  ///< become the child's 3, 4, ...
   std::function<void()> on_start;
+  /// Is given the child's id several times a second. If it names a limit that is passed, the program is
+  /// killed.
+  std::function<std::optional<std::string>(pid_t)> overrun;
 };
 
 /// Runs a program to its end, the time limit or a stop, and leaves nothing of its process group. It

@@ -59,6 +59,16 @@ class Capture {
   std::uint64_t left_out_ = 0;
 };
 
+/// The processor time of this thread. Unlike the wall clock, it does not grow when the machine is busy.
+Millis own_processor_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return Millis(time.tv_sec * 1000 + time.tv_nsec / 1'000'000);
+}
+
+/// How long to wait after a look at a program's use that cost so much.
+Millis rest_after_look(Millis cost) { return std::clamp(20 * cost, Millis(100), Millis(1000)); }
+
 /// A file in memory, which the child can read at its own pace.
 Descriptor input_file(std::string_view bytes) {
   if (bytes.empty()) return Descriptor();
@@ -90,13 +100,23 @@ ProcessResult run_process(const Program& program, const RunOptions& options, con
                                  {output.reader(), POLLIN, 0},
                                  {errors.reader(), POLLIN, 0}}};
   ProcessResult result;
+  Millis next_look = options.overrun ? rest_after_look({}) : Millis::max();
   while (watched[0].revents == 0) {
+    if (elapsed() >= next_look) {
+      const Millis before = own_processor_time();
+      if (auto why = options.overrun(child.pid())) {
+        result = {.ending = Ending::over_limit, .overrun = std::move(*why)};
+        break;
+      }
+      next_look = elapsed() + rest_after_look(own_processor_time() - before);
+    }
     const Millis left = std::min<Millis>(options.limits.timeout - elapsed(), std::chrono::hours(1));
     if (stop.stop_requested() || left <= Millis::zero()) {
       result.ending = stop.stop_requested() ? Ending::stopped : Ending::timed_out;
       break;
     }
-    ::poll(watched.data(), watched.size(), static_cast<int>(left.count()));
+    ::poll(watched.data(), watched.size(),
+           static_cast<int>(std::clamp(next_look - elapsed(), Millis::zero(), left).count()));
     if (watched[2].revents != 0) output.read_some();
     if (watched[3].revents != 0) errors.read_some();
   }

@@ -7,6 +7,7 @@
 
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
+#include "workspace/sandbox/limits/guard.hpp"
 #include "workspace/sandbox/relay.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
@@ -55,7 +56,19 @@ void add_mount(std::vector<std::string>& argv, const Mount& mount) {
   }
 }
 
-std::vector<std::string> confinement(const View& view, const Program& program) {
+/// The view's mounts that can be made, in the order in which they are.
+std::vector<Mount> placed_mounts(const View& view) {
+  std::vector<Mount> mounts = view.mounts;
+  std::ranges::stable_sort(mounts, {}, &Mount::target);
+  std::vector<Mount> placed;
+  for (const Mount& mount : mounts) {
+    if (!is_obstructed(mount, placed)) placed.push_back(mount);
+  }
+  return placed;
+}
+
+std::vector<std::string> confinement(const View& view, const std::vector<Mount>& mounts,
+                                     const Program& program) {
   // There is no --new-session: the child already has no terminal, and one process group is simpler to kill.
   std::vector<std::string> argv{"bwrap",      "--unshare-all", "--die-with-parent",
                                 "--cap-drop", "ALL",           "--info-fd",
@@ -63,12 +76,7 @@ std::vector<std::string> confinement(const View& view, const Program& program) {
                                 "--proc",     "/proc",         "--dev",
                                 "/dev"};
   if (view.network) argv.emplace_back("--share-net");
-  std::vector<Mount> mounts = view.mounts;
-  std::ranges::stable_sort(mounts, {}, &Mount::target);
-  std::vector<Mount> placed;
-  for (const Mount& mount : mounts) {
-    if (!is_obstructed(mount, placed)) add_mount(argv, placed.emplace_back(mount));
-  }
+  for (const Mount& mount : mounts) add_mount(argv, mount);
   argv.insert(argv.end(), {"--remount-ro", "/", "--chdir", program.cwd, "--setenv", "PATH",
                            env_value(program.env, "PATH"), "--"});
   argv.insert(argv.end(), program.argv.begin(), program.argv.end());
@@ -88,8 +96,8 @@ std::string probe(std::vector<Mount> mounts) {
     mounts.push_back({Access::read_only, folder, {folder}});
   }
   const Program program{{"/bin/sh", "-c", ":"}, {}, "/"};
-  const auto result =
-      attempt([&] { return run_confined({.mounts = mounts}, program, {std::chrono::seconds(30)}, {}); });
+  const auto result = attempt(
+      [&] { return run_confined({.mounts = mounts}, program, {std::chrono::seconds(30)}, nullptr, {}); });
   if (!result.ok()) return result.error().what();
   return result.value().ok() ? "" : "it said: " + one_line(result.value().output);
 }
@@ -118,10 +126,11 @@ bool has_overlays(const fs::path& data_dir) {
              probe({{Access::layered, "/tmp", {scratch.path() / "lower"}, scratch.path() / "upper"}}).empty();
 }
 
-ProcessResult run_confined(const View& view, const Program& program, const Limits& limits,
+ProcessResult run_confined(const View& view, const Program& program, const Limits& limits, Guard* guard,
                            const std::stop_token& stop) {
+  const std::vector<Mount> mounts = placed_mounts(view);
   // Variables go in bubblewrap's own environment, since anyone can read its arguments.
-  Program outer{confinement(view, program), program.env};
+  Program outer{confinement(view, mounts, program), program.env};
   outer.env["PATH"] = env_value(current_env(), "PATH");
   Pipe info;
   Pipe gate;
@@ -131,15 +140,17 @@ ProcessResult run_confined(const View& view, const Program& program, const Limit
     info.write = Descriptor();
     if (const pid_t pid = read_first_process(info.read); pid != 0) {
       first_process = watch_process(pid);
+      if (guard != nullptr) guard->confine(pid, mounts);
       for (const Service& service : view.services) {
         if (!view.network) relays.push_back(relay_service(pid, service));
       }
     }
     gate.write = Descriptor();
   };
-  ProcessResult result = run_process(
-      outer, {.limits = limits, .descriptors = {info.write.get(), gate.read.get()}, .on_start = release},
-      stop);
+  RunOptions options{
+      .limits = limits, .descriptors = {info.write.get(), gate.read.get()}, .on_start = release};
+  if (guard != nullptr) options.overrun = std::bind_front(&Guard::overrun, guard);
+  ProcessResult result = run_process(outer, options, stop);
   // The first process of a PID namespace is the last to go.
   pollfd ended{first_process.get(), POLLIN, 0};
   if (ended.fd >= 0) ::poll(&ended, 1, kMaxTeardownMillis);

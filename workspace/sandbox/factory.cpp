@@ -230,9 +230,10 @@ std::vector<std::string> SandboxFactory::supplied() const {
 }
 
 std::string SandboxFactory::fingerprint() const {
-  std::string facts = json_object("env", state_->machine.env, "grants", state_->options.grants, "unsandboxed",
-                                  state_->options.unsandboxed, "setup", state_->setup_key)
-                          .text();
+  std::string facts =
+      json_object("env", state_->machine.env, "grants", state_->options.grants, "unsandboxed",
+                  state_->options.unsandboxed, "setup", state_->setup_key, "limits", state_->options.limits)
+          .text();
   const auto note = [&](const std::vector<fs::path>& sources) {
     if (sources.empty() || (state_->installed && is_within(sources.front(), state_->installed->path())))
       return;

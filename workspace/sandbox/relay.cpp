@@ -14,10 +14,13 @@
 #include <csignal>
 #include <list>
 
+#include "protocol/base/descriptors.hpp"
+#include "protocol/base/fair_share.hpp"
+
 namespace helix::workspace {
 namespace {
 
-constexpr std::size_t kMaxConnections = 128;
+constexpr int kRelayRetryMillis = 20;
 constexpr std::size_t kVisitorStackBytes = 64 << 10;
 
 struct Visit {
@@ -97,22 +100,37 @@ struct Connection {
   std::jthread thread;
 };
 
+void relay(const Descriptor& listener, const Service& service, const std::string& sandbox,
+           const std::stop_token& stop) {
+  static const Quota kRelayed(descriptor_budget().relayed_connections);
+  std::list<Connection> connections;
+  while (wait_until_ready(listener.get(), POLLIN, stop)) {
+    connections.remove_if([](const Connection& each) { return each.ended.load(); });
+    auto claim = kRelayed.claim(sandbox);
+    Descriptor inside(claim ? ::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC) : -1);
+    if (inside.get() < 0) {
+      // The client waits in the kernel's queue until another connection has ended.
+      ::poll(nullptr, 0, kRelayRetryMillis);
+      continue;
+    }
+    Connection& connection = connections.emplace_back();
+    // Where the machine has no thread to give, the connection is closed.
+    const auto started = attempt([&] {
+      connection.thread = std::jthread([&, claim = std::move(claim), inside = std::move(inside)]() mutable {
+        attempt([&] { carry(std::move(inside), service, stop); });
+        connection.ended = true;
+      });
+    });
+    if (!started.ok()) connections.pop_back();
+  }
+}
+
 }  // namespace
 
 std::jthread relay_service(pid_t pid, const Service& service) {
   return std::jthread(
-      [listener = listen_in_sandbox(pid, service.port), service](const std::stop_token& stop) {
-        std::list<Connection> connections;
-        while (wait_until_ready(listener.get(), POLLIN, stop)) {
-          Descriptor inside(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-          connections.remove_if([](const Connection& each) { return each.ended.load(); });
-          if (inside.get() < 0 || connections.size() == kMaxConnections) continue;
-          Connection& connection = connections.emplace_back();
-          connection.thread = std::jthread([&, inside = std::move(inside)]() mutable {
-            carry(std::move(inside), service, stop);
-            connection.ended = true;
-          });
-        }
+      [listener = listen_in_sandbox(pid, service.port), service, pid](const std::stop_token& stop) {
+        relay(listener, service, std::to_string(pid), stop);
       });
 }
 

@@ -1,8 +1,12 @@
 #include "workspace/sandbox/sandbox.hpp"
 
 #include <algorithm>
+#include <csignal>
 
+#include "protocol/base/descriptors.hpp"
+#include "protocol/base/fair_slots.hpp"
 #include "workspace/sandbox/bubblewrap.hpp"
+#include "workspace/sandbox/limits/guard.hpp"
 #include "workspace/sandbox/state.hpp"
 
 namespace helix::workspace {
@@ -34,7 +38,10 @@ Sandbox::State::State(const SandboxOptions& options, View shown, const fs::path&
       view(std::move(shown)),
       files(worktree.empty() ? make_folder("files") : worktree),
       inputs(make_folder("inputs")),
-      reports(make_folder("reports")) {
+      reports(make_folder("reports")),
+      limits(options.limits),
+      disk(worktree.empty() ? std::vector{scratch.path()} : std::vector{scratch.path(), worktree},
+           limits.disk_mb) {
   const fs::path data_dir = fs::canonical(options.data_dir);
   const bool overlays = !unsandboxed && has_overlays(data_dir);
   std::erase_if(view.mounts, [&](const Mount& mount) { return is_within(mount.target, data_dir); });
@@ -87,13 +94,29 @@ Sandbox& Sandbox::operator=(Sandbox&&) noexcept = default;
 Sandbox::~Sandbox() = default;
 
 ProcessResult Sandbox::run(const Command& command, const std::stop_token& stop) {
+  // It is never destroyed, since threads may still wait in it when the process ends.
+  static auto* const slots = new FairSlots(descriptor_budget().commands);
+  const bool has_worktree = !is_within(files().path(), state_->scratch.path());
+  const auto slot = slots->take(has_worktree ? "missions" : "programs", stop);
+  if (!slot) return {.ending = Ending::stopped, .exit_code = 128 + SIGKILL};
   // A script in a file may be of any length, and cannot match its own `pkill -f`.
   inputs().write("command", command.script);
   Program program{
       {"bash", inputs_path() / "command"}, command.env, expand_path("./" + command.folder, root())};
   program.env.insert(env().begin(), env().end());
-  ProcessResult result = state_->unsandboxed ? run_process(program, {.limits = command.limits}, stop)
-                                             : run_confined(state_->view, program, command.limits, stop);
+  Guard guard(state_->limits, state_->disk, command.on_asleep);
+  ProcessResult result =
+      state_->unsandboxed
+          ? run_process(program,
+                        {.limits = command.limits, .overrun = std::bind_front(&Guard::overrun, &guard)}, stop)
+          : run_confined(state_->view, program, command.limits, &guard, stop);
+  if (result.ending == Ending::exited) result.overrun = guard.final_overrun().value_or("");
+  if (!result.overrun.empty()) {
+    result.ending = Ending::over_limit;
+    // For callers that go by the status alone, even if the command ended before it could be killed.
+    result.exit_code = 128 + SIGKILL;
+    result.output += fmt::format("\nHelix stopped the command: {}.\n", result.overrun);
+  }
   for (const std::string& secret : state_->view.secrets) mask(result.output, secret);
   return result;
 }

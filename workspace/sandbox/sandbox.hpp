@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "protocol/grants.hpp"
+#include "protocol/sandbox_limits.hpp"
 #include "workspace/git/checkout.hpp"
 #include "workspace/git/worktree.hpp"
 
@@ -24,6 +25,7 @@ struct SandboxOptions {
   Env env;  ///< the caller's whole environment; only an allow-list of it gets in
   Grants grants;
   bool unsandboxed = false;  ///< only when the user asks
+  SandboxLimits limits;
 };
 
 struct Command {
@@ -31,6 +33,7 @@ struct Command {
   std::string folder;  ///< where to run, relative to the root
   Env env;             ///< added to the sandbox's own
   Limits limits;
+  std::function<void()> on_asleep;  ///< called once, if the command comes to use no processor
 };
 
 enum class SandboxMode {
@@ -49,7 +52,7 @@ class Sandbox {
   ~Sandbox();
 
   /// Runs a command, and leaves no process. Granted secrets are masked in the output. A failure, a
-  /// timeout and a stop are all results.
+  /// timeout, a stop and a limit that is passed are all results. The output's last line names that limit.
   ProcessResult run(const Command& command, const std::stop_token& stop = {});
 
   /// The worktree or scratch folder, and the path at which commands see it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "workspace/files/scratch.hpp"
+#include "workspace/sandbox/limits/disk_watch.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 #include "workspace/sandbox/view.hpp"
 
@@ -21,6 +22,8 @@ struct Sandbox::State {
   Folder files;
   Folder inputs;
   Folder reports;
+  SandboxLimits limits;
+  DiskWatch disk;
   fs::path root;
   fs::path inputs_path;
   fs::path reports_path;

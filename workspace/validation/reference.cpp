@@ -30,6 +30,7 @@ bool blames_environment(std::string_view line, const Tree& tree) {
 /// Why a suite, going by a run of it alone, cannot run on this machine; empty if it can.
 std::string obstacle(const Suite& suite, const Results& results, const Tree& tree) {
   const SuiteRun& run = results.suites.front();
+  if (!run.overrun.empty()) return run.overrun;
   const Tests own = results.where([](const TestResult& test) { return test.outcome != Outcome::empty; });
   const bool is_plain = own.size() == 1 && suite.runner == command_runner().name();
   const bool some_ran = std::ranges::any_of(own, [&](const TestResult& test) {

@@ -61,6 +61,7 @@ struct SuiteRun {
   int exit_code = 0;
   std::int64_t elapsed_ms = 0;
   std::string output;
+  std::string overrun;  ///< the limit of the sandbox that stopped it, if one did
 
   void fields(auto&& f) {
     f("runner_started", runner_started);
@@ -68,6 +69,7 @@ struct SuiteRun {
     f("exit_code", exit_code);
     f("elapsed_ms", elapsed_ms);
     f("output", output);
+    f("overrun", overrun);
   }
 };
 

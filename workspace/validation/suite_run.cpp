@@ -75,6 +75,7 @@ Tests run_suite(Sandbox& sandbox, const RunPlan& plan, std::size_t index, Tests 
                         process.ending == Ending::timed_out};
   run = {!reports.files.empty(), reports.timed_out, process.exit_code, process.elapsed.count(),
          readable(runner.as_text(reports.output), kMaxEvidenceBytes)};
+  run.overrun = process.overrun;
 
   Tests tests = runner.read(reports);
   if (auto result = result_of_command(suite, run, tests)) tests.push_back(std::move(*result));

@@ -21,8 +21,8 @@ workspace::Env with_toolchains(workspace::Env server, const Site& site) {
 
 }  // namespace
 
-Workshop::Workshop(fs::path data_dir, workspace::Env server_env)
-    : data_dir_(std::move(data_dir)), server_env_(std::move(server_env)) {}
+Workshop::Workshop(fs::path data_dir, workspace::Env server_env, SandboxLimits limits)
+    : data_dir_(std::move(data_dir)), server_env_(std::move(server_env)), limits_(limits) {}
 
 const workspace::Checkout& Workshop::checkout(const Site& site) {
   if (site.away) fail(Code::internal, "the checkout is on another node");
@@ -44,7 +44,7 @@ const std::string& Workshop::subfolder(const Site& site) {
 }
 
 workspace::SandboxOptions Workshop::sandbox_options(const Site& site) const {
-  return {data_dir_, with_toolchains(server_env_, site), site.grants, site.inputs.no_sandbox};
+  return {data_dir_, with_toolchains(server_env_, site), site.grants, site.inputs.no_sandbox, limits_};
 }
 
 workspace::RepoSettings Workshop::written_settings(const Site& site) {

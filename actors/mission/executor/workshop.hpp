@@ -11,7 +11,7 @@ namespace helix::actors {
 /// blocks. Any thread may call it.
 class Workshop {
  public:
-  Workshop(fs::path data_dir, workspace::Env server_env);
+  Workshop(fs::path data_dir, workspace::Env server_env, SandboxLimits limits = {});
 
   /// Throws if the site is away from it.
   const workspace::Checkout& checkout(const Site& site);
@@ -33,6 +33,7 @@ class Workshop {
 
   const fs::path data_dir_;
   const workspace::Env server_env_;
+  const SandboxLimits limits_;
   /// Apart from `mutex_`, which is held for as long as `setup` and a baseline take.
   std::recursive_mutex opening_;
   std::optional<workspace::Checkout> checkout_;
