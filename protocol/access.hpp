@@ -42,6 +42,8 @@ struct Principal {
   std::string sign_in_id;  ///< set for an owner whom a link signed in to the console
 
   bool is_owner() const { return key_id == kOwner; }
+  /// Whose share of the server its calls count against, so that making more keys gains nothing.
+  const std::string& holder() const { return top_key ? *top_key : name; }
   bool has(std::string_view scope) const {
     return std::ranges::any_of(scopes, [&](const auto& own) { return own == scope || own == kEveryScope; });
   }

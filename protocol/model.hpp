@@ -75,6 +75,7 @@ struct ModelRequest {
   std::int64_t max_output_tokens = 0;
   std::size_t replies_so_far = 0;  ///< picks a script's line
   std::string_view cache_key;      ///< the same for requests that share a prefix
+  std::string_view holder;         ///< whose share of the connections it counts against
 };
 
 struct ModelReply {

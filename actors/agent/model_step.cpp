@@ -3,6 +3,7 @@
 #include "actors/agent/delta_buffer.hpp"
 #include "actors/node/models.hpp"
 #include "actors/node/settings.hpp"
+#include "actors/run/key_behind.hpp"
 #include "actors/tree/budget.hpp"
 #include "protocol/base/crypto.hpp"
 
@@ -67,12 +68,14 @@ void call_model(RunCore& run, const AgentState& state, const Prompt& prompt,
   const auto deltas = std::make_shared<DeltaBuffer>(run, tick, attempt);
   run.start<clients::ModelOutcome>(
       [&, model = std::move(model), deltas, max_output_tokens](Done<clients::ModelOutcome> done) {
+        const std::string key = key_behind(run.services(), run.record(), run.log().started());
         const ModelRequest request{prompt.system,
                                    prompt.tools.specs(),
                                    state.conversation.messages(),
                                    max_output_tokens,
                                    static_cast<std::size_t>(state.tick),
-                                   run.record().id};
+                                   run.record().id,
+                                   key};
         return model->call(
             request, [deltas](std::string_view text) { deltas->add(text); }, std::move(done));
       },

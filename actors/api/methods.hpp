@@ -8,6 +8,8 @@ struct MethodRow : Method {
   Handler handler = nullptr;
   /// The handler reads nothing and only hands the call to an actor, so it needs no reader thread.
   bool only_forwards = false;
+  /// The handler can take long for a reason other than the rows that it only reads.
+  bool may_block = false;
 };
 
 /// Looks in the one table of methods; null for an unknown name.

@@ -14,7 +14,11 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
   static constexpr std::size_t kWindowBytes = 128 << 10;
 
   Cursor(Feed& feed, std::string run_id, std::uint64_t after, bool aep_only)
-      : feed_(feed), run_id_(std::move(run_id)), aep_only_(aep_only), window_{.seq = after} {}
+      : feed_(feed),
+        run_id_(std::move(run_id)),
+        aep_only_(aep_only),
+        window_{.seq = after},
+        delivered_(after) {}
 
   ~Cursor() override {
     const std::lock_guard lock(feed_.mutex_);
@@ -26,11 +30,14 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
   void next(Done<Page> done) override {
     std::unique_lock lock(mutex_);
     waiting_ = std::move(done);
-    if (live_ || !window_.frames.empty()) return deliver(lock);
-    lock.unlock();
-    feed_.services_.readers->post([self = shared_from_this()] {
-      if (const auto read = attempt([&] { self->catch_up(); }); !read.ok()) self->fail(read.error());
-    });
+    proceed(lock);
+  }
+
+  void put_back() override {
+    const std::lock_guard lock(mutex_);
+    window_ = {.seq = page_began_};
+    delivered_ = page_began_;
+    live_ = false;
   }
 
   void on_end(std::function<void()> heard) override {
@@ -41,12 +48,16 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
   void publish(const std::vector<storage::SealedEvent>& events) {
     std::unique_lock lock(mutex_);
     published_ = events.back().seq;
-    if (window_.frames.size() >= kWindowBytes) live_ = false;
     if (!live_) return;
     for (const auto& event : events) {
-      if (event.seq > window_.seq) add(window_, event.event());
+      if (event.seq <= window_.seq) continue;
+      // What does not fit is read from the journal when the subscriber is ready for it.
+      live_ = window_.frames.size() + event.wire.size() <= kWindowBytes;
+      if (!live_) break;
+      add(window_, event.event());
     }
-    if (waiting_ || !window_.ended || !on_end_) return deliver(lock);
+    if (waiting_) return proceed(lock);
+    if (!window_.ended || !on_end_) return;
     const auto heard = std::exchange(on_end_, {});
     lock.unlock();
     heard();
@@ -74,6 +85,15 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
     window.frames.append("\ndata: ").append(event.wire()).append("\n\n");
   }
 
+  /// For a subscriber that waits.
+  void proceed(std::unique_lock<std::mutex>& lock) {
+    if (live_ || !window_.frames.empty()) return deliver(lock);
+    lock.unlock();
+    feed_.services_.readers->post("subscribers", [self = shared_from_this()] {
+      if (const auto read = attempt([&] { self->catch_up(); }); !read.ok()) self->fail(read.error());
+    });
+  }
+
   /// Runs only while the cursor is not live, so nothing else moves the window.
   void catch_up() {
     for (;;) {
@@ -93,6 +113,7 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
   void deliver(std::unique_lock<std::mutex>& lock) {
     const bool last = live_ && window_.ended;
     if (!waiting_ || (window_.frames.empty() && !last)) return;
+    page_began_ = std::exchange(delivered_, window_.seq);
     Page page{std::exchange(window_.frames, {}), last};
     const auto done = std::exchange(waiting_, {});
     lock.unlock();
@@ -105,6 +126,8 @@ class Feed::Cursor final : public Subscription, public std::enable_shared_from_t
 
   std::mutex mutex_;
   Window window_;
+  std::uint64_t delivered_;       ///< the last event of the last page
+  std::uint64_t page_began_ = 0;  ///< the event before that page
   std::uint64_t published_ = 0;
   bool live_ = false;  ///< the window reaches the end of the stream
   Done<Page> waiting_;

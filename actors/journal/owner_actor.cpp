@@ -10,7 +10,12 @@ namespace helix::actors {
 namespace {
 
 OwnerActor::behavior_type owner_actor() {
-  return {[](const OwnerWork& work) { work(); }};
+  return {[](const OwnerWork& work) {
+    // Work tells its own callers of the faults that it expects. After any other, nobody would answer them,
+    // and CAF would end this actor without a word. A restart takes everything up from the journal.
+    if (const auto done = attempt(work); !done.ok())
+      invariant(false, fmt::format("the owner of a stream failed: {}", done.error().what()));
+  }};
 }
 
 /// An owner keeps nothing between visits, so a fixed few share out all the streams.

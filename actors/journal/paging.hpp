@@ -6,6 +6,8 @@ namespace helix::actors {
 
 inline constexpr int kDefaultPageSize = 50;
 inline constexpr int kMaxPageSize = 200;
+/// Of a page's records as JSON. A page always has one, however large.
+inline constexpr std::size_t kMaxListPageBytes = 4 << 20;
 
 /// The `cursor` and `limit` of a list call.
 struct PageRequest {
@@ -42,9 +44,11 @@ Page<T> read_page(const storage::Reader& rows, storage::Query query, const PageR
   const auto limit = static_cast<std::size_t>(std::min(request.limit, kMaxPageSize));
   query.after = request.cursor;
   Page<T> page;
+  std::size_t bytes = 0;
   storage::scan<T>(rows, query, [&](T& record) {
     if (keep && !keep(record)) return true;
-    if (page.items.size() == limit) {
+    bytes += to_json(record).text().size();
+    if (page.items.size() == limit || (bytes > kMaxListPageBytes && !page.items.empty())) {
       page.next_cursor = page.items.back().id;
       return false;
     }

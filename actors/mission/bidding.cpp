@@ -95,7 +95,7 @@ void simulate(Mission& mission, sim::Situation situation, std::function<void(con
       [&mission, situation = std::move(situation), then = std::move(then)](Tree& tree) mutable {
         situation.budget_usd = std::max(account_of(tree.rows(), mission.run().record()).available_usd(), 0.0);
         const auto work = [&services = mission.services(), situation](const Done<Simulation>& done) {
-          services.readers->post([&services, situation, done] {
+          services.readers->post("simulations", [&services, situation, done] {
             done(attempt([&] {
               const auto history = past_outcomes(services.journal->durable());
               return Simulation{situation, sim::decide(history, situation), history.size()};

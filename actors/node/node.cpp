@@ -8,7 +8,6 @@
 #include "actors/access/credentials.hpp"
 #include "actors/access/keys.hpp"
 #include "actors/api/methods.hpp"
-#include "actors/api/screening.hpp"
 #include "actors/cluster/certificate.hpp"
 #include "actors/cluster/member.hpp"
 #include "actors/cluster/replica_rows.hpp"
@@ -16,6 +15,7 @@
 #include "actors/journal/secrets.hpp"
 #include "actors/mission/crew.hpp"
 #include "actors/mission/worktree_tools.hpp"
+#include "actors/node/dispatcher.hpp"
 #include "actors/node/models.hpp"
 #include "actors/node/shells.hpp"
 #include "actors/node/upkeep.hpp"
@@ -167,13 +167,7 @@ class RunningNode final : public Node {
 
   void call(const Method& method, Request request) override {
     telemetry_.metrics().count_call();
-    const auto& row = static_cast<const MethodRow&>(method);
-    auto handle = [this, &row, request = std::move(request)]() mutable {
-      const auto rows = journal_.durable().snapshot();
-      const Call call{std::move(request), services_, rows};
-      handle_screened(row, call);
-    };
-    row.only_forwards ? handle() : readers_.post(std::move(handle));
+    dispatcher_.call(static_cast<const MethodRow&>(method), std::move(request));
   }
 
   std::shared_ptr<Subscription> subscribe(const std::string& run_id, std::string_view since,
@@ -285,6 +279,7 @@ class RunningNode final : public Node {
   Eraser eraser_{services_};
   Telemetry telemetry_{services_};
   WorkerPool readers_{std::max(4U, std::thread::hardware_concurrency())};
+  Dispatcher dispatcher_{services_};
   std::shared_ptr<caf::actor_system> system_ = start_actor_system(cluster_config());
   std::unique_ptr<Runs> runs_ = spawn_run_directory(*system_, services_);
   std::unique_ptr<Owners> owners_ = spawn_owners(*system_);

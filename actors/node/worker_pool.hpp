@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 namespace helix::actors {
 
@@ -9,15 +10,20 @@ namespace helix::actors {
 /// so a sandbox may be started from one.
 class WorkerPool {
  public:
-  explicit WorkerPool(std::size_t threads);
+  /// With `background`, the threads yield the processor to the server's others.
+  enum class Priority { normal, background };
+
+  explicit WorkerPool(std::size_t threads, Priority priority = Priority::normal);
   /// Waits for all posted work.
   ~WorkerPool();
 
   /// `work` must not throw.
-  void post(std::function<void()> work);
+  void post(std::function<void()> work) { post({}, std::move(work)); }
+  /// The same, within `holder`'s fair share of the threads.
+  void post(const std::string& holder, std::function<void()> work);
 
  private:
-  struct Threads;
+  class Threads;
   std::unique_ptr<Threads> threads_;
 };
 

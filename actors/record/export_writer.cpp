@@ -21,7 +21,7 @@ class ExportPages final : public Subscription, public std::enable_shared_from_th
   ~ExportPages() override { --services_.chores; }
 
   void next(Done<Page> done) override {
-    services_.readers->post([self = shared_from_this(), done = std::move(done)] {
+    services_.readers->post("exports", [self = shared_from_this(), done = std::move(done)] {
       done(attempt([&] { return self->writer_.next_page(self->services_.journal->durable().snapshot()); }));
     });
   }

@@ -209,9 +209,10 @@ void RunCore::take_turn(std::vector<RunInput> inputs, Done<> done) {
   if (!needs_tree()) return commit(std::move(done));
   services_.owners->visit(record().root_agent_id, [this, done = std::move(done)]() mutable {
     Tree tree(*transaction_, record().root_agent_id);
-    advance(&tree);
-    if (!needs_tree()) return commit(std::move(done));
-    const auto told = attempt([&] { run_changed(tree, log_.stored(), record()); });
+    const auto told = attempt([&] {
+      advance(&tree);
+      if (needs_tree()) run_changed(tree, log_.stored(), record());
+    });
     if (told.ok()) return commit(std::move(done));
     transaction_->after(std::move(done));
     Transaction(std::move(*transaction_)).abandon(told.error());
@@ -263,13 +264,13 @@ bool RunCore::needs_tree() const {
 }
 
 void RunCore::commit(Done<> done) {
-  log_.project(*transaction_);
+  const auto projected = attempt([this] { log_.project(*transaction_); });
   // Once `done` has been called this core may be in use, or gone.
   Transaction transaction = std::move(*transaction_);
   transaction_.reset();
-  if (transaction.empty()) return done(Unit{});
+  if (projected.ok() && transaction.empty()) return done(Unit{});
   transaction.after(std::move(done));
-  std::move(transaction).commit();
+  projected.ok() ? std::move(transaction).commit() : std::move(transaction).abandon(projected.error());
 }
 
 bool RunCore::start_tasks() {

@@ -1,5 +1,6 @@
 #include "actors/node/settings.hpp"
 #include "actors/node/worker_pool.hpp"
+#include "actors/run/key_behind.hpp"
 #include "actors/tools/outside_tools.hpp"
 #include "clients/http/address.hpp"
 #include "clients/http/loop.hpp"
@@ -64,7 +65,8 @@ class FetchUrl final : public OutsideTool {
          .max_body_bytes = kMaxPageBytes,
          .follow_redirects = true,
          .public_only = true,
-         .exempt_urls = use.services.settings->config()->web.allow_private},
+         .exempt_urls = use.services.settings->config()->web.allow_private,
+         .holder = key_behind(use.services, use.run, use.started)},
         [this, offset = args.offset, done = std::move(done)](clients::HttpResponse response) {
           parsers_.post([response = std::move(response), offset, done] {
             done(attempt([&] { return ToolResult{.text = page_window(response, offset)}; }));

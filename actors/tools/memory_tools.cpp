@@ -66,8 +66,8 @@ class SearchMemory final : public OutsideTool {
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     const auto search = from_json<InOwnTree<MemorySearch>>(use.args);
     search.require_root(use.run);
-    use.services.readers->post([index = use.services.memory_index, root = use.run.root_agent_id, search,
-                                done] {
+    use.services.readers->post("memory searches", [index = use.services.memory_index,
+                                                   root = use.run.root_agent_id, search, done] {
       done(attempt([&] {
         const auto found = index->search(root, search);
         return ToolResult{.text = json_object("records", found).text(), .subject_ids = subjects_of(found)};

@@ -1,13 +1,18 @@
+#include <thread>
+
 #include "actors/node/settings.hpp"
 #include "actors/node/worker_pool.hpp"
+#include "actors/run/key_behind.hpp"
 #include "actors/tools/outside_tools.hpp"
+#include "protocol/base/fair_slots.hpp"
 #include "storage/data_folder.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::actors {
 namespace {
 
-constexpr std::size_t kProgramsAtOnce = 4;
+/// Working or asleep. Each has a thread.
+constexpr std::size_t kMaxPrograms = 64;
 constexpr int kMaxProgramSeconds = 600;
 constexpr std::size_t kProgramOutputBytes = 15'000;
 
@@ -26,16 +31,21 @@ struct CodeArgs {
   }
 };
 
+/// A program that sleeps gives up its `slot`.
 ToolResult run_program(const CodeArgs& args, const workspace::SandboxOptions& options,
-                       const std::stop_token& stop) {
+                       std::shared_ptr<void> slot, const std::stop_token& stop) {
   workspace::check_stop(stop);
   workspace::Sandbox sandbox(options);
   sandbox.inputs().write("program", args.code);
   const std::string script =
       fmt::format("exec {} {}", args.language == Language::python ? "python3 -u" : "bash",
                   workspace::shell_quote((sandbox.inputs_path() / "program").string()));
-  const auto result = sandbox.run(
-      {.script = script, .limits = {std::chrono::seconds(args.timeout_seconds), kProgramOutputBytes}}, stop);
+  const auto result =
+      sandbox.run({.script = script,
+                   .limits = {std::chrono::seconds(args.timeout_seconds), kProgramOutputBytes},
+                   .on_asleep = [&slot] { slot.reset(); }},
+                  stop);
+  if (result.ending == workspace::Ending::over_limit) return {ToolResult::Status::failed, result.output};
   const std::string ending = result.ending == workspace::Ending::exited
                                  ? fmt::format("exit status {}", result.exit_code)
                                  : fmt::format("stopped after {} s", args.timeout_seconds);
@@ -69,16 +79,21 @@ class RunCode final : public OutsideTool {
 
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     std::stop_source stop;
-    workers_.post(
-        [args = from_json<CodeArgs>(use.args),
-         options = workspace::SandboxOptions{use.services.data->path(), use.services.settings->environment()},
-         token = stop.get_token(),
-         done = std::move(done)] { done(attempt([&] { return run_program(args, options, token); })); });
+    const std::string key = key_behind(use.services, use.run, use.started);
+    workspace::SandboxOptions options{.data_dir = use.services.data->path(),
+                                      .env = use.services.settings->environment(),
+                                      .limits = use.services.settings->config()->sandbox};
+    workers_.post(key, [this, key, args = from_json<CodeArgs>(use.args), options = std::move(options),
+                        token = stop.get_token(), done = std::move(done)] {
+      done(attempt([&] { return run_program(args, options, working_.take(key, token), token); }));
+    });
     return [stop]() mutable { stop.request_stop(); };
   }
 
  private:
-  mutable WorkerPool workers_{kProgramsAtOnce};
+  /// One more than a key can have, so that another key's program need not wait.
+  mutable FairSlots working_{std::max(4U, std::thread::hardware_concurrency()) + 1};
+  mutable WorkerPool workers_{kMaxPrograms};
 };
 
 }  // namespace

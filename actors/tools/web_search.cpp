@@ -1,4 +1,5 @@
 #include "actors/node/settings.hpp"
+#include "actors/run/key_behind.hpp"
 #include "actors/tools/outside_tools.hpp"
 #include "clients/http/address.hpp"
 #include "clients/http/loop.hpp"
@@ -68,6 +69,7 @@ class WebSearch final : public OutsideTool {
     auto request = search_request(*search, use.services.settings->credential(search->api_key_env),
                                   JsonDoc(use.args)["query"].view());
     request.timeout = std::chrono::seconds(30);
+    request.holder = key_behind(use.services, use.run, use.started);
     return use.services.loop->send(std::move(request),
                                    [done = std::move(done)](clients::HttpResponse response) {
                                      done(attempt([&] { return search_hits(response); }));

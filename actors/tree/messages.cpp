@@ -1,5 +1,6 @@
 #include "actors/tree/messages.hpp"
 
+#include "actors/journal/paging.hpp"
 #include "actors/run/control.hpp"
 #include "protocol/base/ids.hpp"
 
@@ -28,8 +29,7 @@ Message send_message(Tree& tree, std::string from, const std::string& to_agent_i
 }
 
 std::vector<Message> unread_messages(const storage::Reader& rows, const std::string& agent_id) {
-  constexpr std::size_t kMaxMessagesRead = 200;
-  return storage::select<Message>(rows, {"unread", agent_id, true}, kMaxMessagesRead);
+  return read_page<Message>(rows, {"unread", agent_id, true}, {.limit = kMaxPageSize}).items;
 }
 
 }  // namespace helix::actors

@@ -35,6 +35,8 @@ struct HttpRequest {
   std::string key_file;
   /// Takes a successful answer's body piece by piece, however long, in place of the response. It may throw.
   std::function<void(std::string_view)> sink;
+  /// Whose share of the loop's connections it waits for, if it must wait; by default, its host's.
+  std::string holder;
 };
 
 /// Why a transfer did not run to its end.

@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "clients/http/transfer.hpp"
+#include "protocol/base/fair_share.hpp"
 #include "protocol/base/file.hpp"
 
 namespace helix::clients {
@@ -25,7 +26,7 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
   /// Names a timer, or a transfer together with its idle timer.
   using Id = std::uint64_t;
 
-  Engine() {
+  explicit Engine(std::size_t max_calls) : slots_(max_calls) {
     if (poller_.get() < 0 || doorbell_.get() < 0) fail(Code::internal, "too many files are open");
     curl_global_init(CURL_GLOBAL_DEFAULT);
     multi_ = curl_multi_init();
@@ -33,6 +34,8 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timer);
     curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+    // Connections that are kept for reuse count too, and are closed when a call needs their place.
+    curl_multi_setopt(multi_, CURLMOPT_MAX_TOTAL_CONNECTIONS, static_cast<long>(max_calls));
     watch(doorbell_.get(), EPOLLIN | EPOLLET);
   }
 
@@ -61,13 +64,37 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
     timers_.emplace(std::pair(due, id), std::move(work));
   }
 
+  /// Has `start` called once the transfer has a slot.
+  void enqueue(Id id, Transfer& transfer, const std::string& holder, Work start) {
+    const auto prepared = attempt([&] { transfer.prepare(); });
+    if (!prepared.ok()) return transfer.refuse(prepared.error().what());
+    waiting_[id] = std::move(start);
+    slots_.push(holder.empty() ? "host " + transfer.host() : holder, id);
+  }
+
   void begin(Id id, const std::shared_ptr<Transfer>& transfer) {
-    const auto prepared = attempt([&] { transfer->prepare(); });
-    if (!prepared.ok()) return transfer->refuse(prepared.error().what());
+    transfer->note_activity();
     transfers_[id] = transfer;
     ids_[transfer->handle()] = id;
     curl_multi_add_handle(multi_, transfer->handle());
     check_idle(id);
+  }
+
+  void begin_apart(Id id, const std::shared_ptr<Transfer>& transfer,
+                   const std::shared_ptr<std::atomic<bool>>& cancelled) {
+    // Started from the loop's thread, the new one inherits its signal mask.
+    const auto started = attempt([&] {
+      std::thread([self = shared_from_this(), id, transfer, cancelled] {
+        const int code = transfer->perform(*cancelled);
+        self->post([engine = self.get(), id, transfer, code] {
+          engine->free_slot(id);
+          transfer->complete(code);
+        });
+      }).detach();
+    });
+    if (started.ok()) return;
+    free_slot(id);
+    transfer->refuse(started.error().what());
   }
 
   void stop() { stopping_ = true; }
@@ -87,6 +114,7 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
         if (ready[i].data.fd != doorbell_.get()) drive(ready[i].data.fd);
       }
       run_timers();
+      start_waiting_calls();
     }
     close();
   }
@@ -150,6 +178,17 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
     }
   }
 
+  void start_waiting_calls() {
+    while (auto turn = slots_.start()) {
+      const Id id = turn->job;
+      holders_[id] = std::move(turn->holder);
+      const auto call = waiting_.extract(id);
+      call ? call.mapped()() : free_slot(id);
+    }
+  }
+
+  void free_slot(Id id) { slots_.finish(holders_.extract(id).mapped()); }
+
   void check_idle(Id id) {
     const auto deadline = transfers_.at(id)->idle_deadline();
     if (deadline <= Clock::now()) return drop(id)->time_out();
@@ -163,8 +202,10 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
   /// Ends a timer or a transfer, and returns the transfer if there was one.
   std::shared_ptr<Transfer> drop(Id id) {
     unschedule(id);
+    waiting_.erase(id);
     const auto entry = transfers_.extract(id);
     if (!entry) return nullptr;
+    free_slot(id);
     ids_.erase(entry.mapped()->handle());
     curl_multi_remove_handle(multi_, entry.mapped()->handle());
     return entry.mapped();
@@ -176,6 +217,7 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
       closed_ = true;
     }
     take_posted();
+    waiting_.clear();
     while (!transfers_.empty()) drop(transfers_.begin()->first);
     curl_multi_cleanup(multi_);
     timers_.clear();
@@ -189,6 +231,10 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
   bool closed_ = false;         ///< under `mutex_`
   Clock::time_point wakes_at_;  ///< under `mutex_`; zero while the loop is awake
 
+  FairQueue<Id> slots_;
+  std::unordered_map<Id, Work> waiting_;         ///< what starts each call that has no slot yet
+  std::unordered_map<Id, std::string> holders_;  ///< of the calls that have one
+
   CURLM* multi_ = nullptr;
   std::unordered_map<Id, std::shared_ptr<Transfer>> transfers_;
   std::unordered_map<CURL*, Id> ids_;
@@ -197,7 +243,8 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
   bool stopping_ = false;
 };
 
-HttpLoop::HttpLoop() : engine_(std::make_shared<Engine>()), thread_([this] { engine_->run(); }) {}
+HttpLoop::HttpLoop(std::size_t max_calls)
+    : engine_(std::make_shared<Engine>(max_calls)), thread_([this] { engine_->run(); }) {}
 
 HttpLoop::~HttpLoop() {
   post([this] { engine_->stop(); });
@@ -218,24 +265,22 @@ Cancel HttpLoop::after(Millis delay, std::function<void()> work) {
 
 Cancel HttpLoop::start_apart(std::shared_ptr<Transfer> transfer) {
   const auto cancelled = std::make_shared<std::atomic<bool>>();
-  post([engine = engine_, transfer = std::move(transfer), cancelled] {
-    // Started from the loop's thread, the new one inherits its signal mask.
-    const auto started = attempt([&] {
-      transfer->prepare();
-      std::thread([engine, transfer, cancelled] {
-        const int code = transfer->perform(*cancelled);
-        engine->post([transfer, code] { transfer->complete(code); });
-      }).detach();
-    });
-    if (!started.ok()) transfer->refuse(started.error().what());
+  const auto id = engine_->next_id();
+  post([this, id, transfer = std::move(transfer), cancelled] {
+    engine_->enqueue(id, *transfer, {}, [=, this] { engine_->begin_apart(id, transfer, cancelled); });
   });
-  return [cancelled] { *cancelled = true; };
+  return [cancelled, drop = engine_->canceller(id)] {
+    *cancelled = true;
+    drop();
+  };
 }
 
 Cancel HttpLoop::send(HttpRequest request, std::function<void(HttpResponse)> done, OnEvent on_event) {
   const auto id = engine_->next_id();
-  post([this, id, transfer = make_http_transfer(std::move(request), std::move(done), std::move(on_event))] {
-    engine_->begin(id, transfer);
+  std::string holder = std::move(request.holder);
+  post([this, id, holder = std::move(holder),
+        transfer = make_http_transfer(std::move(request), std::move(done), std::move(on_event))] {
+    engine_->enqueue(id, *transfer, holder, [=, this] { engine_->begin(id, transfer); });
   });
   return engine_->canceller(id);
 }

@@ -6,19 +6,21 @@
 
 #include "clients/http/http.hpp"
 #include "protocol/base/async.hpp"
+#include "protocol/base/descriptors.hpp"
 
 namespace helix::clients {
 
 class Transfer;
 
-/// One thread that carries every network call and timer, however many are in flight.
+/// One thread that carries every network call and timer.
 ///
 /// Its methods may be called from any thread. Callbacks run on the loop's thread, one at a time and never
 /// inside the method that was given them; they must not block, and only an `OnEvent` may throw. Destroying
 /// the loop drops unfinished work without calling back. A `Cancel` may outlive the loop.
 class HttpLoop {
  public:
-  HttpLoop();
+  /// Beyond so many calls at once, the rest wait their turn, and their timeouts with them.
+  explicit HttpLoop(std::size_t max_calls = descriptor_budget().outgoing_calls);
   HttpLoop(const HttpLoop&) = delete;
   HttpLoop& operator=(const HttpLoop&) = delete;
   ~HttpLoop();

@@ -28,6 +28,9 @@ class Transfer {
   void* handle() const { return handle_; }
   /// Sets the handle up. Throws if the transfer must not be tried.
   virtual void prepare() = 0;
+  /// Starts the time for which the other side may be silent.
+  void note_activity() { last_activity_ = Clock::now(); }
+  const std::string& host() const { return host_; }
   /// When the other side will have been silent for too long.
   Clock::time_point idle_deadline() const { return last_activity_ + idle_timeout_; }
 
@@ -46,7 +49,6 @@ class Transfer {
   void aim(const std::string& url, const char* protocols, const std::string& ca_file);
   /// A list for libcurl that lasts as long as the transfer.
   curl_slist* keep_list(const std::vector<std::string>& lines);
-  void note_activity() { last_activity_ = Clock::now(); }
   /// From here on the other side may act on the request.
   void note_sent() { sent_ = true; }
   /// Says why a callback is about to stop libcurl.

@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kMaxToolPages = 200;
 constexpr std::size_t kMaxToolsOfServer = 2000;
+constexpr std::size_t kMaxToolListBytes = 16 << 20;
 constexpr int kMaxInputRounds = 16;
 
 }  // namespace
@@ -31,6 +32,12 @@ void McpClient::list_page(Json params, std::vector<McpTool> tools, int pages_lef
     for (const JsonView definition : outcome.answer["result"]["tools"].items()) {
       if (auto tool = read_mcp_tool(definition)) tools.push_back(std::move(*tool));
     }
+    std::size_t bytes = 0;
+    for (const McpTool& tool : tools)
+      bytes += tool.name.size() + tool.description.size() + tool.schema.text().size();
+    if (bytes > kMaxToolListBytes)
+      return done(
+          make_error(Code::internal, "its list of tools is larger than {} MiB", kMaxToolListBytes >> 20));
     if (pages_left == 0 || tools.size() > kMaxToolsOfServer)
       return done(Error(Code::internal, "its list of tools has no end"));
     const JsonView cursor = outcome.answer["result"]["nextCursor"];

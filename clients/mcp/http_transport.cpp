@@ -107,10 +107,19 @@ class HttpTransport final : public RpcTransport, public std::enable_shared_from_
           if (trim(event.data).empty()) return true;
           const JsonDoc message = JsonDoc::parse(valid_utf8(event.data));
           if (const Json reply = answer_to_server(message); !reply.is_null())
-            self->notify(reply, open->request.headers, [] {});
+            self->reply_to_server(reply, open->request.headers);
           if (open->is_answered_by(message)) *answer = message;
           return !answer->exists();
         });
+  }
+
+  /// Throws, which ends the stream, if the server asks faster than it takes the replies.
+  void reply_to_server(const Json& reply, const Headers& headers) {
+    constexpr int kMaxRepliesInFlight = 64;
+    if (replies_in_flight_ == kMaxRepliesInFlight)
+      fail(Code::internal, "it sent more than {} requests of its own at once", kMaxRepliesInFlight);
+    ++replies_in_flight_;
+    notify(reply, headers, [self = shared_from_this()] { --self->replies_in_flight_; });
   }
 
   /// A server that numbers its events may hang up, and carry on where it was when asked.
@@ -126,6 +135,7 @@ class HttpTransport final : public RpcTransport, public std::enable_shared_from_
 
   HttpLoop& loop_;
   HttpRequest base_;
+  int replies_in_flight_ = 0;
 };
 
 }  // namespace

@@ -43,6 +43,7 @@ class HttpModel final : public Model {
     http.timeout = kLongestCall;
     http.public_only = spec_.allowed_private.has_value();
     if (http.public_only) http.exempt_urls = *spec_.allowed_private;
+    http.holder = request.holder;
     const auto call = std::make_shared<ModelCall>(dialect_.reader(), spec_.kind, traits_.price,
                                                   http.body.size(), std::move(on_text), std::move(done));
     return loop_.send(

@@ -17,6 +17,9 @@ struct Method {
   std::string_view capability;  ///< empty if it needs no session
   bool over_rpc = true;         ///< false for those behind the OAuth routes, which check their own callers
   bool of_node = false;  ///< it is about the node that takes the call, and is not forwarded to a leader
+
+  /// It has no effect, so it may be done twice, or its answer dropped.
+  bool only_reads() const { return scope.ends_with(".read") || scope == "subject.export"; }
 };
 
 struct Request {
@@ -40,6 +43,8 @@ class Subscription {
   virtual void next(Done<Page> done) = 0;
   /// `heard` is called, on any thread, if the run ends while no call of `next` waits. It must not block.
   virtual void on_end(std::function<void()> /*heard*/) {}
+  /// Has `next` begin again where the last page began, for a reader of events that had no room for it.
+  virtual void put_back() {}
 };
 
 /// Methods that return a value make a few point reads, and throw; none waits for a commit.

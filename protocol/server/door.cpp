@@ -1,5 +1,6 @@
 #include "protocol/server/door.hpp"
 
+#include "protocol/base/descriptors.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::server {
@@ -28,7 +29,22 @@ std::pair<int, std::string_view> status_and_word(Code code) {
   }
 }
 
+void claim_one(const Quota& quota, std::string_view what, Exchange& exchange, const Principal& caller) {
+  auto claim = quota.claim(caller.holder());
+  if (!claim) {
+    fail(Code::ceiling_exceeded,
+         "the key \"{}\" has {} {} open, which is its share of what the server's limit on open files allows",
+         caller.holder(), quota.held_by(caller.holder()), what);
+  }
+  exchange.keep(std::move(claim));
+}
+
 }  // namespace
+
+Door::Door(Backend& backend)
+    : backend_(backend),
+      requests_(descriptor_budget().connections),
+      streams_(descriptor_budget().connections * 7 / 8) {}
 
 std::string_view token_of(const Exchange& exchange) {
   constexpr std::string_view kScheme = "bearer ";
@@ -54,7 +70,7 @@ void Door::count(const Principal& caller, std::size_t calls) {
   constexpr double kBurstSeconds = 2;
   const int rate = backend_.requests_per_second();
   const Time time = now();
-  Allowance& allowance = allowances_[caller.top_key.value_or(caller.name)];
+  Allowance& allowance = allowances_[caller.holder()];
   const double seconds = std::max(std::chrono::duration<double>(time - allowance.at).count(), 0.0);
   allowance = {std::min(allowance.calls + seconds * rate, kBurstSeconds * rate), time};
   if (allowance.calls < static_cast<double>(calls)) {
@@ -64,11 +80,26 @@ void Door::count(const Principal& caller, std::size_t calls) {
   allowance.calls -= static_cast<double>(calls);
 }
 
-Caller Door::admit(const Exchange& exchange) {
+std::shared_ptr<AnswerRoom> Door::enter(Exchange& exchange, const Principal& caller) const {
+  claim_one(requests_, "requests", exchange, caller);
+  auto room = std::make_shared<AnswerRoom>(unread_bytes_, caller.holder());
+  exchange.keep(room);
+  return room;
+}
+
+void Door::open_stream(Exchange& exchange, const Principal& caller, std::size_t bytes) const {
+  claim_one(streams_, "streams", exchange, caller);
+  auto claim = unread_bytes_.claim(caller.holder(), bytes);
+  if (!claim) throw too_much_unread(caller.holder());
+  exchange.keep(std::move(claim));
+}
+
+Caller Door::admit(Exchange& exchange) {
   Principal principal = identify(exchange);
   count(principal);
   auto named = session(exchange, principal);
-  return {std::move(principal), std::move(named), std::string(exchange.via())};
+  auto room = enter(exchange, principal);
+  return {std::move(principal), std::move(named), std::string(exchange.via()), std::move(room)};
 }
 
 void Door::call(const Method& method, const Caller& caller, JsonDoc params, Done<Json> reply) const {
@@ -76,6 +107,12 @@ void Door::call(const Method& method, const Caller& caller, JsonDoc params, Done
     fail(Code::invalid_request, "{} is about one node, and cannot be part of a batch", method.name);
   if (!method.capability.empty()) caller.session.value_or(Session{}).require(method.capability);
   if (!method.scope.empty()) caller.principal.require(method.scope);
+  if (caller.room) {
+    caller.room->require_room(method);
+    reply = [room = caller.room, &method, reply = std::move(reply)](Result<Json> answer) {
+      reply(room->admit(method, std::move(answer)));
+    };
+  }
   backend_.call(method, {caller.principal, std::move(params), std::move(reply), caller.session, caller.via});
 }
 

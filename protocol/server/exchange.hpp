@@ -60,14 +60,30 @@ class Exchange {
   /// Begins a 200 whose body follows; without a length it is chunked.
   virtual std::shared_ptr<BodyStream> stream(const Headers& headers, std::optional<std::size_t> length) = 0;
 
+  /// `heard` is called on the server's thread if the client of a stream is seen to have gone. If it is not, a
+  /// later write fails.
+  virtual void on_hang_up(std::function<void()> /*heard*/) {}
+
+  /// Keeps something, such as a claim on a quota, until the answer has left or the client has gone. It is for
+  /// the server's thread, before the answer ends.
+  void keep(std::shared_ptr<void> thing) { kept_->push_back(std::move(thing)); }
+
   virtual ServerThread& thread() = 0;
   void post(std::function<void()> work) { thread().post(std::move(work)); }
   Cancel after(Millis delay, std::function<void()> work) { return thread().after(delay, std::move(work)); }
 
-  void respond_json(int status, const Json& body, Headers headers = {}) {
+  void respond_json(int status, Json body, Headers headers = {}) {
     headers.emplace_back("Content-Type", "application/json");
-    respond(status, headers, body.text());
+    respond(status, headers, std::move(body).take_text());
   }
+
+ protected:
+  /// For whatever sends the answer to hold until it has.
+  std::shared_ptr<void> kept() const { return kept_; }
+
+ private:
+  std::shared_ptr<std::vector<std::shared_ptr<void>>> kept_ =
+      std::make_shared<std::vector<std::shared_ptr<void>>>();
 };
 
 using ExchangePtr = std::shared_ptr<Exchange>;

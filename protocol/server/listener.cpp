@@ -1,3 +1,4 @@
+#include "protocol/base/fields.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/server/restinio_listener.hpp"
 
@@ -19,8 +20,16 @@ Address listening_address(const std::string& text) {
 std::unique_ptr<Listener> Listener::bind(const Endpoint& endpoint, Handler handler) {
   const Address address = listening_address(endpoint.listen);
   if (!endpoint.tls_certificate.empty()) return bind_tls(address, endpoint, std::move(handler));
-  return std::make_unique<RestinioListener<restinio::default_single_thread_traits_t>>(address, endpoint,
-                                                                                      std::move(handler));
+  return std::make_unique<RestinioListener<restinio::default_single_thread_traits_t>>(
+      address, endpoint, std::move(handler), [](asio::io_context& io) { return asio::ip::tcp::socket(io); });
+}
+
+void refuse_body(Exchange& exchange) {
+  const std::string message =
+      fmt::format("the server holds {} MiB of other requests, so this one was not read; send it again",
+                  Connections::kMaxBodiesBytes >> 20);
+  exchange.respond_json(429, json_object("error", "rate_limited", "message", message),
+                        {{"Retry-After", "1"}});
 }
 
 std::string percent_decode(std::string_view text) {

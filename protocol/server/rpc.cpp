@@ -1,7 +1,7 @@
 /// JSON-RPC 2.0, with batches and notifications. An AEP error travels under HTTP 200, since the SDKs do not
 /// read the body of a 5xx.
 
-#include <atomic>
+#include <mutex>
 
 #include "protocol/base/text.hpp"
 #include "protocol/server/routes.hpp"
@@ -10,6 +10,8 @@ namespace helix::server {
 namespace {
 
 constexpr std::size_t kMaxBatchCalls = 1000;
+/// It bounds what one request has in the server's queues, and how far its answers can pass their limit.
+constexpr std::size_t kBatchCallsAtOnce = 32;
 
 Json response_to(const Json& id, const Result<Json>& outcome) {
   if (outcome.ok()) return json_object("jsonrpc", "2.0", "id", id, "result", outcome.value());
@@ -18,10 +20,10 @@ Json response_to(const Json& id, const Result<Json>& outcome) {
                      json_object("code", static_cast<int>(error.code()), "message", error.what()));
 }
 
-void answer(Exchange& exchange, int status, const Json& body) {
+void answer(Exchange& exchange, int status, Json body) {
   Headers headers{{"Agent-Protocol-Version", std::string(kProtocolVersion)}};
   if (status == 429) headers.emplace_back("Retry-After", "1");
-  exchange.respond_json(status, body, std::move(headers));
+  exchange.respond_json(status, std::move(body), std::move(headers));
 }
 
 bool is_id(JsonView id) { return id.is_null() || id.is_string() || id.is_number(); }
@@ -39,35 +41,83 @@ std::optional<Error> envelope_fault(JsonView call) {
   return std::nullopt;
 }
 
-/// Gathers the responses to one body, and sends them when it has them all.
-class Responses {
- public:
-  Responses(ExchangePtr exchange, bool batch, std::size_t calls, int status)
-      : exchange_(std::move(exchange)), batch_(batch), status_(status), responses_(calls), awaited_(calls) {}
+bool is_notification(JsonView call) { return !call["id"].exists() && !envelope_fault(call); }
 
-  /// `response` is null for a notification.
-  void give(std::size_t index, Json response) {
-    responses_[index] = std::move(response);
-    if (--awaited_ > 0) return;
-    std::erase_if(responses_, [](const Json& each) { return each.is_null(); });
-    if (responses_.empty()) return exchange_->respond(status_ == 200 ? 204 : status_, {}, "");
-    answer(*exchange_, status_, batch_ ? to_json(responses_) : responses_.front());
+/// Makes one call, and may throw its error.
+using ServeCall = std::function<void(JsonView call, const Done<Json>& reply)>;
+
+/// Starts the calls of one body, a few at a time, and sends their responses when it has them all.
+class CallsOfBody : public std::enable_shared_from_this<CallsOfBody> {
+ public:
+  CallsOfBody(ExchangePtr exchange, JsonDoc body, std::vector<JsonView> calls, int status, ServeCall serve)
+      : exchange_(std::move(exchange)),
+        body_(std::move(body)),
+        calls_(std::move(calls)),
+        status_(status),
+        serve_(std::move(serve)),
+        responses_(calls_.size()) {}
+
+  /// For the server's thread.
+  void start_some() {
+    for (;;) {
+      std::unique_lock lock(mutex_);
+      if (started_ == calls_.size()) return;
+      paused_ = started_ - answered_ == kBatchCallsAtOnce;
+      if (paused_) return;
+      const std::size_t index = started_++;
+      lock.unlock();
+      start(index);
+    }
   }
 
  private:
+  void start(std::size_t index) {
+    const Done<Json> reply = [self = shared_from_this(), index](const Result<Json>& outcome) {
+      self->give(index, outcome);
+    };
+    const auto sent = attempt([&] {
+      if (const auto fault = envelope_fault(calls_[index])) throw Error(*fault);
+      serve_(calls_[index], reply);
+    });
+    if (!sent.ok()) reply(sent.error());
+  }
+
+  void give(std::size_t index, const Result<Json>& outcome) {
+    const JsonView call = calls_[index];
+    if (!is_notification(call))
+      responses_[index] = response_to(is_id(call["id"]) ? call["id"].json() : Json{}, outcome);
+    std::unique_lock lock(mutex_);
+    const bool is_last = ++answered_ == calls_.size();
+    const bool resumes = std::exchange(paused_, false);
+    lock.unlock();
+    if (resumes) exchange_->post([self = shared_from_this()] { self->start_some(); });
+    if (is_last) send();
+  }
+
+  void send() {
+    std::vector<Json> responses = std::move(responses_);
+    std::erase_if(responses, [](const Json& each) { return each.is_null(); });
+    if (responses.empty()) return exchange_->respond(status_ == 200 ? 204 : status_, {}, "");
+    answer(*exchange_, status_, body_.is_array() ? to_json(responses) : std::move(responses.front()));
+  }
+
   const ExchangePtr exchange_;
-  const bool batch_;
+  const JsonDoc body_;
+  const std::vector<JsonView> calls_;
   const int status_;
-  std::vector<Json> responses_;
-  std::atomic<std::size_t> awaited_;
+  const ServeCall serve_;
+  std::vector<Json> responses_;  ///< null for a notification
+
+  std::mutex mutex_;
+  std::size_t started_ = 0;
+  std::size_t answered_ = 0;
+  bool paused_ = false;
 };
 
-void dispatch(Door& door, const Exchange& exchange, const Principal& principal, JsonView call,
-              Done<Json> reply) {
+void dispatch(const Door& door, const Exchange& exchange, Caller caller, JsonView call, Done<Json> reply) {
   const std::string_view name = call["method"].view();
   // The SDKs send their old session with `initialize`, and could never recover if it were refused.
-  const Caller caller{principal, name == "initialize" ? std::nullopt : door.session(exchange, principal),
-                      std::string(exchange.via())};
+  if (name != "initialize") caller.session = door.session(exchange, caller.principal);
   const Method* method = door.backend().method(name);
   if (method == nullptr || !method->over_rpc)
     fail(Code::method_not_found, "there is no method \"{}\"", clip(name, 80));
@@ -77,9 +127,8 @@ void dispatch(Door& door, const Exchange& exchange, const Principal& principal, 
             std::move(reply));
 }
 
-/// `admit` says who makes so many calls, or throws; `serve` then makes each.
-void serve_calls(const ExchangePtr& exchange, const std::function<Principal(std::size_t calls)>& admit,
-                 const std::function<void(const Principal&, JsonView call, const Done<Json>& reply)>& serve) {
+/// `admit` gives what makes each of so many calls, or throws why none is made.
+void serve_calls(const ExchangePtr& exchange, const std::function<ServeCall(std::size_t calls)>& admit) {
   const auto refuse_all = [&](int status, const Error& error) {
     answer(*exchange, status, response_to({}, error));
   };
@@ -88,52 +137,40 @@ void serve_calls(const ExchangePtr& exchange, const std::function<Principal(std:
   if (!parsed.ok()) return refuse_all(400, parsed.error());
   const JsonDoc& body = parsed.value();
   const bool batch = body.is_array();
-  const auto calls = batch ? body.items() : std::vector<JsonView>{body};
+  auto calls = batch ? body.items() : std::vector<JsonView>{body};
   if (calls.empty() || calls.size() > kMaxBatchCalls) {
     return refuse_all(400, make_error(Code::invalid_request, "a batch has 1 to {} calls, not {}",
                                       kMaxBatchCalls, calls.size()));
   }
 
-  const auto principal = attempt([&] { return admit(calls.size()); });
+  auto serve = attempt([&] { return admit(calls.size()); });
   int status = !batch && envelope_fault(body) ? 400 : 200;
-  if (!principal.ok() && principal.error().code() == Code::ceiling_exceeded) status = 429;
-  // A notification gets no response, so only the status can say that its token was refused.
-  const auto is_notification = [](JsonView call) { return !call["id"].exists() && !envelope_fault(call); };
-  if (status == 200 && !principal.ok() && std::ranges::all_of(calls, is_notification))
-    return refuse(*exchange, principal.error());
-
-  const auto responses = std::make_shared<Responses>(exchange, batch, calls.size(), status);
-  for (std::size_t index = 0; index < calls.size(); ++index) {
-    const JsonView call = calls[index];
-    const Done<Json> reply = [responses, index, silent = is_notification(call),
-                              id = is_id(call["id"]) ? call["id"].json()
-                                                     : Json{}](const Result<Json>& outcome) {
-      responses->give(index, silent ? Json{} : response_to(id, outcome));
-    };
-    const auto sent = attempt([&] {
-      if (const auto fault = envelope_fault(call)) throw Error(*fault);
-      serve(principal.value(), call, reply);
-    });
-    if (!sent.ok()) reply(sent.error());
+  if (!serve.ok()) {
+    if (serve.error().code() == Code::ceiling_exceeded) status = 429;
+    // A notification gets no response, so only the status can say that its token was refused.
+    if (status == 200 && std::ranges::all_of(calls, is_notification)) return refuse(*exchange, serve.error());
+    serve = ServeCall([error = serve.error()](JsonView, const Done<Json>& reply) { reply(error); });
   }
+  std::make_shared<CallsOfBody>(exchange, body, std::move(calls), status, std::move(serve.value()))
+      ->start_some();
 }
 
 }  // namespace
 
 void serve_rpc(Door& door, const ExchangePtr& exchange) {
-  const auto admit = [&](std::size_t calls) {
-    Principal known = door.identify(*exchange);
-    door.count(known, calls);
-    return known;
-  };
-  serve_calls(exchange, admit, [&](const Principal& principal, JsonView call, const Done<Json>& reply) {
-    dispatch(door, *exchange, principal, call, reply);
+  serve_calls(exchange, [&](std::size_t calls) -> ServeCall {
+    Caller caller{.principal = door.identify(*exchange), .via = std::string(exchange->via())};
+    door.count(caller.principal, calls);
+    caller.room = door.enter(*exchange, caller.principal);
+    return [&door, exchange, caller = std::move(caller)](JsonView call, const Done<Json>& reply) {
+      dispatch(door, *exchange, caller, call, reply);
+    };
   });
 }
 
 void refuse_unserved(const ExchangePtr& exchange, const Error& error) {
   if (exchange->path() != kRpcPath) return refuse(*exchange, error);
-  serve_calls(exchange, [&](std::size_t /*calls*/) -> Principal { throw Error(error); }, {});
+  serve_calls(exchange, [&](std::size_t /*calls*/) -> ServeCall { throw Error(error); });
 }
 
 }  // namespace helix::server

@@ -11,13 +11,20 @@ constexpr Millis kPingInterval{10'000};
 /// each gathers its events until the next beat, or its run's end. A few busy streams are never held back.
 using Beat = std::chrono::duration<std::int64_t, std::ratio<1, 50>>;
 constexpr int kFewStreams = 8;
+constexpr Millis kRoomRetryPause{100};
+/// What a download is taken to hold: a piece of an artifact, or a page of an export with a long last line.
+constexpr std::size_t kDownloadBytes = 1 << 20;
 
 /// Lives on the server's thread, kept by its ping timer until the stream ends.
 class EventPump : public std::enable_shared_from_this<EventPump> {
  public:
   EventPump(ExchangePtr exchange, std::shared_ptr<Subscription> subscription,
-            std::shared_ptr<BodyStream> body)
-      : exchange_(std::move(exchange)), subscription_(std::move(subscription)), body_(std::move(body)) {}
+            std::shared_ptr<BodyStream> body, Quota unread, std::string key)
+      : exchange_(std::move(exchange)),
+        subscription_(std::move(subscription)),
+        body_(std::move(body)),
+        unread_(std::move(unread)),
+        key_(std::move(key)) {}
 
   /// The first write sends the headers, so that a client sees the stream open even if nothing is new.
   void start() {
@@ -25,6 +32,9 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
       exchange->post([weak] {
         if (const auto self = weak.lock()) self->end_pause();
       });
+    });
+    exchange_->on_hang_up([weak = weak_from_this()] {
+      if (const auto self = weak.lock(); self && self->subscription_) self->abort();
     });
     schedule_ping();
     send({});
@@ -41,13 +51,30 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   }
 
   void take(Result<Subscription::Page> page) {
-    if (page.ok() && !page.value().last) return send(std::move(page.value().frames));
-    page.ok() ? body_->finish(std::move(page.value().frames)) : body_->abort();
+    if (!page.ok()) return abort();
+    auto& [frames, last] = page.value();
+    if (frames.size() > kUncountedBytes && !claim_ && !(claim_ = unread_.claim(key_, frames.size()))) {
+      subscription_->put_back();
+      return wait_for_room(frames.size());
+    }
+    if (!last) return send(std::move(frames));
+    exchange_->keep(std::move(claim_));
+    body_->finish(std::move(frames));
     end();
+  }
+
+  /// The page is read again once the key's other clients have read enough of theirs.
+  void wait_for_room(std::size_t bytes) {
+    exchange_->after(kRoomRetryPause, [self = shared_from_this(), bytes] {
+      if (!self->subscription_) return;
+      self->claim_ = self->unread_.claim(self->key_, bytes);
+      self->claim_ ? self->pull() : self->wait_for_room(bytes);
+    });
   }
 
   void send(std::string frames) {
     body_->write(std::move(frames), [self = shared_from_this()](const Result<>& written) {
+      self->claim_.reset();
       if (!written.ok()) return self->end();
       const Millis pause = self->note_write();
       if (pause == Millis(0)) return self->pull();
@@ -82,6 +109,11 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
     });
   }
 
+  void abort() {
+    body_->abort();
+    end();
+  }
+
   void end() {
     subscription_.reset();
     stop_ping_();
@@ -90,6 +122,9 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   const ExchangePtr exchange_;
   std::shared_ptr<Subscription> subscription_;
   const std::shared_ptr<BodyStream> body_;
+  const Quota unread_;
+  const std::string key_;
+  std::shared_ptr<Quota::Claim> claim_;  ///< for a large page, until it has left
   Cancel stop_ping_;
   Cancel stop_pause_;  ///< set while the stream gathers
   Time written_in_;    ///< the beat of the last write
@@ -124,6 +159,7 @@ void serve_events(Door& door, const ExchangePtr& exchange, const std::string& ru
   if (caller.session) caller.session->require("streaming.sse");
   caller.principal.require("stream.subscribe");
   caller.principal.require("run.read");
+  door.open_stream(*exchange, caller.principal);
   Form query = parse_form(exchange->query());
   // A browser that reconnects repeats its first URL, and says in the header how far it got.
   const std::string_view resumed = exchange->header("Last-Event-ID");
@@ -134,13 +170,16 @@ void serve_events(Door& door, const ExchangePtr& exchange, const std::string& ru
                                 {"X-Accel-Buffering", "no"},
                                 {"Agent-Protocol-Version", std::string(kProtocolVersion)}},
                                std::nullopt);
-  std::make_shared<EventPump>(exchange, std::move(subscription), std::move(body))->start();
+  std::make_shared<EventPump>(exchange, std::move(subscription), std::move(body), door.unread_bytes(),
+                              caller.principal.holder())
+      ->start();
 }
 
 void serve_export(Door& door, const ExchangePtr& exchange, const std::string& run_id) {
   const Caller caller = door.admit(*exchange);
   caller.principal.require("stream.subscribe");
   caller.principal.require("run.read");
+  door.open_stream(*exchange, caller.principal, kDownloadBytes);
   const auto pages = door.backend().export_run(run_id);
   pump_export(pages, exchange->stream({{"Content-Type", "application/x-ndjson"},
                                        {"Content-Disposition", "attachment; filename=" + run_id + ".jsonl"},
@@ -150,7 +189,9 @@ void serve_export(Door& door, const ExchangePtr& exchange, const std::string& ru
 }
 
 void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& artifact_id) {
-  door.admit(*exchange).principal.require("run.read");
+  const Caller caller = door.admit(*exchange);
+  caller.principal.require("run.read");
+  door.open_stream(*exchange, caller.principal, kDownloadBytes);
   const Artifact artifact = door.backend().artifact(artifact_id);
   // A model wrote it, so a browser must save it rather than run it.
   const auto body = exchange->stream(

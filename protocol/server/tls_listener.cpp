@@ -19,9 +19,9 @@ std::unique_ptr<Listener> bind_tls(const Address& address, const Endpoint& endpo
 
   using Tls = RestinioListener<
       restinio::single_thread_tls_traits_t<restinio::asio_timer_manager_t, restinio::null_logger_t>>;
-  Tls::Settings settings;
-  settings.tls_context(std::move(context));
-  return std::make_unique<Tls>(address, endpoint, std::move(handler), std::move(settings));
+  return std::make_unique<Tls>(address, endpoint, std::move(handler),
+                               [shared = std::make_shared<asio::ssl::context>(std::move(context))](
+                                   asio::io_context& io) { return restinio::tls_socket_t(io, shared); });
 }
 
 }  // namespace helix::server

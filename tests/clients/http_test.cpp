@@ -154,7 +154,7 @@ BOOST_AUTO_TEST_CASE(a_thousand_calls_wait_at_once) {
   });
   std::latch all_done(kCalls);
   int matched = 0;
-  HttpLoop loop;
+  HttpLoop loop(2 * kCalls);
   for (int call = 0; call < kCalls; ++call) {
     loop.send(json_post(server.url(), fmt::format("[{}]", call)), [&, call](HttpResponse response) {
       matched += response.body.ends_with(fmt::format("[{}]", call)) ? 1 : 0;
@@ -163,6 +163,21 @@ BOOST_AUTO_TEST_CASE(a_thousand_calls_wait_at_once) {
   }
   all_done.wait();
   BOOST_TEST(matched == kCalls);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_waits_for_a_slot_is_not_timed_out_and_if_cancelled_is_never_sent) {
+  std::latch release(1);
+  const StubServer server([&](Peer peer) {
+    const std::string request = peer.read_request();
+    release.wait();
+    peer.answer(request, 200, "Connection: close\r\n");
+  });
+  HttpLoop loop(1);
+  loop.send({.url = server.url()}, [](HttpResponse) {});
+  loop.send({.url = server.url()}, [](HttpResponse) { BOOST_FAIL("it was cancelled"); })();
+  loop.after(1500ms, [&] { release.count_down(); });
+  BOOST_TEST(loop.fetch({.url = server.url(), .idle_timeout = 1400ms}).ok());
+  BOOST_TEST(server.connections() == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_public_only_call_reaches_no_private_address_by_name_reuse_or_redirect) {

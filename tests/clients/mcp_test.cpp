@@ -194,4 +194,29 @@ BOOST_AUTO_TEST_CASE(only_links_to_civic_make_a_challenge) {
   BOOST_TEST(!challenge(json_object("text", "Authorization required: https://example.com/a")));
 }
 
+BOOST_AUTO_TEST_CASE(a_list_of_tools_is_bounded_in_bytes_across_its_pages) {
+  const std::string page = fmt::format(
+      R"({{"tools":[{{"name":"f","description":"{}"}}],"nextCursor":"more"}})", std::string(6 << 20, 'x'));
+  StdioRig rig([&](PlayedServer& server, JsonView message) { server.say(rpc_result(message, page)); });
+  const auto listed = awaited<Result<>>([&](auto done) { rig.client->refresh_tools(done); });
+  BOOST_TEST(listed.error().what() == "its list of tools is larger than 16 MiB");
+}
+
+BOOST_AUTO_TEST_CASE(a_server_that_floods_a_stream_with_its_own_requests_ends_only_that_call) {
+  HttpRig rig([](Peer peer, const std::string& /*request*/, JsonView message) {
+    const std::string_view method = message["method"].view();
+    if (method == "initialize") return peer.answer(rpc_result(message, kInitialized));
+    if (method == "server/discover") return peer.answer("", 400);
+    if (method != "tools/call") return peer.answer("", 202);
+    std::string pings;
+    for (int id = 0; id < 500; ++id) pings += fmt::format("data: {{\"id\":{},\"method\":\"ping\"}}\n\n", id);
+    peer.open_stream();
+    peer.write(pings);
+    peer.wait_for_hang_up();
+  });
+  const RpcOutcome outcome = call_tool(*rig.client);
+  BOOST_TEST((outcome.status == RpcOutcome::Status::unknown));
+  BOOST_TEST(outcome.problem.find("more than 64 requests of its own") != std::string::npos, outcome.problem);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -17,6 +17,7 @@ namespace helix::actors {
 namespace {
 
 constexpr std::size_t kMaxServerLineBytes = 16 << 20;
+constexpr std::size_t kMaxUnsentBytes = 64 << 20;
 constexpr std::size_t kLastWordsBytes = 400;
 constexpr int kServerGraceMs = 2000;
 
@@ -35,7 +36,7 @@ class LinePump {
 
   void queue(std::string line) {
     const std::lock_guard lock(mutex_);
-    unsent_.push_back(std::move(line) + '\n');
+    unsent_bytes_ += unsent_.emplace_back(std::move(line) + '\n').size();
     eventfd_write(doorbell_.get(), 1);
   }
 
@@ -99,11 +100,14 @@ class LinePump {
     while (!unsent_.empty()) {
       const auto count = write(pipe, unsent_.front().data() + offset_, unsent_.front().size() - offset_);
       if (count < 0) {
+        if (unsent_bytes_ > kMaxUnsentBytes)
+          fail(Code::internal, "it left more than {} MiB of its input unread", kMaxUnsentBytes >> 20);
         watch.fd = pipe;
         return errno == EAGAIN && callbacks_.on_line;
       }
       offset_ += count;
       if (offset_ < unsent_.front().size()) continue;
+      unsent_bytes_ -= offset_;
       unsent_.pop_front();
       offset_ = 0;
       ++lines_written_;
@@ -126,6 +130,7 @@ class LinePump {
   std::mutex mutex_;
   clients::LineChannel::Callbacks callbacks_;  ///< under `mutex_`; empty once dropped
   std::deque<std::string> unsent_;             ///< under `mutex_`
+  std::size_t unsent_bytes_ = 0;
   std::size_t offset_ = 0;
   std::size_t lines_written_ = 0;
   std::string partial_line_;

@@ -22,9 +22,19 @@ function Dossier({ id, onErased }: { id: string; onErased: (manifest: Manifest) 
   const client = useClient();
   const action = useAction();
   const named = { subject_id: id };
-  const query = useQuery<{ counts: Record<string, number>; legal_hold: boolean }>("subject.read", named);
+  const query = useQuery<{ counts: Record<string, number>; legal_hold: boolean }>("subject.read", {
+    ...named,
+    paged: true,
+  });
   const [erasing, setErasing] = useState(false);
-  const download = async () => saveFile(`${id}.json`, asText(await client.call("subject.export", named)));
+  const download = async () => {
+    const pages: { next_cursor: string | null }[] = [];
+    do {
+      const cursor = pages.at(-1)?.next_cursor;
+      pages.push(await client.call("subject.export", { ...named, paged: true, cursor }));
+    } while (pages.at(-1)?.next_cursor);
+    saveFile(`${id}.json`, asText(pages.length > 1 ? { subject_id: id, pages } : pages[0]));
+  };
   const erase = async (values: Values) => {
     if (values.text("confirm") !== id) throw new Error("That is not this subject's id.");
     onErased(await client.call<Manifest>("subject.erase", { ...named, mode: values.text("mode") }));

@@ -13,7 +13,8 @@ namespace {
 /// A body that waits to be fetched. Any thread may call.
 class FetchedBody final : public BodyStream {
  public:
-  explicit FetchedBody(std::shared_ptr<ServerThread> thread) : thread_(std::move(thread)) {}
+  FetchedBody(std::shared_ptr<ServerThread> thread, std::shared_ptr<void> kept)
+      : thread_(std::move(thread)), kept_(std::move(kept)) {}
 
   void write(std::string bytes, Done<> written) override {
     change([&] {
@@ -64,6 +65,7 @@ class FetchedBody final : public BodyStream {
   }
 
   const std::shared_ptr<ServerThread> thread_;
+  const std::shared_ptr<void> kept_;
   std::mutex mutex_;
   std::string bytes_;
   std::size_t fetched_ = 0;
@@ -142,7 +144,7 @@ class ForwardedExchange final : public Exchange {
   }
 
   std::shared_ptr<BodyStream> stream(const Headers& headers, std::optional<std::size_t> length) override {
-    const auto body = std::make_shared<FetchedBody>(thread_);
+    const auto body = std::make_shared<FetchedBody>(thread_, kept());
     reply_(framed(ForwardedAnswer{200, {headers.begin(), headers.end()}, bodies_->add(body), length}, {}));
     return body;
   }
