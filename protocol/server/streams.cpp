@@ -15,16 +15,35 @@ constexpr Millis kRoomRetryPause{100};
 /// What a download is taken to hold: a piece of an artifact, or a page of an export with a long last line.
 constexpr std::size_t kDownloadBytes = 1 << 20;
 
+/// Asks again, at most once a second, whether the token that opened a stream still works.
+class TokenWatch {
+ public:
+  TokenWatch(Backend& backend, std::string_view token) : backend_(backend), token_(token) {}
+
+  bool still_works() {
+    const auto time = std::chrono::steady_clock::now();
+    if (time - checked_at_ < std::chrono::seconds(1)) return true;
+    checked_at_ = time;
+    return attempt([this] { backend_.authenticate(token_); }).ok();
+  }
+
+ private:
+  Backend& backend_;
+  std::string token_;
+  std::chrono::steady_clock::time_point checked_at_ = std::chrono::steady_clock::now();
+};
+
 /// Lives on the server's thread, kept by its ping timer until the stream ends.
 class EventPump : public std::enable_shared_from_this<EventPump> {
  public:
   EventPump(ExchangePtr exchange, std::shared_ptr<Subscription> subscription,
-            std::shared_ptr<BodyStream> body, Quota unread, std::string key)
+            std::shared_ptr<BodyStream> body, Quota unread, std::string key, TokenWatch token)
       : exchange_(std::move(exchange)),
         subscription_(std::move(subscription)),
         body_(std::move(body)),
         unread_(std::move(unread)),
-        key_(std::move(key)) {}
+        key_(std::move(key)),
+        token_(std::move(token)) {}
 
   /// The first write sends the headers, so that a client sees the stream open even if nothing is new.
   void start() {
@@ -51,7 +70,7 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   }
 
   void take(Result<Subscription::Page> page) {
-    if (!page.ok()) return abort();
+    if (!page.ok() || !token_.still_works()) return abort();
     auto& [frames, last] = page.value();
     if (frames.size() > kUncountedBytes && !claim_ && !(claim_ = unread_.claim(key_, frames.size()))) {
       subscription_->put_back();
@@ -124,6 +143,7 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   const std::shared_ptr<BodyStream> body_;
   const Quota unread_;
   const std::string key_;
+  TokenWatch token_;
   std::shared_ptr<Quota::Claim> claim_;  ///< for a large page, until it has left
   Cancel stop_ping_;
   Cancel stop_pause_;  ///< set while the stream gathers
@@ -171,7 +191,7 @@ void serve_events(Door& door, const ExchangePtr& exchange, const std::string& ru
                                 {"Agent-Protocol-Version", std::string(kProtocolVersion)}},
                                std::nullopt);
   std::make_shared<EventPump>(exchange, std::move(subscription), std::move(body), door.unread_bytes(),
-                              caller.principal.holder())
+                              caller.principal.holder(), TokenWatch(door.backend(), token_of(*exchange)))
       ->start();
 }
 

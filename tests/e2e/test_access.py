@@ -6,11 +6,12 @@ import re
 import socket
 import ssl
 import subprocess
+import time
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 import pytest
-from harness import Api, RpcError, agent_params
+from harness import Api, RpcError, agent_params, tool
 from mocks.model import MockModel
 
 
@@ -48,6 +49,17 @@ def test_a_key_cannot_take_a_reviewers_name_or_nest_keys_without_end(helix, api)
         key = Api(api.url, key.rpc("key.create", name=f"k{depth}")["token"])
     assert "16 deep" in key.refusal("key.create", name="deeper").message
     assert helix.key("finance").rpc("key.whoami")["name"] == "finance"
+
+
+def test_a_revoked_key_is_told_nothing_more_on_a_stream_that_it_has_open(helix, api):
+    run = helix.play(tool("sleep", duration_seconds=600), "Done.")
+    events = helix.key("reader").stream(run)
+    while next(events)["type"] != "run.waiting":
+        pass
+    api.rpc("key.revoke", name="reader")
+    time.sleep(1.1)  # the token is looked at once a second
+    api.rpc("run.say", run_id=run, text="For the owner only.")
+    assert list(events) == []
 
 
 def test_a_session_outlives_a_restart_and_belongs_to_one_key(helix, api):
