@@ -10,7 +10,7 @@ constexpr auto kExecutorTopics = names(
     // Its clients' requests, each of which carries its own token.
     "http.request", "http.read", "http.close",
     // Commits, while a replica has it fetch them for a job.
-    "mission.pack", "mission.settings", "mission.piece");
+    "mission.pack", "mission.settings", "mission.lfs", "mission.piece");
 
 }  // namespace
 

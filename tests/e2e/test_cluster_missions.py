@@ -377,6 +377,20 @@ def test_a_node_on_the_homes_machine_stands_in_for_it(tmp_path, tied):
         assert (town.repo.path / "where.txt").exists()
 
 
+def test_new_lfs_content_leaves_the_home_with_its_commit(tmp_path):
+    with Town(tmp_path, replicas=2, users=("x1",)) as town:
+        town.repo.git("lfs", "install", "--local", "--skip-repo")
+        (town.repo.path / ".gitattributes").write_text("*.bin filter=lfs -text\n")
+        (town.repo.path / "art.bin").write_text("small")
+        town.repo.git("add", ".")
+        town.repo.git("commit", "-qm", "Add art")
+        town.begin(command("paint", f"printf larger > art.bin; {FIX}"))
+        town.verified(town.launch(through="x1"))
+        for node in town.replicas:
+            kept = node.data.glob("mirrors/*/lfs/objects/*/*/*")
+            assert "larger" in [path.read_text() for path in kept]
+
+
 def test_work_is_not_journaled_until_a_majority_has_it(tmp_path):
     with Town(tmp_path, replicas=3, users="abc") as town:
         town.begin(command("fix", GATED_FIX))

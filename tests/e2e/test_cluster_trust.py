@@ -154,6 +154,8 @@ def test_an_executor_reads_a_mirror_only_while_it_is_sent_a_job_in_it(tmp_path):
             _, number, topic, _ = executor.next(b"C")
             assert (topic, reads()) == ("mission.take", [0, 0])
             assert executor.call("mission.settings", "0" * len(mirror))[0] == DENIED
+            outside = json.dumps({"mirror": mirror, "place": "../../owner.token"})
+            assert executor.call("mission.lfs", outside)[1] == b"the mirror has no such content"
             executor.send(b"A", b"true", number)
             assert (executor.next(b"C")[2], reads()) == ("mission.work", [DENIED, DENIED])
         town.api.rpc("run.cancel", run_id=run)

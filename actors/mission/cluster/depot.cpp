@@ -4,6 +4,7 @@
 
 #include "actors/cluster/trust.hpp"
 #include "workspace/git/gc.hpp"
+#include "workspace/git/lfs.hpp"
 
 namespace helix::actors {
 namespace {
@@ -14,6 +15,8 @@ using workspace::ObjectIds;
 constexpr std::string_view kPackTopic = "mission.pack";
 constexpr std::string_view kMirrorSettingsTopic = "mission.settings";
 constexpr std::string_view kInventoryTopic = "mission.inventory";
+constexpr std::string_view kLfsTopic = "mission.lfs";
+constexpr std::size_t kMaxLfsPointerBytes = 1024;
 constexpr std::size_t kTakerThreads = 8;
 /// So that a request stays below `kMeshPieceBytes`.
 constexpr std::size_t kMaxWantsPerPack = 10'000;
@@ -29,6 +32,28 @@ struct PackRequest {
     f("haves", haves);
   }
 };
+
+/// Gives the content at one place in the mirror; or without one, the list of places.
+struct LfsRequest {
+  std::string mirror;
+  std::string place;
+
+  void fields(auto&& f) {
+    f("mirror", mirror);
+    f("place", place);
+  }
+};
+
+void write_lfs_reply(const Mirror& mirror, const std::string& place, const fs::path& file) {
+  std::vector<std::string> places;
+  std::error_code absent;
+  for (const auto& entry : fs::recursive_directory_iterator(mirror.path() / "lfs" / "objects", absent)) {
+    if (entry.is_regular_file()) places.push_back(entry.path().lexically_relative(mirror.path()));
+  }
+  if (place.empty()) return write_file(file, to_json(places).text());
+  if (std::ranges::count(places, place) == 0) fail(Code::not_found, "the mirror has no such content");
+  fs::create_hard_link(mirror.path() / place, file);
+}
 
 Inventory inventory_in(const fs::path& data_dir) {
   Inventory inventory;
@@ -58,6 +83,11 @@ Depot::Depot(Mesh& mesh, fs::path data_dir)
   parcels_.serve(kMirrorSettingsTopic,
                  [this](const std::string& from, const std::string& name, const fs::path& file) {
                    write_file(file, to_json(settings_of(mirror_for(from, name))).text());
+                 });
+  parcels_.serve(kLfsTopic,
+                 [this](const std::string& from, const std::string& request, const fs::path& file) {
+                   const auto asked = from_json<LfsRequest>(JsonDoc::parse(request));
+                   write_lfs_reply(mirror_for(from, asked.mirror), asked.place, file);
                  });
   parcels_.serve(kInventoryTopic,
                  [this](const std::string& /*from*/, const std::string& /*request*/, const fs::path& file) {
@@ -100,6 +130,24 @@ void Depot::fetch_objects(const std::string& node, const Mirror& mirror, const O
   }
 }
 
+void Depot::fetch_lfs(const std::string& node, const Mirror& mirror, const ObjectIds& commits) const {
+  auto places =
+      fetch_record<std::vector<std::string>>(node, kLfsTopic, to_json(LfsRequest{mirror.name()}).text());
+  std::erase_if(places, [&](const std::string& place) { return fs::exists(mirror.path() / place); });
+  for (const std::string& commit : commits) {
+    if (places.empty()) return;
+    const auto every_path = [](const std::string&) { return true; };
+    for (const auto& [path, blob] : mirror.read_all(commit, every_path, kMaxLfsPointerBytes)) {
+      const auto place = workspace::lfs::place_of(blob);
+      if (!place || std::erase(places, place->string()) == 0) continue;
+      const workspace::Scratch scratch(data_dir_);
+      const fs::path content = scratch.path() / "content";
+      parcels_.fetch(node, kLfsTopic, to_json(LfsRequest{mirror.name(), *place}).text(), content);
+      workspace::lfs::store(mirror, read_file(content));
+    }
+  }
+}
+
 void Depot::fill_gaps(const std::string& node, const Mirror& mirror, const ObjectIds& commits) const {
   const ObjectIds gaps = gaps_in(mirror, commits);
   if (gaps.empty()) return;
@@ -111,7 +159,8 @@ void Depot::take(const std::string& node, const Shipment& shipment) {
   const Mirror to = mirror(shipment.mirror);
   const ObjectIds unknown = lacking(to, shipment.earlier);
   std::optional<workspace::MirrorSettings> settings;
-  if (shipment.in_full || !lacking(to, shipment.commits).empty()) {
+  const bool fetches = shipment.in_full || !lacking(to, shipment.commits).empty();
+  if (fetches) {
     const std::scoped_lock turn(turn_at(shipment.mirror));
     if (shipment.in_full || unknown.size() == shipment.earlier.size()) {
       settings = fetch_record<workspace::MirrorSettings>(node, kMirrorSettingsTopic, shipment.mirror);
@@ -129,6 +178,8 @@ void Depot::take(const std::string& node, const Shipment& shipment) {
       fetch_objects(node, to, settings->tagged(), shipment.commits);
     }
   }
+  // An earlier try may have fetched the commits alone.
+  if (fetches || !shipment.refs.empty()) fetch_lfs(node, to, shipment.commits);
   for (const workspace::StampedRef& ref : shipment.refs) keep_if_later(to, ref);
   // Last, since it marks the mirror as one that goes once it keeps nothing.
   if (settings) adopt_settings(to, *settings);

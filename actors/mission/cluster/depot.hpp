@@ -81,6 +81,9 @@ class Depot {
                      const workspace::ObjectIds& wants, const workspace::ObjectIds& haves) const;
   void fill_gaps(const std::string& node, const workspace::Mirror& mirror,
                  const workspace::ObjectIds& commits) const;
+  /// The Git LFS content that these commits point to, as far as missions have added it.
+  void fetch_lfs(const std::string& node, const workspace::Mirror& mirror,
+                 const workspace::ObjectIds& commits) const;
   /// The mirror, if `node` may read it.
   workspace::Mirror mirror_for(const std::string& node, const std::string& name);
   std::mutex& turn_at(const std::string& mirror);
