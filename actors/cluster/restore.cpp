@@ -18,7 +18,7 @@ std::optional<std::string> restore_obstacle(const Roster& roster, const Position
   return fmt::format(
       "{}, and nobody leads until every replica is there, since one may have writes that etcd has lost: "
       "start "
-      "{}. Only if that cannot be done, {}",
+      "{}. Only if that cannot be done, give up what only the absent have: {}",
       cause, fmt::join(absent, " and "), refounding_steps(furthest));
 }
 

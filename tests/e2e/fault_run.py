@@ -209,10 +209,12 @@ class FaultRun:
         def advice(node):
             with contextlib.suppress(httpx.TransportError, RpcError):
                 status = Api(node.url, self.load.owner.token).rpc("cluster.status")
-                return not status["leader"] and re.search(r"To go on, .* detach` on (\w+)", str(status))
+                said = (re.search(r"To go on, .*? detach` on (\w+)", line) for line in status["problems"])
+                return not status["leader"] and next(filter(None, said), None)
 
-        source = cluster[eventually(lambda: advice(cluster["a"]))[1]]
-        say(f"  nobody leads; founding anew from {source.name}")
+        found = eventually(lambda: advice(cluster["a"]))
+        say(f"  {found.string[:130]}; founding anew from {found[1]}")
+        source = cluster[found[1]]
         self.foundings += 1
         cluster.found_anew(source, f"/helix-{self.foundings}/")
         self.onlooker.rpc("node.resume")
@@ -316,6 +318,7 @@ def main(folder, seed, count):
         "faults": run.done.total(),
         "runs": len(first.runs),
         "missions": sum(goal.startswith("mission") for goal in load.told.runs),
+        "missions failed by a full disk": sum(run["state"] == "error" for run in first.runs),
         "events streamed": len(load.told.events),
         "writes": len(load.told.written),
         "mails": len(subjects),

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import random
+import re
 import subprocess
 import threading
 import time
@@ -25,6 +26,7 @@ CONTENTS = {
     for kind, size in {"quick": 50, "full": 16_000, "large": 400_000}.items()
 }
 NOTES = ["0", "1", "2"]
+FULL_DISK = re.compile("No space left on device|Out of diskspace")
 LONGEST_RUN_SECONDS = 120
 LONGEST_SILENCE_SECONDS = 30
 
@@ -281,7 +283,11 @@ def violations(told, store, subjects):
 
 def wrongs_of(run, store, mails):
     events, kind = store.events.get(run["id"], []), run["goal"].split()[0]
-    if (endings := [each["state"] for each in payloads(events, "run.ended")]) != ["complete"]:
+    endings = [each["state"] for each in payloads(events, "run.ended")]
+    # A mission cannot go on without its home's disk, and must then say so.
+    if (kind, endings) == ("mission", ["error"]) and FULL_DISK.search(run["result"]["reason"]):
+        return
+    if endings != ["complete"]:
         yield f"has the endings {endings}: {run['result']}"
         return
     if [position(event["event_id"]) for event in events] != list(range(1, len(events) + 1)):
@@ -295,5 +301,7 @@ def wrongs_of(run, store, mails):
     elif kind == "full":
         if [each["key"] for each in payloads(events, "memory.written")] != NOTES:
             yield "skipped or repeated a step"
-        if len(payloads(events, "hold.queued")) == 1 and not mails:
+        # After a restore even a first hold is of unknown outcome, and is marked done.
+        decisions = [each["decision"] for each in payloads(events, "hold.decided")]
+        if "mark_done" not in decisions and not mails:
             yield "says that it sent a mail, which never arrived"
