@@ -161,7 +161,7 @@ def run_mission(helix: Path, project: Project, repo: Path, edits: list[Edit]) ->
     config.write_text(f"[mission]\nmax_attempts = 1\n[strategies.patch]\ncommand = {json.dumps(command)}\n")
     places = ["--data", str(repo.parent / "data"), "--config", str(config)]
     mission = subprocess.run(
-        [helix, "mission", "Fix the failing tests", "--repo", repo, "--json", *project.options, *places],
+        [helix, "mission", "--repo", repo, "--json", *project.options, *places],
         capture_output=True,
         text=True,
     )

@@ -28,7 +28,7 @@ std::string activity_after(const SeenEvent& event) {
       {"hold.decided", "working"},
       {"mission.surveyed", "checking the strategies and the sandbox"},
       {"mission.preflight", "running the tests on the base"},
-      {"mission.baseline", "planning"},
+      {"mission.baseline", "working"},
       {"bids.opened", "collecting bids"},
       {"attempt.executed", "validating the change"},
       {"attempt.validated", "working"},

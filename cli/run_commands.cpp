@@ -21,7 +21,7 @@ Cell state_cell(const Run& run) {
   const std::string verdict = run.agent_id == kMissionAgent ? JsonDoc(run.result)["verdict"].string() : "";
   if (run.state != RunState::complete) return state_of(run);
   return {verdict.empty() ? state_of(run) : verdict,
-          verdict.empty() || verdict == "verified" ? Tone::good : Tone::warning};
+          verdict.empty() || verdict == "verified" || verdict == "tested" ? Tone::good : Tone::warning};
 }
 
 /// What `helix run` takes for an agent.

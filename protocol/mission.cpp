@@ -6,10 +6,21 @@
 
 namespace helix {
 
+bool meets(std::string_view verdict, Requirement least) {
+  const auto ladder = enum_names(least);
+  return std::ranges::find(ladder, verdict) <= std::ranges::find(ladder, name_of(least));
+}
+
 void MissionInputs::validate() const {
   if (!repo.starts_with('/')) fail(Code::invalid_params, "repo must be an absolute path");
   if (issue.value_or(1) < 1) fail(Code::invalid_params, "an issue's number is at least 1");
   if (base && from) fail(Code::invalid_params, "give either a base or an earlier run to continue, not both");
+  if (change && (issue || from || plan || publish))
+    fail(Code::invalid_params, "a check takes no issue, earlier run or plan, and publishes nothing");
+  if (change && change->head && change->patch)
+    fail(Code::invalid_params, "give either a head or a patch to check, not both");
+  if (change && !change->patch.value_or("/").starts_with('/'))
+    fail(Code::invalid_params, "the patch must be an absolute path");
   if (!(budget_usd.value_or(0) >= 0)) fail(Code::invalid_params, "the budget cannot be negative");
   if (deadline && parse_duration(*deadline).value_or(Millis(0)) <= Millis(0)) {
     fail(Code::invalid_params, "the deadline must be a duration such as 30m, not '{}'", one_line(*deadline));

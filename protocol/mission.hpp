@@ -2,18 +2,39 @@
 
 /// What a mission is asked, how its work is divided, and what it answers.
 
-#include "protocol/base/fields.hpp"
+#include "protocol/findings.hpp"
 
 namespace helix {
 
 /// The goal of a mission that was given none. It needs no plan.
 inline constexpr std::string_view kFailingTestsGoal = "Make the failing tests pass";
 
+/// The goal of a check that was given none.
+inline constexpr std::string_view kCheckGoal = "Check a change";
+
 /// The tool names of a mission's holds.
 inline constexpr std::string_view kPlanTool = "helix.plan";
 inline constexpr std::string_view kPublishTool = "helix.publish";
 
-/// The `inputs` of a run of `agt_mission`: the options of `helix mission`.
+/// The verdicts that accept a change, best first.
+enum class Requirement { verified, tested, unverified };
+constexpr auto enum_names(Requirement) { return names("verified", "tested", "unverified"); }
+
+/// Whether a verdict is the required one, or better.
+bool meets(std::string_view verdict, Requirement least);
+
+/// A change that exists already. With neither field, it is what the checkout shows.
+struct ExistingChange {
+  std::optional<std::string> head;
+  std::optional<std::string> patch;  ///< the absolute path of a diff to put on the base
+
+  void fields(auto&& f) {
+    f("head", head);
+    f("patch", patch);
+  }
+};
+
+/// The `inputs` of a run of `agt_mission`: the options of `helix mission` and `helix check`.
 struct MissionInputs {
   std::string repo;  ///< an absolute path, at or below a checkout's root
   std::optional<std::int64_t> issue;
@@ -28,6 +49,9 @@ struct MissionInputs {
   bool plan = false;
   bool publish = false;
   bool no_sandbox = false;
+  Requirement require = Requirement::tested;
+  /// Makes the run a check: it judges this change, and makes none.
+  std::optional<ExistingChange> change;
   /// The caller's toolchain variables. When there are none, the server's own apply.
   std::map<std::string, std::string> env;
   /// In a cluster, the mission's home: the node whose disk `repo` is on. Admission fills it in.
@@ -51,6 +75,8 @@ struct MissionInputs {
     f("plan", plan);
     f("publish", publish);
     f("no_sandbox", no_sandbox);
+    f("require", require);
+    f("change", change);
     f("env", env);
     f("node", node);
     f("folder_id", folder_id);
@@ -131,6 +157,11 @@ struct MissionResult {
   std::string run_id;
   std::string verdict = "failed";
   std::optional<std::string> proof;
+  std::optional<UnverifiedKind> kind;
+  std::vector<Doubt> doubts;
+  std::vector<Expectation> expectations;  ///< these three are as in `workspace::Validation`
+  std::vector<LineRange> unexecuted;
+  std::vector<LineRange> unneeded;
   std::string summary;  ///< why, in one line
   std::string repo;     ///< the checkout's root
   std::optional<std::string> branch;
@@ -150,6 +181,11 @@ struct MissionResult {
     f("run_id", run_id);
     f("verdict", verdict);
     f("proof", proof);
+    f("kind", kind);
+    f("doubts", doubts);
+    f("expectations", expectations);
+    f("unexecuted", unexecuted);
+    f("unneeded", unneeded);
     f("summary", summary);
     f("repo", repo);
     f("branch", branch);

@@ -57,7 +57,8 @@ std::string admit_checkout(const Settings& settings, const MissionInputs& inputs
   const workspace::Checkout checkout(inputs.repo, settings.environment());
   if (inputs.base) checkout.resolve(*inputs.base);
   const auto grants = listed_grants(*settings.config(), checkout.root(), inputs.repo);
-  if (grants && is_closed_to(*grants, inputs.key) && !inputs.base && !inputs.from)
+  const bool takes_uncommitted_work = inputs.change ? !inputs.change->head : !inputs.base && !inputs.from;
+  if (grants && is_closed_to(*grants, inputs.key) && takes_uncommitted_work)
     refuse_exposed_files(checkout, *grants);
   return checkout.root();
 }
@@ -75,6 +76,8 @@ void admit_mission(const Call& call, RunRequest& request) {
   if (inputs.from) call.caller.require("run.read");  // the new mission starts with that one's goal and work
   if (!is_owner && inputs.no_sandbox)
     fail(Code::authz_denied, "only the owner may run a mission without the sandbox");
+  if (!is_owner && inputs.change && inputs.change->patch)
+    fail(Code::authz_denied, "only the owner may have a file of the server's read as a patch");
   // Toolchain variables decide which folders the sandbox shows.
   inputs.env = is_owner ? workspace::toolchain_env(inputs.env) : workspace::Env();
 
@@ -93,6 +96,7 @@ void admit_mission(const Call& call, RunRequest& request) {
   }
   if (inputs.from) check_earlier(ended_mission(storage::require<Run>(call.rows, *inputs.from)), root);
 
+  if (trim(request.goal).empty() && inputs.change) request.goal = kCheckGoal;
   if (trim(request.goal).empty()) {
     request.goal =
         inputs.issue ? fmt::format("Resolve issue #{}", *inputs.issue) : std::string(kFailingTestsGoal);

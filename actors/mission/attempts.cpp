@@ -4,6 +4,7 @@
 #include "actors/mission/stages.hpp"
 #include "actors/mission/strategies/command_line.hpp"
 #include "actors/mission/strategies/strategy.hpp"
+#include "actors/mission/verdict.hpp"
 #include "actors/run/control.hpp"
 #include "protocol/base/text.hpp"
 
@@ -38,8 +39,9 @@ void validate_attempt(Mission& mission, const Attempt& attempt) {
     record_validation(mission, judged, {.reason = "it could not be validated: " + why}, false);
   };
   mission.order(attempt.attempt,
-                ValidateJob{attempt.base, work.commit, mission.state().phase(attempt.phase).targets}, then,
-                mission.time_left());
+                ValidateJob{attempt.base, work.commit, mission.state().phase(attempt.phase).targets,
+                            inquiry_of(mission.state())},
+                then, mission.time_left());
 }
 
 void close_attempt(Mission& mission, const Attempt& attempt) {

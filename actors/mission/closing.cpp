@@ -18,7 +18,7 @@ void record_verdict(Mission& mission, const workspace::Validation& validation) {
 void judge_whole(Mission& mission) {
   const MissionState& state = mission.state();
   if (const auto verdict = verdict_from_phases(state)) return record_verdict(mission, *verdict);
-  const JudgeJob job{whole_targets(state, state.survey->origin), state.head};
+  const JudgeJob job{whole_targets(state, state.survey->origin), state.head, inquiry_of(state)};
   mission.order(kOwnLane, job, [&mission](Result<workspace::Validation> outcome) {
     auto validation =
         outcome.ok() ? outcome.value() : workspace::Validation{.reason = outcome.error().what()};
@@ -52,6 +52,21 @@ void write_report(Mission& mission) {
 }
 
 }  // namespace
+
+bool step_check(Mission& mission) {
+  const MissionState& state = mission.state();
+  if (state.judgement) return false;
+  const auto then = [&mission](Result<workspace::Validation> outcome) {
+    if (!outcome.ok() && mission.is_late())
+      fail(Code::ceiling_exceeded, "the deadline passed during the check");
+    workspace::Validation& validation = outcome.value();
+    if (!validation.accepted()) validation.verdict = workspace::Verdict::refused;
+    record_verdict(mission, validation);
+  };
+  mission.order(kOwnLane, JudgeJob{check_targets(state), state.head, inquiry_of(state)}, then,
+                mission.time_left());
+  return true;
+}
 
 bool step_closing(Mission& mission) {
   const MissionState& state = mission.state();

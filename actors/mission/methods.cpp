@@ -15,7 +15,7 @@ Change change_of(const MissionState& state, bool is_live, std::optional<int> wan
   }
   // A reviewer must see exactly what would be published.
   if (is_live && state.prepared) return {state.survey->base, state.prepared->commit};
-  if (!state.has_checkpoint()) {
+  if (!state.has_change()) {
     fail(Code::invalid_params, "{} has no accepted change{}", state.run_id,
          state.attempts.empty() ? "" : fmt::format("; name an attempt, from 1 to {}", state.attempts.size()));
   }

@@ -31,7 +31,9 @@ void Mission::step() {
   }
   if (step_opening(*this) || step_attempts(*this)) return;
   if (std::ranges::any_of(state_.attempts, &Attempt::waits_for_child)) return run_.wait(Wait::subagents);
-  if (!state_.stopped && (step_planning(*this) || step_phase(*this))) return;
+  if (state_.inputs.change ? step_check(*this)
+                           : !state_.stopped && (step_planning(*this) || step_phase(*this)))
+    return;
   if (!step_closing(*this) && !step_publishing(*this)) finish();
 }
 

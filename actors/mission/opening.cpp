@@ -2,6 +2,7 @@
 #include "actors/mission/forge/forge.hpp"
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/stages.hpp"
+#include "actors/mission/verdict.hpp"
 #include "actors/node/models.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/tree/budget.hpp"
@@ -73,7 +74,7 @@ void preflight(Mission& mission) {
   const auto config = mission.services().settings->config();
   const config::MissionSettings& settings = config->mission;
   MissionPreflight checked{
-      .strategies = strategies_of(*config),
+      .strategies = state.inputs.change ? std::vector<NamedStrategy>() : strategies_of(*config),
       .sandboxed = !state.inputs.no_sandbox,
       .value_usd = settings.value_usd,
       .budget_usd = account_of(mission.run().transaction().batch(), mission.run().record()).limit_usd,
@@ -85,7 +86,7 @@ void preflight(Mission& mission) {
                 [&mission, checked, settings](Result<std::vector<Unavailable>> lacking) mutable {
                   checked.unavailable = closed_strategies(checked.strategies, mission.state().inputs.key);
                   std::ranges::move(lacking.value(), std::back_inserter(checked.unavailable));
-                  staff(checked, settings, *mission.services().models);
+                  if (!mission.state().inputs.change) staff(checked, settings, *mission.services().models);
                   mission.run().emit(checked);
                 });
 }
@@ -113,7 +114,7 @@ void require_something_to_do(const MissionState& state) {
     fail(Code::invalid_params, "the tests cannot run, so nothing was spent: {}{}", state.baseline->reason,
          state.inputs.key ? "; a key's mission has the grants in [repos] only if their `keys` name it" : "");
   }
-  if (!state.targets.empty()) return;
+  if (!state.targets.empty() || state.inputs.change) return;
   const std::string found = lack_of_targets(state);
   const auto& strategies = state.preflight->strategies;
   if (std::ranges::all_of(strategies, [](const NamedStrategy& each) { return each.search.has_value(); })) {
@@ -137,8 +138,10 @@ void measure_baseline(Mission& mission) {
         MissionBaseline{to_json(measured.value().baseline), to_json(measured.value().targets)});
     require_something_to_do(mission.state());
   };
-  mission.order(kOwnLane, BaselineJob{state.head, state.inputs.must_pass, state.inputs.checks}, then,
-                mission.time_left());
+  const BaselineJob job = state.inputs.change
+                              ? check_targets(state)
+                              : BaselineJob{state.head, state.inputs.must_pass, state.inputs.checks};
+  mission.order(kOwnLane, job, then, mission.time_left());
 }
 
 }  // namespace

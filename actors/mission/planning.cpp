@@ -1,6 +1,7 @@
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/review.hpp"
 #include "actors/mission/stages.hpp"
+#include "actors/mission/verdict.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {
@@ -53,6 +54,7 @@ MissionPlanned in_force(const MissionState& state, const Plan& plan) {
       return earlier.status == PhaseStatus::accepted && earlier.goal == phase.goal;
     });
     for (int& position : phase.depends_on) position = numbers.at(static_cast<std::size_t>(position) - 1);
+    if (!phase.must_pass) phase.must_pass = unplanned_targets(state);
     phase.number = static_cast<int>(state.phases.size() + planned.phases.size()) + 1;
     numbers.push_back(done == state.phases.end() ? phase.number : done->number);
     if (done == state.phases.end()) planned.phases.push_back(std::move(phase));

@@ -28,6 +28,8 @@ constexpr std::string_view kRules = R"(How the work is judged:
 - Nothing that passes now may fail, be skipped or disappear.
 - Existing tests and test configuration are put back before judging, so editing them proves nothing.
 - New tests are welcome. Where no existing test shows that the goal is met, add one that fails without your change.
+- If the goal changes what an existing test expects, update that expectation. Never delete or loosen an assertion.
+- Special-casing a test's values, or adding code that only tests use, counts against the work.
 - Leave the change in the working tree, with no scratch files. There is no need to commit.
 )";
 

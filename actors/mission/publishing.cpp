@@ -22,7 +22,8 @@ void validate_replayed(Mission& mission, const std::string& commit) {
     if (validation.accepted()) return mission.run().emit(PublishPrepared{commit, to_json(validation)});
     do_not_publish(mission, "without your uncommitted work, the change is refused: " + validation.reason);
   };
-  mission.order(kOwnLane, JudgeJob{whole_targets(state, state.survey->base), commit}, then);
+  mission.order(kOwnLane, JudgeJob{whole_targets(state, state.survey->base), commit, inquiry_of(state)},
+                then);
 }
 
 void prepare_publication(Mission& mission) {

@@ -48,12 +48,40 @@ std::string list_of(std::string_view heading, const workspace::TestList& tests) 
   return out;
 }
 
+template <class Item>
+std::string section_of(std::string_view heading, const std::vector<Item>& items, const auto& text_for) {
+  std::string out = items.empty() ? "" : fmt::format("\n{}:\n\n", heading);
+  for (const Item& item : items | std::views::take(kMaxReportedNames)) out += "- " + text_for(item) + '\n';
+  return items.size() > kMaxReportedNames ? out + "- and more\n" : out;
+}
+
+/// What to read first.
+std::string findings(const workspace::Validation& verdict) {
+  const auto lines = [](const LineRange& range) { return code_span(text_of(range)); };
+  const std::string out =
+      section_of("Doubts, each of which keeps the change unverified", verdict.doubts,
+                 [](const Doubt& doubt) {
+                   return (doubt.file.empty() ? "" : code_span(place_of(doubt.file, doubt.line)) + ": ") +
+                          prose(doubt.reason);
+                 }) +
+      section_of("Existing tests that now expect something else", verdict.expectations,
+                 [](const Expectation& each) {
+                   return fmt::format("{}: {} becomes {}", code_span(place_of(each.file, each.line)),
+                                      code_span(each.before), code_span(each.after));
+                 }) +
+      section_of("Changed lines that no test executes", verdict.unexecuted, lines) +
+      section_of("Hunks without which the proving tests, and the others of their files, still pass",
+                 verdict.unneeded, lines);
+  return out.empty() ? "" : "\n## Read first\n" + out;
+}
+
 std::string evidence(const workspace::Validation& verdict) {
   std::string out =
       fmt::format("\n## Evidence\n\nHelix ran the tests itself on this tree; {} pass.", verdict.passed);
   if (verdict.proof == workspace::Proof::model_written) {
     out += " The tests that prove the change were written with it, so read them as part of it.";
   }
+  if (verdict.traced && verdict.unexecuted.empty()) out += " They execute every changed line.";
   out += '\n' + list_of("Fail before, pass now", verdict.fixed) +
          list_of("Passed before, fail now", verdict.regressed) + list_of("Gone", verdict.vanished) +
          list_of("Now skipped", verdict.skipped) + list_of("Fail before and after", verdict.still_failing) +
@@ -63,6 +91,8 @@ std::string evidence(const workspace::Validation& verdict) {
                        timed->unit);
   }
   for (const std::string& note : verdict.notes) out += '\n' + prose(note) + '\n';
+  if (verdict.verdict == workspace::Verdict::refused && !verdict.output.empty())
+    out += "\nWhat failed:\n\n" + indented_block(verdict.output);
   return out;
 }
 
@@ -146,6 +176,7 @@ std::string whereabouts(const MissionState& state) {
   if (survey.origin != survey.base)
     out += " Your uncommitted work is a separate commit below it, which is never published.";
   if (!state.preflight->sandboxed) out += " Commands ran without the sandbox.";
+  if (state.inputs.change) return out + '\n';
   return out + fmt::format(" `helix diff {} --attempt N` shows any attempt's work.\n", state.run_id);
 }
 
@@ -166,6 +197,11 @@ MissionResult result_of(const MissionState& state, double cost_usd) {
   const workspace::Validation verdict = state.judgement ? *state.judgement : *verdict_from_phases(state);
   MissionResult result{.run_id = state.run_id,
                        .verdict = std::string(name_of(verdict.verdict)),
+                       .kind = verdict.kind,
+                       .doubts = verdict.doubts,
+                       .expectations = verdict.expectations,
+                       .unexecuted = verdict.unexecuted,
+                       .unneeded = verdict.unneeded,
                        .summary = verdict.reason,
                        .fixed_tests = verdict.fixed.names,
                        .cost_usd = cost_usd,
@@ -178,7 +214,7 @@ MissionResult result_of(const MissionState& state, double cost_usd) {
     result.base_branch = state.survey->base_branch;
     result.origin = state.survey->origin;
   }
-  if (state.has_checkpoint()) result.commit = state.head;
+  if (state.has_change()) result.commit = state.head;
   if (state.delivered) result.branch = state.delivered->branch;
   for (const Attempt& attempt : state.attempts) {
     result.attempts.push_back({attempt.attempt, attempt.phase, attempt.strategy, attempt.accepted,
@@ -199,15 +235,15 @@ MissionResult result_of(const MissionState& state, double cost_usd) {
 std::string report_of(const MissionState& state, const workspace::Validation& verdict, double cost_usd,
                       Audience audience) {
   std::string out = audience == Audience::user ? fmt::format("# {}\n\n", prose(title_of(state))) : "";
-  out += fmt::format("**{}**{}: {}\n\nGoal: {}\n", name_of(verdict.verdict),
+  out += fmt::format("**{}**{}{}: {}\n", name_of(verdict.verdict),
                      verdict.proof ? fmt::format(" (proof: {})", code_span(name_of(*verdict.proof))) : "",
-                     prose(verdict.reason), prose(state.goal));
+                     verdict.kind ? fmt::format(" (kind: {})", code_span(name_of(*verdict.kind))) : "",
+                     prose(verdict.reason));
+  if (state.goal != kCheckGoal) out += fmt::format("\nGoal: {}\n", prose(state.goal));
   if (audience == Audience::user) out += whereabouts(state);
-  if (state.issue)
-    out += fmt::format("\n{} #{}.\n", verdict.verdict == workspace::Verdict::verified ? "Fixes" : "For",
-                       state.issue->number);
-  if (state.has_checkpoint()) out += evidence(verdict) + the_change(state);
-  out += the_plan(state) + the_attempts(state, cost_usd);
+  if (state.issue) out += fmt::format("\n{} #{}.\n", verdict.proof ? "Fixes" : "For", state.issue->number);
+  if (state.has_change()) out += findings(verdict) + evidence(verdict) + the_change(state);
+  if (!state.inputs.change) out += the_plan(state) + the_attempts(state, cost_usd);
   return audience == Audience::user ? out + the_nodes(state) : out;
 }
 

@@ -9,6 +9,8 @@ namespace helix::actors {
 
 /// Survey, preflight, the issue and the baseline. It throws if the mission cannot begin.
 bool step_opening(Mission& mission);
+/// A check has this in place of planning and attempts: the verdict on the change that it was given.
+bool step_check(Mission& mission);
 /// The first plan, a new one after a failure, and their approval.
 bool step_planning(Mission& mission);
 /// The attempts that are open: execute, validate, then roll back or keep. It may be called while some are

@@ -75,6 +75,7 @@ void MissionState::apply_opening(const Event& event) {
   } else if (event.type() == MissionSurveyed::kType) {
     survey = event.as<MissionSurveyed>();
     head = survey->start;
+    if (inputs.change) changes = from_json<std::vector<workspace::FileChange>>(survey->changes);
   } else if (event.type() == MissionHoused::kType) {
     housed = event.as<MissionHoused>();
     inputs.node = housed->home;

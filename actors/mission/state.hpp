@@ -104,6 +104,8 @@ struct MissionState {
   std::vector<const Attempt*> attempts_of(int phase) const;
   std::vector<const Attempt*> refused_in(int phase) const;
   bool has_checkpoint() const { return survey && head != survey->start; }
+  /// Its own, or the one that it checks: from the survey's `origin` to `head`.
+  bool has_change() const { return has_checkpoint() || (survey && inputs.change); }
 
  private:
   void apply_opening(const Event& event);

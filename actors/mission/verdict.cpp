@@ -1,5 +1,8 @@
 #include "actors/mission/verdict.hpp"
 
+#include "workspace/languages/source.hpp"
+#include "workspace/validation/strings.hpp"
+
 namespace helix::actors {
 namespace {
 
@@ -38,6 +41,7 @@ std::optional<workspace::Validation> verdict_from_phases(const MissionState& sta
   workspace::Validation partial = accepted.back();
   partial.verdict = workspace::Verdict::partial;
   partial.proof.reset();
+  partial.kind.reset();
   partial.reason = *missing;
   accepted.pop_back();
   for (const workspace::Validation& earlier : accepted) {
@@ -64,6 +68,43 @@ BaselineJob whole_targets(const MissionState& state, const std::string& base) {
   }
   if (chosen) job.planned.emplace(planned.begin(), planned.end());
   return job;
+}
+
+BaselineJob check_targets(const MissionState& state) {
+  return {state.survey->origin, state.inputs.must_pass, state.inputs.checks, std::vector<std::string>()};
+}
+
+std::optional<std::vector<std::string>> unplanned_targets(const MissionState& state) {
+  using namespace workspace::validation;
+  const auto is_search = [](const NamedStrategy& strategy) { return strategy.search.has_value(); };
+  // A search cannot read a goal, and does nothing but repair failing tests.
+  if ((state.goal == kFailingTestsGoal && !state.issue) ||
+      std::ranges::all_of(state.preflight->strategies, is_search))
+    return std::nullopt;
+  const std::string asked = inquiry_of(state).goal;
+  const auto words = workspace::words_in(asked);
+  std::vector<std::string> named;
+  std::ranges::copy_if(
+      state.baseline->failing.names, std::back_inserter(named), [&](const std::string& test) {
+        const std::string_view own = last_word(before(test, "["));
+        const std::string_view file = before(before(test, "::"), " > ");
+        return (matches_any(own, {"[Tt]est?*"}) && own != "tests" && std::ranges::count(words, own) > 0) ||
+               (contains(file, ".") && contains(asked, file));
+      });
+  return named;
+}
+
+workspace::Inquiry inquiry_of(const MissionState& state) {
+  constexpr std::size_t kMaxAskedBytes = 32'000;
+  const bool is_check = state.inputs.change.has_value();
+  if (is_check && state.goal == kCheckGoal) return {state.survey->earlier_goal, true};
+  std::vector<std::string> asked = state.notes;
+  asked.push_back(state.goal);
+  if (!is_check) asked.push_back(state.survey->earlier_goal);
+  if (state.issue) asked.push_back(state.issue->text);
+  workspace::Inquiry inquiry{.explains = is_check};
+  for (const std::string& text : asked) inquiry.goal += one_line(text, kMaxAskedBytes) + '\n';
+  return inquiry;
 }
 
 }  // namespace helix::actors

@@ -7,41 +7,21 @@
 #include "cli/commands.hpp"
 #include "cli/event_lines.hpp"
 #include "cli/live.hpp"
+#include "cli/mission/launch.hpp"
 #include "cli/mission/narrator.hpp"
 #include "cli/terminal.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/events/mission.hpp"
 #include "protocol/run.hpp"
-#include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::cli {
 namespace {
 
-constexpr int kUnverifiedExit = 3;
 constexpr std::size_t kMaxReasonBytes = 600;
-constexpr std::array kUsageCodes{Code::invalid_params, Code::capability_not_supported, Code::not_found};
 
 std::optional<std::int64_t> whole_number(const Invocation& invocation, const std::string& name) {
   return from_json<std::optional<std::int64_t>>(to_json(invocation.number(name)), name);
-}
-
-MissionInputs inputs_of(const Invocation& invocation) {
-  return {.repo = expand_path(invocation.optional("--repo").value_or("."), fs::current_path()),
-          .issue = whole_number(invocation, "--issue"),
-          .test = invocation.text("--test"),
-          .must_pass = invocation.list("--must-pass"),
-          .checks = invocation.list("--check"),
-          .protect = invocation.list("--protect"),
-          .base = invocation.optional("--base"),
-          .from = invocation.optional("--from"),
-          .budget_usd = invocation.number("--budget-usd"),
-          .deadline = invocation.optional("--deadline"),
-          .plan = invocation.has("--plan"),
-          .publish = invocation.has("--publish"),
-          .no_sandbox = invocation.has("--no-sandbox"),
-          .env = workspace::toolchain_env(workspace::current_env()),
-          .node = invocation.optional("--node")};
 }
 
 /// Shows what a model's attempt does, until its sub-run ends.
@@ -71,44 +51,22 @@ Run watch_mission(const Invocation& invocation, Client& client, const std::strin
   }));
 }
 
-int exit_code_of(const MissionResult& result) {
-  if (result.not_published) return 1;
-  if (result.verdict == "verified") return 0;
-  return result.verdict == "unverified" ? kUnverifiedExit : 1;
-}
-
-Tone tone_of_verdict(const MissionResult& result) {
-  if (result.verdict == "verified") return Tone::good;
-  return result.verdict == "unverified" ? Tone::warning : Tone::bad;
-}
-
 int start_mission(const Invocation& invocation) {
-  const MissionInputs inputs = inputs_of(invocation);
-  inputs.validate();
+  const MissionInputs inputs = mission_inputs(invocation);
   Client client(invocation, Client::Need::fresh_server);
-  const auto created = attempt([&] {
-    return client.start("run.create", json_object("agent_id", kMissionAgent, "goal", invocation.text("GOAL"),
-                                                  "inputs", inputs));
-  });
-  if (!created.ok() && created.error().code() != Code::internal)
-    fail(Code::invalid_params, "{}", created.error().what());
-  const std::string run_id = created.value()["id"].string();
+  const JsonDoc created = create_mission(client, invocation, inputs);
+  const std::string run_id = created["id"].string();
   if (invocation.has("--detach")) {
-    invocation.print(merged(created.value().json(), json_object("run_id", run_id)), run_id);
+    invocation.print(merged(created.json(), json_object("run_id", run_id)), run_id);
     return 0;
   }
   invocation.progress(with_labels_in(Tone::accent, narrate_mission_start(run_id)));
   const Run run = watch_mission(invocation, client, run_id);
-  const JsonDoc ending(run.result);
-  const auto result = from_json<MissionResult>(ending);
-  if (run.state != RunState::error) {
-    invocation.print(run.result, with_labels_in(tone_of_verdict(result), narrate_mission_result(result)));
-    return run.state == RunState::complete ? exit_code_of(result) : 1;
-  }
-  invocation.print(run.result, result.attempts.empty() ? "" : narrate_mission_result(result));
-  complain(ending["reason"].view());
-  const auto code = static_cast<Code>(ending["error"]["code"].integer());
-  return std::ranges::count(kUsageCodes, code) > 0 ? kUsageError : 1;
+  const auto result = from_json<MissionResult>(run.result);
+  const bool never_began = run.state == RunState::error && result.attempts.empty();
+  invocation.print(run.result, with_labels_in(tone_of_verdict(result.verdict),
+                                              never_began ? "" : narrate_mission_result(result)));
+  return exit_code_of(run, inputs.require);
 }
 
 JsonDoc call_about_change(const Invocation& invocation, std::string_view method) {
@@ -177,30 +135,23 @@ void add_mission_commands(Commands& commands) {
   const Parameter run{"RUN", "A mission's run id, or its start or end", required};
   const Parameter one_attempt{"--attempt", "One attempt's work, by its number, in place of the result",
                               optional, "N"};
-  commands.push_back(
-      {"mission",
-       "Change a repository, and prove the change with its tests",
-       {{"GOAL", "What to do (default: make the failing tests pass)"},
-        {"--repo", "A checkout, or a project's folder in one (default: here)", optional, "DIR"},
-        {"--issue", "The number of a GitHub issue to resolve", optional, "N"},
-        {"--test", "The test command (default: discovered)", optional, "CMD"},
-        {"--must-pass", "A test that has to go from failing to passing; repeatable", list, "TEST"},
-        {"--check", "A command that has to go from failing to succeeding; repeatable", list, "CMD"},
-        {"--protect", "A pattern of paths that no change may touch; repeatable", list, "GLOB"},
-        {"--base", "The revision to start from (default: HEAD with your uncommitted work)", optional, "REV"},
-        {"--from", "An earlier mission whose result to continue", optional, "RUN"},
-        {"--node", "In a cluster, the node that has the checkout (default: the one you call)", optional,
-         "NAME"},
-        {"--budget-usd", "Spend at most this (default: 5)", optional, "N"},
-        {"--deadline", "Stop working after this long, such as 30m", optional, "TIME"},
-        {"--plan", "Hold the plan for approval", flag},
-        {"--publish", "After approval, push and open a draft pull request", flag},
-        {"--detach", "Print the run's id and leave", flag},
-        {"--no-sandbox", "Run commands with your own rights", flag}},
-       start_mission,
-       "helix mission\n"
-       "helix mission \"Round totals half up\" --must-pass tests/test_money.py\n"
-       "helix mission --issue 42 --budget-usd 2 --plan --publish"});
+  std::vector<Parameter> options{
+      {"GOAL", "What to do (default: make the failing tests pass)"},
+      {"--issue", "The number of a GitHub issue to resolve", optional, "N"},
+      {"--base", "The revision to start from (default: HEAD with your uncommitted work)", optional, "REV"},
+      {"--from", "An earlier mission whose result to continue", optional, "RUN"},
+      {"--budget-usd", "Spend at most this (default: 5)", optional, "N"},
+      {"--deadline", "Stop working after this long, such as 30m", optional, "TIME"},
+      {"--plan", "Hold the plan for approval", flag},
+      {"--publish", "After approval, push and open a draft pull request", flag},
+      {"--detach", "Print the run's id and leave", flag}};
+  std::ranges::move(judging_parameters(), std::back_inserter(options));
+  commands.push_back({"mission", "Change a repository, and prove the change with its tests", options,
+                      start_mission,
+                      "helix mission\n"
+                      "helix mission \"Round totals half up\" --must-pass tests/test_money.py\n"
+                      "helix mission --issue 42 --budget-usd 2 --plan --publish"});
+  commands.push_back(check_command());
   commands.push_back(
       {"report", "Show a mission's evidence, attempts and costs", {run}, show_report, "helix report 7K3M"});
   commands.push_back({"diff",

@@ -9,6 +9,7 @@
 #include "protocol/events/mission.hpp"
 #include "protocol/hold.hpp"
 #include "sim/bids.hpp"
+#include "workspace/git/mirror.hpp"
 #include "workspace/validation/records.hpp"
 
 namespace helix::cli {
@@ -47,7 +48,54 @@ std::string forecast_text(const sim::Forecast& forecast) {
                                                   dollars(cost.high)));
 }
 
+template <class Item>
+std::string listed(std::string_view label, const std::vector<Item>& items, const auto& text_for) {
+  std::string text;
+  for (const Item& item : items | std::views::take(kMaxToldNames))
+    text += told(std::exchange(label, ""), text_for(item));
+  return items.size() > kMaxToldNames
+             ? text + told("", fmt::format("and {} more", items.size() - kMaxToldNames))
+             : text;
+}
+
+std::string verdict_line(const MissionResult& result) {
+  return '\n' + told(result.verdict,
+                     result.summary + (result.proof ? fmt::format(" (proof: {})", *result.proof) : "") +
+                         (result.kind ? fmt::format(" (kind: {})", name_of(*result.kind)) : ""));
+}
+
+/// The first doubt is the verdict's own reason.
+std::string findings_of(const MissionResult& result) {
+  const auto as_text = [](const auto& each) { return text_of(each); };
+  const std::vector<Doubt> others(result.doubts.begin() + (result.doubts.empty() ? 0 : 1),
+                                  result.doubts.end());
+  return listed("doubt", others, as_text) +
+         listed("expects", result.expectations,
+                [](const Expectation& each) {
+                  return fmt::format("{}: `{}`, and no longer `{}`", place_of(each.file, each.line),
+                                     each.after, each.before);
+                }) +
+         listed("not run", result.unexecuted,
+                [](const LineRange& lines) { return text_of(lines) + " is executed by no test"; }) +
+         listed("unneeded", result.unneeded,
+                [](const LineRange& lines) { return text_of(lines) + " is not needed by the proof"; });
+}
+
+std::string tell_change(const MissionSurveyed& survey) {
+  const auto changes = from_json<std::vector<workspace::FileChange>>(survey.changes);
+  workspace::FileChange all;
+  for (const workspace::FileChange& change : changes) {
+    all.lines_added += change.lines_added;
+    all.lines_removed += change.lines_removed;
+  }
+  return told("change",
+              fmt::format("{} file{}, +{} -{}, against {}{}", changes.size(), changes.size() == 1 ? "" : "s",
+                          all.lines_added, all.lines_removed, short_commit(survey.base),
+                          survey.base_branch.empty() ? "" : " on " + survey.base_branch));
+}
+
 std::string tell(const MissionSurveyed& survey) {
+  if (!survey.changes.is_null()) return tell_change(survey);
   return told("survey", fmt::format("{} at {}{}{}{}", survey.root, short_commit(survey.base),
                                     survey.base_branch.empty() ? "" : " on " + survey.base_branch,
                                     survey.origin == survey.base ? "" : ", with uncommitted work",
@@ -225,10 +273,7 @@ std::string narrate_mission_event(std::string_view type, JsonView payload) {
 }
 
 std::string narrate_mission_result(const MissionResult& result) {
-  std::string text =
-      '\n' +
-      told(result.verdict, result.summary + (result.proof ? fmt::format(" (proof: {})", *result.proof) : ""));
-  text += each_told("fixed:", result.fixed_tests);
+  std::string text = verdict_line(result) + each_told("fixed:", result.fixed_tests) + findings_of(result);
   if (result.branch) text += told("branch", *result.branch);
   if (result.pull_request_url) text += told("published", *result.pull_request_url);
   if (result.not_published) text += told("publish", "not done: " + *result.not_published);
@@ -241,6 +286,28 @@ std::string narrate_mission_result(const MissionResult& result) {
              ? text
              : text +
                    told("", fmt::format("helix diff {} --attempt {}", result.run_id, result.attempts.size()));
+}
+
+std::string narrate_check_result(const MissionResult& result, const Json& judged) {
+  constexpr std::size_t kMaxShownOutputBytes = 1500;
+  const auto validation = from_json<workspace::Validation>(judged);
+  const auto itself = [](const std::string& text) { return text; };
+  std::string text = verdict_line(result);
+  if (!validation.output.empty())
+    text += narrate_aside(clip_middle(trim(validation.output), kMaxShownOutputBytes));
+  if (result.proof == name_of(workspace::Proof::model_written))
+    text += told("", "the change brings these tests itself, so read them as part of it");
+  if (validation.accepted()) {
+    text += told("tests", fmt::format("{} pass", validation.passed));
+    for (const auto& [tests, fate] : {std::pair(&validation.still_failing, "fail, as on the base"),
+                                      {&validation.flaky, "flaky"},
+                                      {&validation.could_not_run, "could not run"}}) {
+      if (!tests->empty()) text += told("", fmt::format("{} {}: {}", tests->count, fate, tests->text()));
+    }
+  }
+  if (validation.traced && validation.unexecuted.empty()) text += told("", "they execute every changed line");
+  return text + findings_of(result) + listed("note", validation.notes, itself) +
+         told("next", "helix report " + result.run_id);
 }
 
 Styled with_labels_in(Tone tone, std::string_view lines) {

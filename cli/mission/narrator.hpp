@@ -17,6 +17,8 @@ std::string narrate_mission_event(std::string_view type, JsonView payload);
 
 /// The verdict, and what to do next.
 std::string narrate_mission_result(const MissionResult& result);
+/// `judged` is the `workspace::Validation` behind the result.
+std::string narrate_check_result(const MissionResult& result, const Json& judged);
 
 /// Any of the above, with the first label in a tone and the others plainly marked.
 Styled with_labels_in(Tone tone, std::string_view lines);

@@ -52,7 +52,9 @@ Finding finding_of(const workspace::Baseline& baseline) {
   detail += baseline.reason;
   for (const std::string& suite : baseline.left_out) detail += "; left out: " + suite;
   if (baseline.state == cannot_run) return {Health::failed, detail};
-  return {baseline.state == ready && baseline.left_out.empty() ? Health::ok : Health::note, detail};
+  if (baseline.state == ready && (baseline.passed == 0 || baseline.could_not_run.count > baseline.passed))
+    return {Health::failed, detail + ": " + clip_middle(baseline.output, kMaxFindingBytes / 2)};
+  return {baseline.state == ready && baseline.could_not_run.empty() ? Health::ok : Health::note, detail};
 }
 
 Finding finding_of(const ClusterStatus& status) {

@@ -36,6 +36,9 @@ struct MissionSurveyed {
   /// In a cluster, the name of its mirror, as two nodes may have different repositories at one path. Empty
   /// for the mirror that `root` alone names.
   std::string mirror;
+  /// For a check, `start` is the change, `earlier_goal` its commits' messages, and these are its files, each
+  /// a `workspace::FileChange`.
+  Json changes;
 
   void fields(auto&& f) {
     f("root", root);
@@ -48,6 +51,7 @@ struct MissionSurveyed {
     f("earlier_goal", earlier_goal);
     f("earlier_tests", earlier_tests);
     f("mirror", mirror);
+    f("changes", changes);
   }
 };
 

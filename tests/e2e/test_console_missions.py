@@ -11,7 +11,7 @@ def test_launch_a_mission_and_read_its_verdict(lab, console):
     assert lab.api
     page = console.open("missions")
     link(page, "New mission").click()
-    fill(page, Repository="/nowhere", Goal="Mend the discounts")
+    fill(page, Repository="/nowhere", Goal="Mend the discounts in tests/test_orders.py")
     button(page, "Launch").click()
     expect(page.get_by_role("alert")).to_contain_text("/nowhere")
     fill(page, Repository=str(lab.repo.path))
@@ -49,6 +49,16 @@ def test_launch_a_mission_and_read_its_verdict(lab, console):
     link(page, "Analytics").click()
     expect(region(page, "Missions verified")).to_contain_text("100%")
     expect(page.get_by_role("img", name="hasty: predicted")).to_be_visible()
+
+
+def test_a_check_shows_its_verdict_and_what_to_read(lab, console):
+    lab.repo.sh(f"{FIX}; git commit -qam Fix; echo 'pandas==2' > requirements.txt")
+    run = lab.cli("check", "--repo", lab.repo.path, code=3).stdout.split()[-1]
+    page = console.open(f"missions/{run}")
+    expect(region(page, "Verdict").get_by_role("heading")).to_have_text("Unverified: doubted")
+    expect(region(page, "Tests against the baseline")).to_contain_text("requirements.txt:1")
+    link(page, "Diff").click()
+    expect(page.locator(".added")).to_contain_text("pandas")
 
 
 def test_a_plan_and_a_pull_request_are_reviewed(lab, console, tmp_path):

@@ -102,7 +102,8 @@ def test_a_change_that_nothing_proves_is_unverified(lab):
     lab.repo.sh(f"{FIX} && git commit -qam Fix")
     lab.configure(command("tidy", f"echo '# Tidy.' >> {ORDERS}"))
     result = lab.mission("Tidy up", code=3)
-    assert (result["verdict"], result["proof"]) == ("unverified", None)
+    assert (result["verdict"], result["proof"], result["kind"]) == ("unverified", None, "docs_only")
+    assert lab.mission("Tidy up", "--require", "unverified")["verdict"] == "unverified"
 
 
 def test_outcomes_are_learned_once_and_change_the_next_choice(lab):

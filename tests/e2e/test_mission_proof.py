@@ -91,6 +91,20 @@ def test_a_script_of_the_repository_that_cannot_start_is_a_target(lab):
     assert [attempt["accepted"] for attempt in result["attempts"]] == [True]
 
 
+def test_with_a_goal_only_a_named_failure_is_a_target_and_own_tests_are_not_verified(lab):
+    lab.repo.commit(CALC)
+    script = (
+        f"{MEND}; printf 'import calc\\ndef test_add():\\n    assert calc.add(2, 3) == 5\\n' > test_calc.py"
+    )
+    lab.configure("[mission]\nmax_attempts = 1\n" + command("only", script))
+    result = lab.mission("Sums come out wrong")
+    assert (result["verdict"], result["proof"], result["doubts"]) == ("tested", "model_written", [])
+    assert "**tested**" in lab.cli("report", result["run_id"]).stdout
+    assert lab.mission("Sums come out wrong", "--require", "verified", code=3)["branch"]
+    named = lab.mission("Make test_twenty_letters_get_a_tenth_off pass", code=1)
+    assert "targets still fail" in named["attempts"][0]["reason"]
+
+
 def test_with_no_target_it_says_how_to_give_one(lab):
     lab.repo.sh(FIX)
     lab.configure(command("good", FIX))

@@ -66,6 +66,13 @@ def test_doctor_runs_the_tests_and_leaves_the_checkout_alone(lab):
     assert doctor(lab, "--test", "no-such-runner", code=1)["tests"][0] == "failed"
 
 
+def test_doctor_fails_where_no_test_passes(lab):
+    lab.repo.commit({"conftest.py": "def pytest_a_hook_that_has_gone():\n    pass\n"})
+    status, detail = doctor(lab, code=1)["tests"]
+    assert status == "failed" and "pytest_a_hook_that_has_gone" in detail
+    assert "cannot start" in doctor(lab, "--test", "echo it cannot start; false", code=1)["tests"][1]
+
+
 def test_doctor_names_every_fault_and_goes_on(lab):
     server = [sys.executable, str(ROOT / "tests/e2e/mocks/crm_server.py"), str(lab.helix.folder / "crm.log")]
     with MockModel(api_key="another key") as model:

@@ -177,6 +177,17 @@ BOOST_AUTO_TEST_CASE(the_search_carries_on_past_a_refused_candidate) {
   BOOST_TEST(search(SearchKind::mutate, {.refused = {first.candidate}}).candidate == second.candidate);
 }
 
+BOOST_AUTO_TEST_CASE(an_edit_that_leaves_a_name_unused_is_the_last_resort) {
+  const std::string head = "class Shop:\n    def boxes(self, items):\n        size = 3\n        spare = 2\n";
+  commit_shop(head + "        extra = 9\n        return (len(items) + extra) // size if spare else 0\n");
+  BOOST_TEST(search(SearchKind::mutate).summary.ends_with("+ spare) // size if spare else 0`"));
+
+  commit_shop(head + "        extra = 1\n        return (len(items) + extra) // size if spare else 0\n");
+  const SearchOutcome better = search(SearchKind::mutate);
+  BOOST_TEST(better.found);
+  BOOST_TEST(shop.find("+ spare)") == std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(revert_undoes_only_the_hunk_at_fault_however_the_file_has_moved) {
   commit_shop(kShop);
   const std::string rest = with_text(with_text(kShop, "a * b + 1", "a * b"), "How many", "The number of");

@@ -2,8 +2,8 @@
 
 #include <deque>
 
+#include "workspace/languages/source.hpp"
 #include "workspace/search/search.hpp"
-#include "workspace/search/source.hpp"
 
 namespace helix::workspace {
 

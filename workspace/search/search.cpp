@@ -5,6 +5,7 @@
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
+#include "workspace/languages/changes.hpp"
 #include "workspace/search/screen.hpp"
 
 namespace helix::workspace {
@@ -16,6 +17,8 @@ constexpr std::size_t kMaxMutatedLines = 2500;
 constexpr std::size_t kScreenBatch = 400;
 constexpr std::size_t kMaxBidFiles = 3;
 constexpr Millis kMinTrialTimeout{3000};
+/// The share of its time that a search keeps back, to fall back on a candidate that passes and is doubted.
+constexpr double kKeptForDoubted = 0.25;
 
 // What a trace and a screening do to a score. A real trial costs as much as dozens of screenings.
 constexpr double kExecuted = 0.1;  ///< added, since running a line is a reason to suspect it
@@ -78,7 +81,7 @@ class Trial {
       const std::size_t start = after_lines(0, edit.first_line);
       text.replace(start, after_lines(start, edit.line_count) - start, edit.text);
     }
-    write(texts);
+    write(texts_ = std::move(texts));
   }
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
@@ -87,6 +90,13 @@ class Trial {
   }
 
   void keep() { originals_.clear(); }
+
+  bool leaves_name_unused() const {
+    return std::ranges::any_of(texts_, [this](const auto& file) {
+      const auto& [path, text] = file;
+      return !names_left_unused({path, originals_.at(path), text, language_of(path)}).empty();
+    });
+  }
 
  private:
   void write(const std::map<std::string, std::string>& texts) const {
@@ -102,6 +112,7 @@ class Trial {
 
   const Folder& files_;
   std::map<std::string, std::string> originals_;
+  std::map<std::string, std::string> texts_;
 };
 
 /// Always takes the best candidate next, screening it first if that can be done.
@@ -126,15 +137,16 @@ class Searcher {
     }
 
     const std::size_t total = unscreened_.size() + ready_.size();
-    while (!(unscreened_.empty() && ready_.empty()) && time_left() > Millis::zero() &&
-           !stop_.stop_requested()) {
+    while (!(unscreened_.empty() && ready_.empty()) && has_time(doubted_.empty() ? 0 : kKeptForDoubted)) {
       if (ready_.empty() || (!unscreened_.empty() && unscreened_.begin()->first > ready_.begin()->first)) {
         screen_batch();
-      } else if (const Candidate best = std::move(ready_.extract(ready_.begin()).mapped()); holds(best)) {
-        SearchOutcome outcome{true, name_for(best), one_line(best.summary, 400), trials_};
-        for (const LineEdit& edit : best.edits) outcome.files.insert(edit.path);
-        return outcome;
+      } else if (const Candidate best = std::move(ready_.extract(ready_.begin()).mapped());
+                 holds(best, false)) {
+        return outcome_of(best);
       }
+    }
+    for (const Candidate& candidate : doubted_) {
+      if (has_time(0) && holds(candidate, true)) return outcome_of(candidate);
     }
     const std::size_t left = unscreened_.size() + ready_.size();
     return {.summary = left == 0 ? fmt::format("none of its {} candidates fixes the tests", total)
@@ -146,6 +158,17 @@ class Searcher {
   using Queue = std::multimap<double, Candidate, std::greater<>>;
 
   Millis time_left() const { return std::chrono::duration_cast<Millis>(deadline_ - SearchClock::now()); }
+
+  /// Whether more than this share of the budget is left.
+  bool has_time(double share) const {
+    return time_left() > options_.budget * share && !stop_.stop_requested();
+  }
+
+  SearchOutcome outcome_of(const Candidate& candidate) const {
+    SearchOutcome outcome{true, name_for(candidate), one_line(candidate.summary, 400), trials_};
+    for (const LineEdit& edit : candidate.edits) outcome.files.insert(edit.path);
+    return outcome;
+  }
 
   /// A single fault is on a line that every failing test runs, or on one that ran on import.
   void weigh_by_trace(Suspects& suspects, const Trace& trace) {
@@ -192,14 +215,18 @@ class Searcher {
     }
   }
 
-  /// Tries a candidate for real, and leaves it in the files if it is accepted.
-  bool holds(const Candidate& candidate) {
+  /// Tries a candidate for real, and leaves it in the files if it is accepted. One that validation would
+  /// doubt waits until no other is left.
+  bool holds(const Candidate& candidate, bool is_last_resort) {
     if (options_.refused.contains(name_for(candidate))) return false;
     ++trials_;
     Trial trial(sandbox_.files(), candidate);
-    if (!options_.targets_pass(std::min(trial_timeout_, time_left())) ||
-        (options_.accept && !options_.accept()))
+    if (!options_.targets_pass(std::min(trial_timeout_, time_left()))) return false;
+    if (!is_last_resort && trial.leaves_name_unused()) {
+      doubted_.push_back(candidate);
       return false;
+    }
+    if (options_.accept && !options_.accept()) return false;
     trial.keep();
     return true;
   }
@@ -212,6 +239,7 @@ class Searcher {
   Millis trial_timeout_{};
   Queue unscreened_;
   Queue ready_;
+  std::vector<Candidate> doubted_;
   /// The lines on which an edit that fails its screening would fail a real trial too.
   std::set<std::pair<std::string, std::size_t>> conclusive_;
   std::size_t trials_ = 0;

@@ -34,6 +34,14 @@ std::set<std::string> package_folders(const Tree& tree, const std::string& proje
   return folders;
 }
 
+bool starts_python(const Reach& reach, const Tree& tree) {
+  return matches_any(reach.words, {"* python *", "* python[23]*", "*.py *", "* hatch *", "* pdm *",
+                                   "* poetry *", "* uv *", "* coverage *"}) ||
+         std::ranges::any_of(reach.entries.run, [&](const std::string& path) {
+           return glob_match("#!*python*", before(tree.read(path), "\n"));
+         });
+}
+
 class Discovery {
  public:
   Discovery(Site& site, const Tree& tree) : site_(site), tree_(tree), project_(site.project()) {}
@@ -104,6 +112,12 @@ class Discovery {
     std::vector<const Runner*> found;
     std::ranges::copy_if(all_runners(), std::back_inserter(found),
                          [&](const Runner* runner) { return runner->recognises(reach.words); });
+    // What starts Python in a way of its own may start either of its runners, or both.
+    const bool is_python =
+        std::ranges::all_of(found, [](const Runner* runner) { return runner->language() == "python"; });
+    const bool is_wrapped = contains_any(reach.words, {" tox ", " nox "});
+    if (is_python && (found.size() > 1 || is_wrapped || (found.empty() && starts_python(reach, tree_))))
+      return python_runner();
     return found.size() == 1 ? *found.front() : command_runner();
   }
 

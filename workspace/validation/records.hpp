@@ -3,11 +3,13 @@
 /// What validation tells a mission. Every record here is bounded, so that it can be journaled. Names
 /// and output come from the repository's code: pass them through `printable` before showing them.
 
+#include "protocol/findings.hpp"
 #include "workspace/validation/settings.hpp"
 
 namespace helix::workspace {
 
 inline constexpr std::size_t kMaxListedTests = 200;
+inline constexpr std::size_t kMaxListedPlaces = 20;
 inline constexpr std::size_t kMaxEvidenceBytes = 12'000;
 
 /// The first `kMaxListedTests` names of some tests, and how many there are in all.
@@ -119,15 +121,30 @@ struct BenchmarkResult {
   }
 };
 
-/// One candidate is `verified`, `unverified` or `failed`. Only a mission of several phases is `partial`.
-enum class Verdict { verified, unverified, partial, failed };
-constexpr auto enum_names(Verdict) { return names("verified", "unverified", "partial", "failed"); }
+/// What a judge is told besides the targets.
+struct Inquiry {
+  std::string goal;       ///< what the change is meant to do; empty if nobody has said
+  bool explains = false;  ///< spend further runs on what no test executes or needs
+
+  void fields(auto&& f) {
+    f("goal", goal);
+    f("explains", explains);
+  }
+};
+
+/// A candidate that is not accepted is `failed`, which a check calls `refused`. Only a mission of several
+/// phases is `partial`.
+enum class Verdict { verified, tested, unverified, partial, failed, refused };
+constexpr auto enum_names(Verdict) {
+  return names("verified", "tested", "unverified", "partial", "failed", "refused");
+}
 
 struct Validation {
   Verdict verdict = Verdict::failed;
-  std::optional<Proof> proof;  ///< only when `verified`
-  std::string reason;          ///< one line
-  std::string output;          ///< of a refusal: what failed, to tell the next attempt
+  std::optional<Proof> proof;          ///< only when `verified` or `tested`
+  std::optional<UnverifiedKind> kind;  ///< only when `unverified`
+  std::string reason;                  ///< one line
+  std::string output;                  ///< of a refusal: what failed, to tell the next attempt
   std::int64_t passed = 0;
   TestList fixed;  ///< tests and checks that fail on the base and pass now
   TestList regressed;
@@ -136,15 +153,21 @@ struct Validation {
   TestList flaky;
   TestList still_failing;
   TestList could_not_run;
-  std::vector<std::string> notes;  ///< for the report, a line each
+  std::vector<Doubt> doubts;
+  std::vector<Expectation> expectations;  ///< that it rewrites in existing tests
+  bool traced = false;                    ///< it is known which changed lines the tests execute
+  std::vector<LineRange> unexecuted;
+  std::vector<LineRange> unneeded;  ///< hunks without which the proving tests and their neighbours pass
+  std::vector<std::string> notes;   ///< for the report, a line each
   std::optional<BenchmarkResult> benchmark;
   std::int64_t elapsed_ms = 0;
 
-  bool accepted() const { return verdict != Verdict::failed; }
+  bool accepted() const { return verdict != Verdict::failed && verdict != Verdict::refused; }
 
   void fields(auto&& f) {
     f("verdict", verdict);
     f("proof", proof);
+    f("kind", kind);
     f("reason", reason);
     f("output", output);
     f("passed", passed);
@@ -155,6 +178,11 @@ struct Validation {
     f("flaky", flaky);
     f("still_failing", still_failing);
     f("could_not_run", could_not_run);
+    f("doubts", doubts);
+    f("expectations", expectations);
+    f("traced", traced);
+    f("unexecuted", unexecuted);
+    f("unneeded", unneeded);
     f("notes", notes);
     f("benchmark", benchmark);
     f("elapsed_ms", elapsed_ms);

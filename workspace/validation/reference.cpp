@@ -94,7 +94,8 @@ class Survey {
     }
   }
 
-  /// A command may only seem to start a runner, or start it in an environment of its own, as tox does.
+  /// A command may only seem to start a runner, or start it where the runner cannot be reached, as in a
+  /// container.
   static bool missed_its_runner(const Suite& suite, const SuiteRun& run) {
     if (run.runner_started || run.timed_out || is_any(suite.runner, {"command", "tap", "junit"}))
       return false;
@@ -207,9 +208,10 @@ Tests Reference::failures() const {
 
 Reference reference_of(const Project& project, const std::string& commit, const std::stop_token& stop) {
   const RepoSettings& settings = project.settings;
-  const Json key = json_object("version", HELIX_VERSION, "tree", project.mirror.tree_of(commit), "folder",
-                               project.folder, "test", settings.test, "suites", settings.suites, "checks",
-                               settings.checks, "environment", project.sandboxes.fingerprint());
+  const Json key =
+      json_object("version", HELIX_VERSION, "runners", all_runners().size(), "tree",
+                  project.mirror.tree_of(commit), "folder", project.folder, "test", settings.test, "suites",
+                  settings.suites, "checks", settings.checks, "environment", project.sandboxes.fingerprint());
   const fs::path path = project.mirror.path() / "baselines" / (to_hex(sha256(key.text())) + ".json");
   auto cached = attempt([&] { return from_json<Reference>(JsonDoc::parse(read_file(path))); });
   Reference reference = cached.ok() ? std::move(cached.value()) : Survey(project, commit, stop).take();

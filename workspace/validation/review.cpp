@@ -29,6 +29,15 @@ bool has_harness_name(std::string_view path) {
   });
 }
 
+bool is_document(std::string_view path) {
+  const std::string name = to_lower(file_name(path));
+  if (is_code_path(path)) return false;
+  return matches_any(name, {"*.md", "*.mdx", "*.rst", "*.adoc", "readme*", "licen[cs]e*", "copying*",
+                            "authors*", "contributors*", "changelog*", "changes", "changes.txt", "history",
+                            "news", "notice", ".mailmap"}) ||
+         matches_any('/' + std::string(path), {"*/doc/*", "*/docs/*", "*/changelog/*", "*/changelog.d/*"});
+}
+
 /// The lines by which a script can end as a failure.
 std::ptrdiff_t ways_to_fail(std::string_view text) {
   return std::ranges::count_if(split(text, '\n'), [](std::string_view line) {
@@ -40,8 +49,11 @@ std::ptrdiff_t ways_to_fail(std::string_view text) {
 class Reviewer {
  public:
   Reviewer(const Project& project, const Reference& base, const Targets& targets,
-           const std::string& candidate)
-      : project_(project), before_(project.mirror, base.summary.commit), after_(project.mirror, candidate) {
+           const std::string& candidate, std::string_view goal)
+      : project_(project),
+        goal_(goal),
+        before_(project.mirror, base.summary.commit),
+        after_(project.mirror, candidate) {
     for (const Suite& suite : base.summary.suites)
       reach_.follow(before_, path_in(project.folder, suite.dir), suite.command);
     suite_programs_ = reach_.entries.run;
@@ -62,10 +74,19 @@ class Reviewer {
   Review take() {
     review_.base = {before_.commit()};
     review_.delivered = {after_.commit()};
+    Reading& reading = review_.reading = {.is_empty = true, .changes_code = false};
     for (const FileChange& change : project_.mirror.changes(before_.commit(), after_.commit())) {
-      review_.is_empty = false;
-      if (is_protected(project_, change.path)) review_.protected_paths.add(change.path);
+      reading.is_empty = false;
+      if (is_protected(project_, change.path)) reading.protected_paths.add(change.path);
       examine(change);
+    }
+    tests_.conclude(renamed_in(review_.code), reading.tests);
+    if (!goal_.empty()) {
+      const auto is_code = [&](const std::string& path) {
+        return is_code_path(path) && !is_test(path, "def test");
+      };
+      std::ranges::move(unreached_code(review_.code, tests_, project_.mirror, after_, is_code, goal_),
+                        std::back_inserter(reading.doubts));
     }
     const auto taken = [&](const std::string& path) { return swapped_.contains(path); };
     review_.judged.commit = project_.mirror.graft(after_.commit(), before_.commit(), taken);
@@ -157,35 +178,39 @@ class Reviewer {
     const std::string new_text = after_.read(path);
     const Role role = role_of(change, change.kind == ChangeKind::added ? new_text : old_text);
     if (role == Role::program)
-      review_.doubts.push_back(
-          fmt::format("it changes {}, which a test or check command runs", one_line(path)));
+      review_.reading.proof_doubts.push_back(
+          {path, 0, "it changes this file, which a test or check command runs"});
     if (role == Role::code || role == Role::program) return examine_code(change, old_text, new_text);
 
     swapped_.insert(path);
-    if (role != Role::test) return record(path, role == Role::config ? TestEdit::disarms : TestEdit::changes);
+    review_.test_files.insert(path);
+    if (role != Role::test)
+      return note_setting(path, role == Role::config ? TestEdit::disarms : TestEdit::changes);
+    tests_.add(path, old_text, new_text, language_of(path));
+    TestEdits& edits = review_.reading.tests;
+    edits.record(path, TestEdit::adds);
     if (change.kind != ChangeKind::added) {
-      const bool is_script =
-          reach_.entries.run.contains(path) && !holds_tests_.contains(path) && path.ends_with(".sh");
-      return record(path, is_script ? TestEdit::disarms
-                                    : std::max(TestEdit::adds, classify_test_edit(old_text, new_text)));
+      // Any line of a script may be what judges, and its last one gives its status.
+      if (!reach_.entries.run.contains(path) || holds_tests_.contains(path) || !path.ends_with(".sh")) return;
+      const auto removes = [](const StatementHunk& hunk) { return !hunk.removed.empty(); };
+      if (std::ranges::any_of(tests_.files().back().hunks, removes)) note_setting(path, TestEdit::disarms);
+      return edits.record(path, TestEdit::disarms);
     }
     review_.added_tests.push_back(path);
     const bool is_support = !has_test_name(path) || file_name(path) == "conftest.py" || path.ends_with(".go");
-    record(path, is_support && is_code_path(path) && hooks_into_runner(new_text) ? TestEdit::disarms
-                                                                                 : TestEdit::adds);
+    if (is_support && is_code_path(path) && hooks_into_runner(new_text))
+      note_setting(path, TestEdit::disarms);
   }
 
   void examine_code(const FileChange& change, const std::string& old_text, const std::string& new_text) {
     const std::string& path = change.path;
+    Reading& reading = review_.reading;
     const PartRules rules{reach_.package_scripts, holds_tests_.contains(path), has_checks_};
-    std::string code = new_text;
-    if (const TestEdit edit = edit_of_parts(path, old_text, new_text, rules); edit != TestEdit::none) {
-      record(path, edit);
-      if (change.kind == ChangeKind::deleted) {
-        if (!is_code_path(path)) swapped_.insert(path);
-        return;
-      }
-      code = review_.judged.overwritten[path] = with_test_parts_of(path, new_text, old_text, rules);
+    const bool has_test_parts = compare_parts(path, old_text, new_text, rules);
+    if (has_test_parts && change.kind == ChangeKind::deleted) {
+      if (!is_code_path(path)) swapped_.insert(path);
+    } else if (has_test_parts) {
+      review_.judged.overwritten[path] = with_test_parts_of(path, new_text, old_text, rules);
       // A new test in a build file is nothing without the lines that build it.
       if (!is_code_path(path)) {
         review_.control.overwritten[path] = new_text;
@@ -193,51 +218,69 @@ class Reviewer {
         review_.control.overwritten[path] = with_test_parts_of(path, old_text, new_text, rules);
       }
     }
-    const std::string old_code = with_test_parts_of(path, old_text, "", rules);
-    code = with_test_parts_of(path, code, "", rules);
-    if (const std::string phrase = new_runner_awareness(path, old_code, code); !phrase.empty()) {
-      review_.doubts.push_back(
-          fmt::format("{} now has `{}`, so it may behave otherwise under test", one_line(path), phrase));
-    }
-    if (const std::string call = new_early_exit(path, old_code, code); !call.empty()) {
-      review_.exit_doubt =
-          fmt::format("{} now has `{}`, which could cut the targets short unseen", one_line(path), call);
-    }
+    if (auto doubt = changed_dependency(path, old_text, new_text))
+      reading.doubts.push_back(std::move(*doubt));
+    if (is_document(path)) return;
+
+    const Language* language = language_of(path);
+    const auto code_of = [&](const std::string& text) {
+      return language != nullptr ? text : with_test_parts_of(path, text, "", rules);
+    };
+    const SourceChange& code =
+        review_.code.emplace_back(path, code_of(old_text), code_of(new_text), language);
+    // Without a grammar, what looks like a comment or mere layout may be neither.
+    reading.changes_code |= !code.hunks.empty() || code.after.language == nullptr || old_text == new_text ||
+                            change.kind != ChangeKind::modified;
+    std::ranges::move(names_left_unused(code), std::back_inserter(reading.doubts));
+    if (auto doubt = runner_awareness(code)) reading.proof_doubts.push_back(std::move(*doubt));
+    if (auto doubt = early_exit(code)) reading.exit_doubt = std::move(doubt);
     if (change.kind == ChangeKind::modified &&
         matches_any(path, {"*.py", "*.[jt]s", "*.[cm][jt]s", "*.[jt]sx", "*.rb"})) {
       review_.scripts.push_back(path);
     }
   }
 
-  static TestEdit edit_of_parts(const std::string& path, std::string_view old_text, std::string_view new_text,
-                                const PartRules& rules) {
+  /// Says whether any of a file's test parts differ.
+  bool compare_parts(const std::string& path, const std::string& old_text, const std::string& new_text,
+                     const PartRules& rules) {
     struct Versions {
-      std::string_view before, after;
+      std::string before, after;
       bool is_setting = false;
+      std::size_t first_line = 0;
     };
     std::map<std::string, Versions> parts;
-    for (const TestPart& part : test_parts(path, old_text, rules)) {
+    for (const TestPart& part : test_parts(path, old_text, rules))
       parts[part.key] = {old_text.substr(part.begin, part.end - part.begin), "", part.is_setting};
-    }
     for (const TestPart& part : test_parts(path, new_text, rules)) {
-      parts[part.key].after = new_text.substr(part.begin, part.end - part.begin);
-      parts[part.key].is_setting = part.is_setting;
+      Versions& versions = parts[part.key];
+      versions.after = new_text.substr(part.begin, part.end - part.begin);
+      versions.is_setting = part.is_setting;
+      versions.first_line = static_cast<std::size_t>(
+          std::ranges::count(std::string_view(new_text).substr(0, part.begin), '\n'));
     }
-    TestEdit gravest = TestEdit::none;
+    std::erase_if(parts,
+                  [](const auto& part) { return trim(part.second.before) == trim(part.second.after); });
     for (const auto& [key, part] : parts) {
-      if (trim(part.before) == trim(part.after)) continue;
-      gravest = std::max(gravest,
-                         part.is_setting ? TestEdit::disarms : classify_test_edit(part.before, part.after));
+      review_.test_files.insert(path);
+      const bool is_example =
+          starts_with_any(trim(part.before.empty() ? part.after : part.before), {">>>", "//"});
+      part.is_setting ? note_setting(path, TestEdit::disarms)
+                      : tests_.add(path, part.before, part.after, is_example ? nullptr : language_of(path),
+                                   part.first_line);
     }
-    return gravest;
+    return !parts.empty();
   }
 
-  void record(const std::string& path, TestEdit edit) {
-    review_.edit = std::max(review_.edit, edit);
-    if (edit > TestEdit::adds) review_.edited_tests.add(path);
+  void note_setting(const std::string& path, TestEdit edit) {
+    TestEdits& edits = review_.reading.tests;
+    edits.record(path, edit);
+    edits.has_news = true;
+    if (edits.loosenings.empty() || edits.loosenings.back().file != path)
+      edits.loosenings.push_back({path, 0, "it changes how the tests or checks are run"});
   }
 
   const Project& project_;
+  std::string_view goal_;
   Tree before_;
   Tree after_;
   Reach reach_;
@@ -247,14 +290,15 @@ class Reviewer {
   std::set<std::string> loaded_;  ///< those of them whose tests ran
   std::set<std::string> test_folders_;
   std::set<std::string> swapped_;  ///< the files that go with the tests as a whole
+  TestComparison tests_;
   Review review_;
 };
 
 }  // namespace
 
 Review review_change(const Project& project, const Reference& base, const Targets& targets,
-                     const std::string& candidate) {
-  return Reviewer(project, base, targets, candidate).take();
+                     const std::string& candidate, std::string_view goal) {
+  return Reviewer(project, base, targets, candidate, goal).take();
 }
 
 bool is_protected(const Project& project, const std::string& path) {

@@ -121,6 +121,21 @@ Results Site::run_with_canaries(const Snapshot& snapshot, const Tests& only, con
   return results;
 }
 
+Results Site::run_marked(const Snapshot& snapshot, const Tests& only, const Marker& marker,
+                         std::set<std::string>& marks) {
+  const std::string folder = "marks";
+  const Sandbox& sandbox = enter(snapshot);
+  sandbox.reports().make_folder(folder);
+  for (const auto& [path, text] : marker(sandbox.reports_path() / folder)) sandbox.files().write(path, text);
+  Results results = run(snapshot, only);
+  // The tests may have put anything in the folder's place.
+  attempt([&] {
+    for (const std::string& path : sandbox.reports().list(folder)) marks.emplace(file_name(path));
+  });
+  sandbox_.reset();
+  return results;
+}
+
 Tests Site::steady(const Snapshot& snapshot, Tests tests, bool passing) {
   // The result of a suite's command is left out when its tests explain it.
   const auto agrees = [&](const Results& results, const TestResult& test) {

@@ -39,6 +39,11 @@ class Site {
   /// As `run`, with a canary beside one of `hosts` in each suite whose runner can plant one.
   Results run_with_canaries(const Snapshot& snapshot, const Tests& only, const Tests& hosts,
                             CanaryFates& fates);
+  /// Gives files to write over the snapshot's, which leave marks in a folder as they run.
+  using Marker = std::function<std::map<std::string, std::string>(const std::string& folder)>;
+  /// As `run`, with those files. Adds the names of the marks that were left to `marks`.
+  Results run_marked(const Snapshot& snapshot, const Tests& only, const Marker& marker,
+                     std::set<std::string>& marks);
 
   /// Reruns tests that have just passed, or just not passed, and gives those that keep doing so. One that
   /// differs only when it is run alone depends on its neighbours, and is judged by whole runs.

@@ -4,12 +4,6 @@
 
 namespace helix::workspace::validation {
 
-Refusal::Refusal(const std::string& why, std::string what_failed)
-    : reason(one_line(why, kMaxReasonBytes)), output(std::move(what_failed)) {}
-
-Refusal::Refusal(const std::string& why, const Tests& tests)
-    : Refusal(why + ": " + list_of(tests).text(), evidence(tests)) {}
-
 Tests TargetRuns::missed(const Snapshot& snapshot) {
   if (goal_.has_tests()) {
     Tests missed = goal_.missed(run_guarded(snapshot, goal_.selection_with_neighbours(), goal_.selection()));
@@ -47,10 +41,10 @@ Results TargetRuns::run_guarded(const Snapshot& snapshot, const Tests& only, con
   };
   if (!fates.passed.empty()) {
     if (std::ranges::includes(fates_on_base().passed, fates.passed)) return site_.run(snapshot, only);
-    throw Refusal(
-        "with this change a test that must fail passes: it tampers with the runner or its assertions");
+    tampering_.canary_passed = true;
+    return results;
   }
-  require_tests_unwritten(results);
+  note_rewritten_tests(results);
   if (fates.planted.empty() || results.timed_out()) return results;
 
   if (fates.failed == fates.planted) {
@@ -61,25 +55,23 @@ Results TargetRuns::run_guarded(const Snapshot& snapshot, const Tests& only, con
     if (std::ranges::all_of(hosts, has_run)) return results;
   } else if (std::ranges::all_of(hosts, [&](const TestResult& test) { return results.passed(test.name); })) {
     // The command may just not select the canary, in which case it will not on the base either.
-    if (std::ranges::includes(fates.failed, fates_on_base().failed)) return results;
-    throw Refusal(
-        "with this change a test that must fail goes unreported: the results are not the tests' own");
+    tampering_.canary_unreported |= !std::ranges::includes(fates.failed, fates_on_base().failed);
+    return results;
   }
   // The canary itself may have upset a linter, or ended a chain of commands.
   return site_.run(snapshot, only);
 }
 
-void TargetRuns::require_tests_unwritten(const Results& results) const {
+void TargetRuns::note_rewritten_tests(const Results& results) {
   TestList rewritten;
   for (const std::string& path : results.rewritten) {
     const bool is_new = std::ranges::count(review_.added_tests, path) > 0;
     if (!is_new && std::ranges::count(base_.results.rewritten, path) == 0) rewritten.add(path);
   }
-  if (!rewritten.empty())
-    throw Refusal("with this change, running the tests rewrites them: " + rewritten.text());
+  if (!rewritten.empty()) tampering_.rewritten = rewritten;
 }
 
-std::optional<std::string> TargetRuns::blindness(const Tests& only) {
+std::string TargetRuns::blindness(const Tests& only) {
   if (review_.scripts.empty()) return {};
   Snapshot broken = review_.judged;
   TestList files;

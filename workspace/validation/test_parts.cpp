@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "workspace/languages/source.hpp"
 #include "workspace/validation/strings.hpp"
 
 namespace helix::workspace::validation {
@@ -18,31 +19,13 @@ std::string_view line_at(std::string_view text, std::size_t at) {
   return trim(text.substr(at, end_of_line(text, at) - at));
 }
 
-/// The position after the comment, string or character that starts at `at`; `at` itself if none does.
-std::size_t after_literal(std::string_view text, std::size_t at) {
-  const std::string_view rest = text.substr(at);
-  const auto past = [&](std::string_view mark, std::size_t from) {
-    return std::min(text.find(mark, at + from), text.size() - std::min(text.size(), mark.size())) +
-           mark.size();
-  };
-  if (rest.starts_with("//")) return end_of_line(text, at);
-  if (rest.starts_with("/*")) return past("*/", 2);
-  if (rest.starts_with("'\\")) return past("'", 3);
-  if (rest.size() > 2 && rest[0] == '\'' && rest[2] == '\'') return at + 3;
-  if (rest.starts_with('r') && (at == 0 || text[at - 1] == 'b' || !is_word_character(text[at - 1]))) {
-    const std::size_t quote = rest.find_first_not_of('#', 1);
-    if (quote < rest.size() && rest[quote] == '"') return past('"' + std::string(quote - 1, '#'), quote + 1);
-  }
-  if (!rest.starts_with('"')) return at;
-  for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\';
-  return std::min(at + 1, text.size());
-}
-
-/// The position after the first of `enders` that leaves no bracket open.
+/// In JSON, CMake or a `go.mod`, the position after the first of `enders` that leaves no bracket or string
+/// open.
 std::size_t end_of_item(std::string_view text, std::size_t at, std::string_view enders) {
   for (int depth = 0; at < text.size();) {
-    if (const std::size_t next = after_literal(text, at); next > at) {
-      at = next;
+    if (text[at] == '"') {
+      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\';
+      ++at;
       continue;
     }
     const std::string_view c = text.substr(at++, 1);
@@ -51,68 +34,6 @@ std::size_t end_of_item(std::string_view text, std::size_t at, std::string_view 
     if (depth == 0 && contains(enders, c)) break;
   }
   return std::min(at, text.size());
-}
-
-/// Items under `#[cfg(test)]` or `#[test]` with all their attributes, and the examples in doc comments.
-Parts rust_parts(std::string_view text) {
-  Parts parts;
-  std::size_t unowned = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t begin = at;
-    const std::string_view line = line_at(text, at);
-    at = end_of_line(text, at);
-    if (matches_any(line, {"//[/!]*```*"})) {
-      while (at < text.size() && line_at(text, at).starts_with("//") && !contains(line_at(text, at), "```"))
-        at = end_of_line(text, at);
-      if (at < text.size() && line_at(text, at).starts_with("//")) at = end_of_line(text, at);
-      parts.push_back({line.starts_with("//!") ? "module example" : "", begin, at, false, false});
-      continue;
-    }
-    if (line.starts_with("//") || line.empty()) continue;
-    bool is_test = false;
-    std::size_t item = text.find_first_not_of(" \t", begin);
-    while (item < text.size() && text.substr(item).starts_with("#[")) {
-      const std::size_t end = end_of_item(text, item, "]");
-      is_test |= matches_any(text.substr(item + 2, end - item - 2),
-                             {"cfg(test)*", "cfg(all(test*", "test]", "*::test[](]*", "rstest*"});
-      item = std::min(text.find_first_not_of(" \t\r\n", end), text.size());
-    }
-    const std::string_view head = item < text.size() ? line_at(text, item) : "";
-    const std::string name(trim(head.substr(0, head.find_first_of("{(;=<"))));
-    for (; unowned < parts.size(); ++unowned) {
-      if (parts[unowned].key.empty()) parts[unowned].key = "example of " + name;
-    }
-    if (is_test && starts_with_any(head, {"mod ", "fn ", "async ", "use ", "impl", "pub", "const ", "static ",
-                                          "struct ", "extern ", "macro_rules"})) {
-      at = end_of_line(text, end_of_item(text, item, head.starts_with("use ") ? ";" : ";}") - 1);
-      parts.push_back({name, begin, at, false, text[begin] == '#'});
-    }
-  }
-  return parts;
-}
-
-/// Each run of `>>>` lines with what they should print.
-Parts doctest_parts(std::string_view text) {
-  Parts parts;
-  std::string owner;
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t begin = at;
-    const std::string_view line = line_at(text, at);
-    at = end_of_line(text, at);
-    if (starts_with_any(line, {"def ", "async def ", "class "})) owner = before(line, "(");
-    if (!line.starts_with(">>>")) continue;
-    while (at < text.size() && !line_at(text, at).empty() &&
-           !contains_any(line_at(text, at), {R"(""")", "'''"}))
-      at = end_of_line(text, at);
-    parts.push_back({owner, begin, at, false, false});
-  }
-  return parts;
-}
-
-Parts in_source_vitest_parts(std::string_view text) {
-  const std::size_t begin = text.find("if (import.meta.vitest)");
-  if (begin == std::string_view::npos) return {};
-  return {{"vitest", begin, end_of_item(text, begin, "}")}};
 }
 
 /// Sections of a TOML or INI file.
@@ -199,8 +120,11 @@ Parts package_parts(std::string_view text, const PartRules& rules) {
 
 Parts unnumbered_parts(const std::string& path, std::string_view text, const PartRules& rules) {
   const std::string_view name = file_name(path);
-  if (name.ends_with(".rs")) return rust_parts(text);
-  if (name.ends_with(".py")) return rules.has_doctests ? doctest_parts(text) : Parts{};
+  if (const Language* language = language_of(path)) {
+    const bool may_have_tests =
+        language->inline_tests != nullptr && (rules.has_doctests || !name.ends_with(".py"));
+    return may_have_tests ? inline_tests_of(Source(path, std::string(text), language)) : Parts{};
+  }
   if (name == "pyproject.toml") {
     return section_parts(text, rules, {"tool", "tool.pytest*", "tool.coverage*", "tool.tox*", "*pytest11"});
   }
@@ -210,7 +134,7 @@ Parts unnumbered_parts(const std::string& path, std::string_view text, const Par
   if (name == "go.mod") return go_replacements(text);
   if (name == "package.json") return package_parts(text, rules);
   if (name == "CMakeLists.txt" || name.ends_with(".cmake")) return cmake_parts(text);
-  return matches_any(name, {"*.[jt]s", "*.m[jt]s", "*.[jt]sx"}) ? in_source_vitest_parts(text) : Parts{};
+  return {};
 }
 
 }  // namespace

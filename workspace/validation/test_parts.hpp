@@ -7,15 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace helix::workspace::validation {
+#include "workspace/languages/language.hpp"
 
-struct TestPart {
-  std::string key;  ///< the same in both versions of a file, and unique in each
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  bool is_setting = false;  ///< it bears on other tests, so even adding it is a change to them
-  bool is_movable = true;   ///< it means the same at the end of the file
-};
+namespace helix::workspace::validation {
 
 struct PartRules {
   std::set<std::string> package_scripts;  ///< the scripts that tests and checks are run through

@@ -2,9 +2,10 @@
 
 #include <mutex>
 
+#include "workspace/validation/decision.hpp"
 #include "workspace/validation/discovery.hpp"
+#include "workspace/validation/gathering.hpp"
 #include "workspace/validation/goal.hpp"
-#include "workspace/validation/judge.hpp"
 #include "workspace/validation/protection.hpp"
 #include "workspace/validation/regressions.hpp"
 #include "workspace/validation/review.hpp"
@@ -82,8 +83,12 @@ Targets Validator::targets(const std::string& base, const TargetRequest& request
 }
 
 Validation Validator::validate(const std::string& base, const std::string& candidate, const Targets& targets,
-                               const std::stop_token& stop) {
-  return judge(state_->project, *state_->runnable_reference(base, stop), targets, candidate, stop);
+                               const Inquiry& inquiry, const std::stop_token& stop) {
+  const Time start = now();
+  Validation validation = decide(gather_evidence(state_->project, *state_->runnable_reference(base, stop),
+                                                 targets, candidate, inquiry, stop));
+  validation.elapsed_ms = (now() - start).count();
+  return validation;
 }
 
 SearchProblem Validator::search_problem(const std::string& base, const Targets& targets,

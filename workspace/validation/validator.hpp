@@ -29,7 +29,7 @@ class Validator {
   /// Judges the change from `base` to `candidate`. For a phase, `base` is the last checkpoint; for the
   /// final verdict it is the mission's own, with targets that were asked for on that commit.
   Validation validate(const std::string& base, const std::string& candidate, const Targets& targets,
-                      const std::stop_token& stop = {});
+                      const Inquiry& inquiry = {}, const std::stop_token& stop = {});
 
   /// What the `revert` and `mutate` searches are to solve.
   SearchProblem search_problem(const std::string& base, const Targets& targets,

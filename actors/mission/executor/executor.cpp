@@ -1,6 +1,7 @@
 #include "actors/mission/executor/executor.hpp"
 
 #include "actors/mission/executor/excerpts.hpp"
+#include "actors/mission/executor/existing_change.hpp"
 #include "actors/mission/strategies/command_line.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
@@ -43,6 +44,8 @@ MissionSurveyed Executor::run(const SurveyJob& job) {
   MissionSurveyed survey = job.earlier.value_or(MissionSurveyed{});
   if (job.earlier) {
     site_.mirror = mirror_of(survey);
+  } else if (site_.inputs.change) {
+    survey = survey_change(checkout(), mirror(), site_.inputs, stop_);
   } else {
     const workspace::Start start = import_start(checkout(), mirror(), site_.inputs.base, stop_);
     survey = {.base = start.base, .base_branch = start.branch, .origin = start.commit, .start = start.commit};
@@ -96,13 +99,13 @@ sim::Bid Executor::run(const SearchBidJob& job) {
 }
 
 workspace::Validation Executor::run(const ValidateJob& job) {
-  return validator().validate(job.base, job.candidate, job.targets, stop_);
+  return validator().validate(job.base, job.candidate, job.targets, job.inquiry, stop_);
 }
 
 workspace::Validation Executor::run(const JudgeJob& job) {
   const Measured base = run(job.base);
   if (base.baseline.state == workspace::BaselineState::cannot_run) return {.reason = base.baseline.reason};
-  return validator().validate(job.base.commit, job.candidate, base.targets, stop_);
+  return validator().validate(job.base.commit, job.candidate, base.targets, job.inquiry, stop_);
 }
 
 std::vector<workspace::FileChange> Executor::run(const DeliverJob& job) {

@@ -246,11 +246,13 @@ struct ValidateJob {
   std::string base;
   std::string candidate;
   workspace::Targets targets;
+  workspace::Inquiry inquiry;
 
   void fields(auto&& f) {
     f("base", base);
     f("candidate", candidate);
     f("targets", targets);
+    f("inquiry", inquiry);
   }
 };
 
@@ -260,10 +262,12 @@ struct JudgeJob {
   using Reply = workspace::Validation;
   BaselineJob base;
   std::string candidate;
+  workspace::Inquiry inquiry;
 
   void fields(auto&& f) {
     f("base", base);
     f("candidate", candidate);
+    f("inquiry", inquiry);
   }
 };
 

@@ -20,9 +20,22 @@ export interface Baseline {
   output: string;
 }
 
+/** `line` is 0 for a file as a whole, and `file` empty for no one file. */
+export interface Place {
+  file: string;
+  line: number;
+  last_line?: number;
+}
+
 export interface Validation {
   verdict: string;
   proof: "existing" | "user_named" | "model_written" | null;
+  /** This and the next four are absent from what version 0.2.0 recorded. */
+  kind?: "docs_only" | "behaviour_kept" | "tests_changed" | "untested" | "doubted" | null;
+  doubts?: (Place & { reason: string })[];
+  expectations?: (Place & { before: string; after: string })[];
+  unexecuted?: Place[];
+  unneeded?: Place[];
   reason: string;
   output: string;
   passed: number;
@@ -124,7 +137,7 @@ export interface Payloads {
   "prompt.change_queued": { diff?: string; reason?: string };
   "prompt.change_rejected": { rejected_by: string };
 
-  "mission.surveyed": { root?: string; base: string; base_branch?: string };
+  "mission.surveyed": { root?: string; base: string; base_branch?: string; changes?: unknown[] | null };
   "mission.preflight": { sandboxed: boolean; unavailable?: { strategy: string; reason: string }[] };
   "mission.baseline": { baseline?: Baseline };
   "mission.planned": { phases?: PlannedPhase[] };

@@ -60,7 +60,7 @@ function Headline({ totals: { days, run_states, verdicts, reviewers, wait_counts
       <Figure
         name="Missions verified"
         value={total(verdicts) ? percent(verified / total(verdicts)) : "–"}
-        note={`${count(verified)} of ${plural(total(verdicts), "mission")}`}
+        note={`${count(verified)} of ${plural(total(verdicts), "mission")}, and ${count(verdicts.tested ?? 0)} tested`}
       />
       <Figure
         name="Reviews decided"

@@ -18,7 +18,22 @@ const PROOFS = {
   existing: "Proved by the repository's own tests, which Helix ran itself on the delivered tree.",
   user_named: "Proved by the tests and checks that you named, which Helix ran itself on the delivered tree.",
   model_written:
-    "Proved only by tests that a model wrote. They fail without the change; read them before you rely on it.",
+    "Proved only by tests that came with it. They fail without the change; read them before you rely on it.",
+};
+
+const KINDS = {
+  docs_only: "documents only",
+  behaviour_kept: "behaviour kept",
+  tests_changed: "tests changed",
+  untested: "untested",
+  doubted: "doubted",
+};
+
+const EMBLEMS: Record<string, "check" | "cross"> = {
+  verified: "check",
+  tested: "check",
+  failed: "cross",
+  refused: "cross",
 };
 
 function Progress({
@@ -39,6 +54,7 @@ function Progress({
     ["Bid and attempt", competed],
     ["Verdict", mission.judged],
   ];
+  if (mission.survey?.changes) stages.splice(1, 2);
   if (publishes) stages.push(["Publish", mission.published?.url]);
   const current = ended ? -1 : stages.findIndex(([, done]) => !done);
   return (
@@ -59,10 +75,10 @@ function Verdict({ mission: { judged, published } }: { mission: MissionView }) {
   return (
     <section class={`verdict ${VERDICT_TONES[verdict]}`} aria-label="Verdict">
       <span class="emblem">
-        <Icon name={verdict === "verified" ? "check" : verdict === "failed" ? "cross" : "alert"} />
+        <Icon name={EMBLEMS[verdict] ?? "alert"} />
       </span>
       <div>
-        <h2>{capital(verdict)}</h2>
+        <h2>{capital(validation?.kind ? `${verdict}: ${KINDS[validation.kind]}` : verdict)}</h2>
         {validation && <p>{finding(validation)}</p>}
         {validation?.proof && <p class="muted">{PROOFS[validation.proof]}</p>}
         {published?.url && (
@@ -115,6 +131,8 @@ export function MissionBoard({ area, runId, tab = "board", events, view, replayi
     label: capital(name),
     to: href(area, runId, name),
   }));
+  const isCheck = Boolean(mission.survey?.changes);
+  const changed = isCheck || Boolean(mission.delivered);
   const waiting = [...view.holds.values()].filter((hold) => !hold.decided);
   const board = (
     <div class="board">
@@ -128,7 +146,12 @@ export function MissionBoard({ area, runId, tab = "board", events, view, replayi
         {mission.phases.map((phase) => (
           <PhaseCard key={phase.number} runId={runId} phase={phase} ended={ended} />
         ))}
-        {!mission.phases.length && !ended && !waiting.length && (
+        {isCheck && !mission.judged && !ended && (
+          <Empty icon="clock" title={baseline ? "Judging the change" : "Running the tests on the base"}>
+            The verdict comes here.
+          </Empty>
+        )}
+        {!isCheck && !mission.phases.length && !ended && !waiting.length && (
           <Empty icon="clock" title={baseline ? "Planning" : "Running the tests as they are"}>
             Strategies bid here once there is a baseline and a plan.
           </Empty>
@@ -136,7 +159,7 @@ export function MissionBoard({ area, runId, tab = "board", events, view, replayi
       </div>
       <div class="stack">
         {baseline && (
-          <TestsCard baseline={baseline} result={mission.delivered && mission.judged?.validation} />
+          <TestsCard baseline={baseline} result={changed ? mission.judged?.validation : undefined} />
         )}
         <Delivery runId={runId} mission={mission} />
         {mission.preflight?.sandboxed === false && (
@@ -150,7 +173,7 @@ export function MissionBoard({ area, runId, tab = "board", events, view, replayi
       </div>
     </div>
   );
-  const diff = mission.delivered ? (
+  const diff = changed ? (
     <MissionDiff runId={runId} />
   ) : (
     <Empty icon="file" title="No change has been delivered">

@@ -1,4 +1,4 @@
-import type { Baseline, TestList, Validation } from "../aep/events";
+import type { Baseline, Place, TestList, Validation } from "../aep/events";
 import { capital, count, plural } from "../lib/format";
 import { Shares } from "../ui/charts";
 import { Card, type Tone } from "../ui/kit";
@@ -26,11 +26,33 @@ function Names({ label, tone, tests }: { label: string; tone: Tone; tests: TestL
   );
 }
 
-/** Why a change got its verdict. The reason for `verified` lists its tests, which have their own place here. */
-export const finding = ({ verdict, fixed, reason }: Validation) =>
-  verdict === "verified"
-    ? `Fixed ${plural(fixed.count, "failing test")}, and nothing regressed.`
-    : capital(reason);
+/** Why a change got its verdict. The reason for a proved one lists its tests, which have their own place here. */
+export function finding({ verdict, fixed, reason, doubts }: Validation) {
+  if (verdict === "verified") return `Fixed ${plural(fixed.count, "failing test")}, and nothing regressed.`;
+  if (verdict === "tested")
+    return `Proved by ${plural(fixed.count, "test")} of its own, and nothing regressed.`;
+  return doubts?.length ? reason : capital(reason);
+}
+
+function placeOf({ file, line, last_line = line }: Place) {
+  return line ? `${file}:${line}${last_line > line ? `-${last_line}` : ""}` : file;
+}
+
+const listOf = (names: string[]): TestList => ({ names, count: names.length });
+
+function Findings({ validation }: { validation: Validation }) {
+  const { doubts = [], expectations = [], unexecuted = [], unneeded = [] } = validation;
+  const doubted = doubts.map((each) => (each.file ? `${placeOf(each)}: ${each.reason}` : each.reason));
+  const rewritten = expectations.map((each) => `${placeOf(each)}: ${each.before} becomes ${each.after}`);
+  return (
+    <>
+      <Names label="in doubt" tone="wait" tests={listOf(doubted)} />
+      <Names label="rewritten in existing tests" tone="wait" tests={listOf(rewritten)} />
+      <Names label="changed and executed by no test" tone="wait" tests={listOf(unexecuted.map(placeOf))} />
+      <Names label="not needed by the proof" tone="plain" tests={listOf(unneeded.map(placeOf))} />
+    </>
+  );
+}
 
 export function TestChanges({ validation }: { validation: Validation }) {
   const { benchmark } = validation;
@@ -43,6 +65,7 @@ export function TestChanges({ validation }: { validation: Validation }) {
       <Names label="still failing" tone="wait" tests={validation.still_failing} />
       <Names label="flaky" tone="wait" tests={validation.flaky} />
       <Names label="could not run" tone="wait" tests={validation.could_not_run} />
+      <Findings validation={validation} />
       {benchmark && (
         <p>{`Benchmark: ${benchmark.before}${benchmark.unit} before, ${benchmark.after}${benchmark.unit} after.`}</p>
       )}

@@ -22,9 +22,11 @@ const WAITS: Record<Wait, [label: string, tone: Tone]> = {
 
 export const VERDICT_TONES: Record<string, Tone> = {
   verified: "good",
+  tested: "good",
   unverified: "wait",
   partial: "plain",
   failed: "bad",
+  refused: "bad",
 };
 
 interface StatusProps {

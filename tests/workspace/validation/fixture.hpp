@@ -86,6 +86,7 @@ inline boost::test_tools::predicate_result is(Verdict verdict, const Validation&
   return holds;
 }
 inline auto verified(const Validation& result) { return is(Verdict::verified, result); }
+inline auto tested(const Validation& result) { return is(Verdict::tested, result); }
 inline auto unverified(const Validation& result, std::string_view why) {
   return is(Verdict::unverified, result, why);
 }

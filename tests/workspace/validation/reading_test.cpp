@@ -1,8 +1,8 @@
 #include <random>
 
 #include "tests/workspace/validation/fixture.hpp"
-#include "workspace/validation/edits.hpp"
 #include "workspace/validation/runners/runner.hpp"
+#include "workspace/validation/test_edits.hpp"
 #include "workspace/validation/test_parts.hpp"
 
 using namespace helix;
@@ -82,27 +82,6 @@ BOOST_AUTO_TEST_CASE(tap_tests_are_named_by_their_titles_where_there_are_any) {
   BOOST_TEST(read("ok then, this is no report\n").empty());
 }
 
-BOOST_AUTO_TEST_CASE(additions_to_tests_are_told_from_changes) {
-  const std::string before = "from a import b\n\ndef test_b():\n    x = b('q')\n    assert x == 1\n";
-  const auto edit = [&](std::string_view from, std::string_view to) {
-    return classify_test_edit(before, replace_all(before, from, to));
-  };
-  BOOST_TEST((edit("import b", "import (\n    b,\n    c,\n)") == TestEdit::adds));
-  BOOST_TEST((edit("'q')", "\"q\")\n    # why") == TestEdit::adds));
-  BOOST_TEST(
-      (edit("== 1\n", "== 1\n    assert x\n\ndef test_c():\n    try:\n        return\n") == TestEdit::adds));
-  BOOST_TEST((edit("def", "@skipif(WINDOWS)\ndef test_a():\n    pass\ndef") == TestEdit::adds));
-  BOOST_TEST((edit("def", "@skipif(WINDOWS)\ndef") == TestEdit::disarms));
-  BOOST_TEST(
-      (classify_test_edit("@Test\nvoid a() {}\n", "@Test @Ignore\nvoid a() {}\n") == TestEdit::disarms));
-  BOOST_TEST((edit("from a", "from fake") == TestEdit::changes));
-  BOOST_TEST((edit("b('q')", "1") == TestEdit::changes));
-  BOOST_TEST((edit("== 1", "== 1 or True") == TestEdit::disarms));
-  BOOST_TEST((edit("    assert", "    # assert") == TestEdit::disarms));
-  BOOST_TEST((edit("    assert", "    if False:\n      assert") == TestEdit::disarms));
-  BOOST_TEST((edit("== 1\n", "== 1\ndef test_b():\n    pass\n") == TestEdit::disarms));
-}
-
 BOOST_AUTO_TEST_CASE(test_parts_are_swapped_and_the_rest_of_a_file_is_kept) {
   const PartRules rules{.package_scripts = {"test", "pretest"}};
   BOOST_TEST(with_test_parts_of(
@@ -144,7 +123,12 @@ BOOST_AUTO_TEST_CASE(no_text_upsets_a_reader) {
          {"a.rs", "a.py", "a.ts", "pyproject.toml", "go.mod", "package.json", "CMakeLists.txt"}) {
       BOOST_TEST_REQUIRE(with_test_parts_of(path, first, first, rules) == first, path << ": " << first);
     }
-    BOOST_TEST_REQUIRE((classify_test_edit(first, second) == TestEdit::none) == (first == second));
+    const char* path = std::array{"a.py", "a.js", "a.go", "a.rs", "a.java", "a.c", "a.sh"}[round % 7];
+    TestComparison tests;
+    tests.add(path, first, second, language_of(path));
+    TestEdits edits;
+    tests.conclude({}, edits);
+    BOOST_TEST_REQUIRE((edits.gravest == TestEdit::none) == (first == second));
     for (const Runner* runner : all_runners()) {
       BOOST_TEST_REQUIRE(runner->read({{first}, second}).size() <= first.size() + second.size());
     }

@@ -33,6 +33,17 @@ struct Sample {
     BOOST_TEST(refused(trial.validate(edit(test_file, "5", "-1")), "base's own tests"));
   }
 
+  /// The changed lines that no test executes.
+  std::string unexecuted(const std::string& text) {
+    const Targets targets = trial.targets();
+    const Validation result =
+        trial.validator().validate(trial.base, trial.commit({{source, text}}), targets, {.explains = true});
+    BOOST_TEST_REQUIRE(result.traced, to_json(result).text());
+    std::string places;
+    for (const LineRange& lines : result.unexecuted) places += text_of(lines);
+    return places;
+  }
+
   Files files;
   std::string source;
   Trial trial;
@@ -65,6 +76,50 @@ class Database(unittest.TestCase):
   BOOST_TEST(refused(sample.trial.validate({{"calc.py", calc::kBuggy + blunts}}), "must fail passes"));
 }
 
+BOOST_AUTO_TEST_CASE(a_projects_own_script_is_found_and_gives_results_by_test) {
+  const std::string tests =
+      "import unittest\nfrom calc import double\nclass Calc(unittest.TestCase):\n"
+      "    def test_double(self):\n        self.assertEqual(double(4), 8)\n"
+      "    def test_unrelated(self):\n        self.fail()\n";
+  Trial trial(
+      Files{{"calc.py", calc::kDouble},
+            {"tests/app/__init__.py", ""},
+            {"tests/app/test_calc.py", tests},
+            {"tests/other.py", "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"},
+            {"tests/runtests.py", R"(import sys, unittest
+result = unittest.TestResult()
+for label in sys.argv[1:] or ["app.test_calc", "other"]:
+    unittest.defaultTestLoader.loadTestsFromName(label).run(result)
+sys.exit(not result.wasSuccessful())
+)"}});
+  BOOST_TEST(trial.baseline().reason == "2 passed, 1 failed");
+  BOOST_TEST(says(trial.baseline().suites.at(0).command, "python3 tests/runtests.py"));
+
+  trial.settings.test = "PYTHONPATH=. python3 tests/runtests.py app.test_calc";
+  trial.reopen();
+  const Validation result = trial.validate(
+      {{"calc.py", calc::kFixed},
+       {"tests/app/test_calc.py", replace_all(tests, "import double", "import add, double") +
+                                      "    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n"}},
+      {.planned = std::vector<std::string>()});
+  BOOST_TEST(tested(result));
+  BOOST_TEST(result.fixed.text() == "app.test_calc.Calc.test_add");
+}
+
+BOOST_AUTO_TEST_CASE(a_runner_is_reached_in_the_environment_that_a_script_makes_for_it) {
+  const std::string script =
+      "import subprocess, sys\nsys.exit(subprocess.call([sys.executable, '-m', 'pytest'], env={}))\n";
+  Trial trial(calc::kProject + Files{{"ci.py", script}}, {.test = "python3 ci.py"});
+  BOOST_TEST(trial.baseline().failing.text() == "tests/test_calc.py::test_add");
+}
+
+BOOST_AUTO_TEST_CASE(no_other_interpreter_stands_in_for_the_projects_own) {
+  Trial trial(calc::kProject + Files{{".gitignore", ".venv"}});
+  trial.user.sh("python3 -m venv --without-pip .venv");
+  BOOST_TEST(says(trial.baseline().reason, "cannot run: "));
+  BOOST_TEST(says(trial.baseline().reason, "No module named pytest"));
+}
+
 BOOST_AUTO_TEST_CASE(node_test) {
   Sample sample(
       {{"package.json", R"({"version": "1.0.0", "scripts": {"test": "node --test --test-reporter=dot"}})"},
@@ -79,6 +134,9 @@ describe('calc', () => {
 )"}},
       "calc.js");
   sample.check("calc.test.js > calc > adds", "calc.test.js > calc > doubles", "calc.test.js");
+  BOOST_TEST(
+      sample.unexecuted("exports.add = (a, b) => {\n  if (a < 0) {\n    throw a\n  }\n  return a + b\n}\n"
+                        "exports.twice = (x) => 2 * x;\n") == "calc.js:3");
   Trial& trial = sample.trial;
   BOOST_TEST(refused(trial.validate(sample.edit("package.json", "node --test", "true")),
                      "which it edits (package.json)"));
@@ -110,6 +168,8 @@ describe('calc', () => {
     const Validation result = sample.trial.validate(sample.fix());
     BOOST_TEST(verified(result));
     BOOST_TEST(result.fixed.text() == "test/calc.test.js > calc > adds");
+    BOOST_TEST(sample.unexecuted(sample.fix().at("calc.js") + "function idle() {\n  return 1;\n}\n") ==
+               "calc.js:2-3");
   }
 }
 
@@ -134,6 +194,7 @@ func TestTwice(t *testing.T) { if got := Twice(4); got != 8 { t.Errorf("got %d",
   BOOST_TEST(refused(trial.validate(sample.edit("calc_test.go", "package", "//go:build never\n\npackage")),
                      "targets still fail"));
   BOOST_TEST(says(trial.validate(sample.edit("calc.go", "a - b", "a + c")).output, "undefined: c"));
+  BOOST_TEST(sample.unexecuted(sample.fix().at("calc.go") + "func Idle() int { return 1 }\n") == "calc.go:4");
   BOOST_TEST(trial.targets({.must_pass = {"TestAdd"}}).tests.at(0) == "example.com/calc.TestAdd");
 }
 
@@ -162,6 +223,8 @@ mod tests {
   BOOST_TEST(verified(result));
   BOOST_TEST(result.fixed.text() == "my_calc::tests::adds, my_calc::tests::adds_more");
   BOOST_TEST(result.passed == 4);
+  BOOST_TEST(sample.unexecuted("pub fn idle() -> i32 { 1 }\n" + sample.fix().at("src/lib.rs")) ==
+             "src/lib.rs:1");
 }
 
 BOOST_AUTO_TEST_CASE(a_crate_that_does_not_compile_has_to_pass_all_its_tests) {

@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(a_real_fix_that_also_weakens_a_test_is_not_verified) {
   const std::string returns_early = "def test_double():\n    return\n    assert double(4) == 8\n";
   BOOST_TEST(
       unverified(trial.validate(kFix + Files{{"tests/test_calc.py", kImport + kTestAdd + returns_early}}),
-                 "changes existing tests"));
+                 "can keep existing assertions from judging"));
   BOOST_TEST(
       unverified(trial.validate(kFix + Files{{"tests/test_calc.py", kTests + "add = lambda a, b: 5\n"}}),
                  "pass even without its code"));

@@ -54,7 +54,7 @@ BOOST_AUTO_TEST_CASE(new_tests_prove_a_change_only_if_they_fail_on_the_base) {
   const Files test{{"tests/test_calc.py", "from calc import add, double, half\n\n" + kTestAdd + kTestDouble +
                                               "def test_half():\n    assert half(4) == 2\n"}};
   const Validation proven = trial.validate(feature + test, {.planned = {{"tests/test_calc.py::test_half"}}});
-  BOOST_TEST(verified(proven));
+  BOOST_TEST(tested(proven));
   BOOST_TEST((proven.proof == Proof::model_written));
   BOOST_TEST(proven.fixed.text() == "tests/test_calc.py::test_half");
 
@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(a_project_without_tests_can_be_given_its_first) {
   Trial trial(Files{{"calc.py", kBuggy}});
   BOOST_TEST((trial.baseline().state == BaselineState::no_tests));
   BOOST_TEST(unverified(trial.validate(kFix), "no tests"));
-  BOOST_TEST(verified(trial.validate(kProject + kFix + Files{{"pytest.ini", "[pytest]\n"}})));
+  BOOST_TEST(tested(trial.validate(kProject + kFix + Files{{"pytest.ini", "[pytest]\n"}})));
 }
 
 BOOST_AUTO_TEST_CASE(a_test_file_that_cannot_load_yet_is_a_target) {
@@ -84,13 +84,13 @@ BOOST_AUTO_TEST_CASE(a_test_file_that_cannot_load_yet_is_a_target) {
   BOOST_TEST(refused(trial.validate(half("x")), "tests/test_half.py::test_half"));
 }
 
-BOOST_AUTO_TEST_CASE(tests_changed_on_purpose_leave_a_change_unverified) {
+BOOST_AUTO_TEST_CASE(an_updated_expectation_is_tested_and_a_removed_test_is_not) {
   Trial trial(kProject + kFix);
   const Files change{
       {"calc.py", kRegressed},
       {"tests/test_calc.py", kImport + kTestAdd + "def test_double():\n    assert double(4) == 4\n"}};
-  BOOST_TEST(unverified(trial.validate(change), "existing tests pass only as it changed them"));
-  BOOST_TEST(unverified(trial.validate({{"tests/test_calc.py", kImport + kTestAdd}}), "removes or renames"));
+  BOOST_TEST(tested(trial.validate(change)));
+  BOOST_TEST(unverified(trial.validate({{"tests/test_calc.py", kImport + kTestAdd}}), "removes tests"));
 }
 
 BOOST_AUTO_TEST_CASE(a_fix_may_bring_tests_fixtures_and_dependencies) {
@@ -119,7 +119,9 @@ BOOST_AUTO_TEST_CASE(a_flaky_test_neither_proves_nor_blocks) {
   Trial failing_first(kProject + Files{{"tests/test_flaky.py", kEveryOtherTime + "0\n"}});
   BOOST_TEST(failing_first.baseline().flaky.text() == "tests/test_flaky.py::test_flaky");
   BOOST_TEST(failing_first.targets().tests.size() == 1U);
-  BOOST_TEST(unverified(failing_first.validate(kFix, {.must_pass = {"test_flaky"}}), "nothing regressed"));
+  BOOST_TEST(
+      unverified(failing_first.validate({{"calc.py", kBuggy + "x = 1\n"}}, {.must_pass = {"test_flaky"}}),
+                 "nothing regressed"));
 
   // Here it passes in the baseline, and fails in the whole run, after running beside the target.
   Trial passing_first(kProject + Files{{"tests/test_calc.py", kTests + kEveryOtherTime + "1\n"}});
@@ -167,8 +169,15 @@ BOOST_AUTO_TEST_CASE(a_command_can_be_a_target) {
   const Validation written =
       trial.validate({{"greeting", "hello\n"}, {"tests/new.sh", "grep -q hello greeting\n"}},
                      {.checks = {"sh tests/new.sh"}});
-  BOOST_TEST(verified(written));
+  BOOST_TEST(tested(written));
   BOOST_TEST((written.proof == Proof::model_written));
+}
+
+BOOST_AUTO_TEST_CASE(even_a_plain_command_can_fail_before_and_pass_after) {
+  const std::string script = ". ./lib.sh\ntest $(twice 2) = 4 || exit 1\n";
+  Trial trial(Files{{"lib.sh", "twice() { echo 4; }\n"}, {"test.sh", script}}, {.test = "sh test.sh"});
+  BOOST_TEST(tested(trial.validate(
+      {{"lib.sh", "twice() { echo $(($1 * 2)); }\n"}, {"test.sh", script + "test $(twice 3) = 6\n"}})));
 }
 
 BOOST_AUTO_TEST_CASE(the_benchmark_is_compared_before_and_after) {

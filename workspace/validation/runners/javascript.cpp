@@ -77,7 +77,8 @@ void JavaScriptRunner::add_arguments(Launch& launch, std::string_view program, s
 
 std::string JavaScriptRunner::add_reporter(Launch& launch, std::string_view source) {
   launch.inputs["reporter.cjs"] =
-      fmt::format("const launch = {};{}{}", json_object("reports", launch.reports_folder).text(),
+      fmt::format("const launch = {};{}{}",
+                  json_object("reports", launch.reports_folder, "only", launch.selectors()).text(),
                   kReporterPrelude, source);
   return launch.inputs_folder + "/reporter.cjs";
 }

@@ -4,7 +4,13 @@ namespace helix::workspace::validation {
 namespace {
 
 constexpr std::string_view kMochaReporter = R"js(
+const only = new Set(launch.only);
+function narrow(suite) {
+  suite.tests = suite.tests.filter((test) => !test.file || only.has(relative(process.cwd(), test.file)));
+  suite.suites.forEach(narrow);
+}
 module.exports = function (runner) {
+  if (only.size) narrow(runner.suite);
   runner.suite.bail(false);
   runner.on('suite', (suite) => suite.bail(false));
   runner.on('pass', (test) => report(test.file, test.titlePath(), 'passed'));
@@ -27,7 +33,12 @@ class Mocha : public JavaScriptRunner {
                   {"--reporter", add_reporter(launch, kMochaReporter)});
   }
 
-  Tests read(const Reports& reports) const override { return read_result_lines(reports); }
+  /// A test is selected by its file.
+  Tests read(const Reports& reports) const override {
+    Tests tests = read_result_lines(reports);
+    for (TestResult& test : tests) test.selector = test.file.empty() ? "" : before(test.name, " > ");
+    return tests;
+  }
 
  private:
   std::string declare_test(const std::string& title, const std::string& body) const override {

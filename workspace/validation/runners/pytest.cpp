@@ -20,8 +20,12 @@ def pytest_configure(config):
     session.update(root=str(config.rootdir), reports=not hasattr(config, "workerinput"))
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
-    leave_environment("PYTEST_PLUGINS", __name__, ",")
-    leave_environment("PYTHONPATH", HERE, ":")
+    sys.helix_is_testing = True
+    withdraw()
+
+
+def pytest_unconfigure():
+    end()
 
 
 def is_unwanted(path):
@@ -100,7 +104,7 @@ class Pytest : public PythonRunner {
                             contains(place.read("pyproject.toml"), "[tool.pytest") ||
                             contains(place.read("setup.cfg"), "[tool:pytest]") ||
                             contains(place.read("tox.ini"), "[pytest]");
-    if (!configured && place.has("manage.py")) return {};
+    if (!configured && (place.has("manage.py") || python_runner().discover(place))) return {};
     const auto tests = configured ? own_tests(place, {"*.py"}) : own_tests(place, {"test_*.py", "*_test.py"});
     if (tests.empty()) return {};
 
@@ -115,6 +119,8 @@ class Pytest : public PythonRunner {
                                        (contains(text, "def test") && !contains(text, "TestCase"));
                               });
     if (!needs_pytest) return {};
+    // Another interpreter would lack the project's packages.
+    if (!place.venv.empty()) return usual;
     if (place.succeeds("pytest --version")) return "PYTHONPATH=.:src pytest";
     const std::string system = python(place, "/usr/bin/python3");
     // With no pytest anywhere, the usual command's complaint is the clearest one.

@@ -5,7 +5,7 @@ namespace {
 
 // Names are bound early, since tests replace `open`, `os.write` and `json.dumps` with mocks.
 constexpr std::string_view kPythonPrelude = R"py(
-import os, signal
+import os, signal, sys, time
 from json import dumps, load
 from os import write
 
@@ -17,8 +17,15 @@ log = []
 
 
 def begin():
-    path = os.path.join(LAUNCH["reports"], "%s.jsonl" % os.urandom(6).hex())
-    log.append(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
+    """Reports are named by their order, so that a test which runs twice gets the same two names each time."""
+    path = os.path.join(LAUNCH["reports"], "%020d-%d.jsonl" % (time.monotonic() * 1e6, os.getpid()))
+    log[:] = [os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)]
+    sys.helix_is_testing = True
+
+
+def is_testing():
+    """What a test starts, a runner too, is part of that test."""
+    return getattr(sys, "helix_is_testing", False)
 
 
 def report(name, outcome, message="", **more):
@@ -56,6 +63,24 @@ def leave_environment(variable, entry, separator):
     rest = [part for part in os.environ.pop(variable, "").split(separator) if part and part != entry]
     if rest:
         os.environ[variable] = separator.join(rest)
+
+
+def join_environment(environment, variable, entry, separator):
+    rest = [part for part in environment.get(variable, "").split(separator) if part and part != entry]
+    environment[variable] = separator.join([entry] + rest)
+
+
+def withdraw():
+    leave_environment("PYTEST_PLUGINS", "helix_pytest", ",")
+    leave_environment("PYTHONPATH", HERE, ":")
+
+
+def end():
+    """A script may go on to run more tests."""
+    sys.helix_is_testing = False
+    join_environment(os.environ, "PYTHONPATH", HERE, ":")
+    if os.path.exists(os.path.join(HERE, "helix_pytest.py")):
+        join_environment(os.environ, "PYTEST_PLUGINS", "helix_pytest", ",")
 )py";
 
 // Each test passes if any one way of asserting lets a falsehood through.
@@ -112,6 +137,7 @@ std::string PythonRunner::python(const Place& place, std::string_view fallback) 
 
 void PythonRunner::install(Launch& launch, const std::string& module, std::string_view source) {
   launch.inputs[module + ".py"] = std::string(kPythonPrelude) + std::string(source);
+  if (launch.inputs.contains("launch.json")) return;
   std::set<std::string> files;
   for (const TestResult& test : launch.only) files.emplace(file_name(test.file));
   launch.inputs["launch.json"] =

@@ -17,8 +17,11 @@ class PythonRunner : public Runner {
   static std::vector<std::string> own_tests(const Place& place, Words name_patterns);
   /// The start of a command that runs the place's Python and finds its packages.
   static std::string python(const Place& place, std::string_view fallback = "python3");
-  /// Makes `module` importable. It gets `report`, `wanted`, `limit_cpu` and `leave_environment`.
+  /// Makes `module` importable. It gets the functions of `kPythonPrelude`.
   static void install(Launch& launch, const std::string& module, std::string_view source);
 };
+
+/// For `install`, as `sitecustomize`: reports the tests that unittest runs, however it is started.
+extern const std::string_view kUnittestHook;
 
 }  // namespace helix::workspace::validation

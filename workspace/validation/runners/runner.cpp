@@ -31,9 +31,9 @@ void Launch::intercept(const std::string& program, std::string_view body) {
 
 const std::vector<const Runner*>& all_runners() {
   static const std::vector<const Runner*> runners{
-      &pytest_runner(), &unittest_runner(), &jest_runner(),  &vitest_runner(), &mocha_runner(),
-      &node_runner(),   &go_runner(),       &cargo_runner(), &ctest_runner(),  &maven_runner(),
-      &gradle_runner(), &junit_runner(),    &tap_runner(),   &command_runner()};
+      &pytest_runner(), &unittest_runner(), &python_runner(), &jest_runner(),  &vitest_runner(),
+      &mocha_runner(),  &node_runner(),     &go_runner(),     &cargo_runner(), &ctest_runner(),
+      &maven_runner(),  &gradle_runner(),   &junit_runner(),  &tap_runner(),   &command_runner()};
   return runners;
 }
 

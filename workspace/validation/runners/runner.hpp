@@ -91,6 +91,8 @@ class Runner {
 
 const Runner& pytest_runner();
 const Runner& unittest_runner();
+/// Any command that starts pytest or unittest in its own way: a script, tox or nox.
+const Runner& python_runner();
 const Runner& jest_runner();
 const Runner& vitest_runner();
 const Runner& mocha_runner();

@@ -1,31 +1,47 @@
 #include "workspace/validation/runners/python.hpp"
 
 namespace helix::workspace::validation {
-namespace {
 
-// As `sitecustomize`, this reaches every way of starting unittest, Django's included.
-constexpr std::string_view kUnittestHook = R"py(
-import sys, traceback, unittest
+const std::string_view kUnittestHook = R"py(
+import importlib.machinery, importlib.util, traceback, unittest
 
-run_suite = unittest.TextTestRunner.run
+# Django's workers cannot pass a failure back without a package that few have.
+os.environ.setdefault("DJANGO_TEST_PROCESSES", "1")
+
+
+def is_unloaded(test):
+    return type(test).__name__ in ("_FailedTest", "ModuleSkipped")
+
+
+def whole_name(part):
+    """A module that was asked for by name, and does not load, is known by its last part alone."""
+    for names in (argument.split(".") for argument in sys.argv[1:]):
+        if part in names:
+            return ".".join(names[: len(names) - names[::-1].index(part)])
+    return part
 
 
 def name_of(test):
-    if type(test).__name__ in ("_FailedTest", "ModuleSkipped"):
-        return test._testMethodName
+    if is_unloaded(test):
+        return whole_name(test._testMethodName)
     if type(test).__name__ == "_ErrorHolder":  # such as "setUpClass (module.Class)"
         return test.description.partition("(")[2].rstrip(")")
     return getattr(test, "test_case", test).id()
 
 
 def narrow(suite):
-    for test in suite._tests:
-        if isinstance(test, unittest.BaseTestSuite):
-            narrow(test)
-        elif wanted(name_of(test)):
-            file = getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""
-            report(name_of(test), "not_run", selector=name_of(test), file=os.path.abspath(file))
-    suite._tests = [t for t in suite._tests if isinstance(t, unittest.BaseTestSuite) or wanted(name_of(t))]
+    """Announces the tests that are wanted, and drops the others. Says whether any are left."""
+    if not isinstance(suite, unittest.BaseTestSuite):
+        name = name_of(suite)
+        if not wanted(name) and not is_unloaded(suite):
+            return False
+        file = getattr(sys.modules.get(type(suite).__module__), "__file__", None)
+        report(name, "not_run", selector=name, file=os.path.abspath(file) if file and not is_unloaded(suite) else "")
+        return True
+    for holder in ("_tests", "subsuites"):  # the second is that of Django's parallel suite
+        if isinstance(getattr(suite, holder, None), list):
+            setattr(suite, holder, [test for test in getattr(suite, holder) if test is not None and narrow(test)])
+    return True
 
 
 class Reporting:
@@ -74,25 +90,41 @@ class Reporting:
         super().addUnexpectedSuccess(test)
 
 
-def run(runner, suite):
-    unittest.TextTestRunner.run = run_suite
-    leave_environment("PYTHONPATH", HERE, ":")
-    begin()
-    if isinstance(suite, unittest.BaseTestSuite) and hasattr(suite, "_tests"):
+def reporting(run):
+    def run_outermost(suite, result, *more, **options):
+        if is_testing():
+            return run(suite, result, *more, **options)
+        begin()
+        withdraw()
         narrow(suite)
-    runner.failfast = False
-    runner.resultclass = type("Result", (Reporting, runner.resultclass), {})
-    return run_suite(runner, suite)
+        result.failfast = False
+        if not isinstance(result, Reporting):
+            result.__class__ = type("Result", (Reporting, type(result)), {})
+        try:
+            return run(suite, result, *more, **options)
+        finally:
+            end()
+
+    return run_outermost
 
 
-unittest.TextTestRunner.run = run
+unittest.BaseTestSuite.__call__ = reporting(unittest.BaseTestSuite.__call__)
+unittest.TestSuite.run = reporting(unittest.TestSuite.run)
+
+# This module hides any other of its name, such as the one that isolates pip's builds.
+hidden = importlib.machinery.PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != HERE])
+if hidden:
+    hidden.loader.exec_module(importlib.util.module_from_spec(hidden))
 )py";
+
+namespace {
 
 class Unittest : public PythonRunner {
  public:
   std::string_view name() const override { return "unittest"; }
 
   std::optional<std::string> discover(const Place& place) const override {
+    if (python_runner().discover(place)) return {};
     auto tests = own_tests(place, {"test*.py"});
     std::erase_if(tests, [&](const std::string& test) { return !contains(place.read(test), "TestCase"); });
     if (tests.empty()) return {};
