@@ -201,7 +201,7 @@ class Gatherer {
     tests.loosened =
         those(mended, [&](const TestResult& test) { return !test.is_suite && control.passed(test.name); });
     note_which_rewrites_fail(failing);
-    if (found_.reading.tests.has_news && found_.reading.changes_code) proof.own = own_proof(failing, control);
+    if (found_.reading.tests.has_news) proof.own = own_proof(failing, control);
     if (found_.targets.missed.empty()) found_.targets.pass_without_code = runs_.passing_on_control();
   }
 
