@@ -145,7 +145,7 @@ void add_mission_commands(Commands& commands) {
       {"--plan", "Hold the plan for approval", flag},
       {"--publish", "After approval, push and open a draft pull request", flag},
       {"--detach", "Print the run's id and leave", flag}};
-  std::ranges::move(judging_parameters(), std::back_inserter(options));
+  std::ranges::move(judging_parameters(), std::inserter(options, options.begin() + 1));
   commands.push_back({"mission", "Change a repository, and prove the change with its tests", options,
                       start_mission,
                       "helix mission\n"

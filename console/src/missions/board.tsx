@@ -78,7 +78,7 @@ function Verdict({ mission: { judged, published } }: { mission: MissionView }) {
         <Icon name={EMBLEMS[verdict] ?? "alert"} />
       </span>
       <div>
-        <h2>{capital(validation?.kind ? `${verdict}: ${KINDS[validation.kind]}` : verdict)}</h2>
+        <h2>{capital(verdict) + (validation?.kind ? `: ${KINDS[validation.kind]}` : "")}</h2>
         {validation && <p>{finding(validation)}</p>}
         {validation?.proof && <p class="muted">{PROOFS[validation.proof]}</p>}
         {published?.url && (
