@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import answers, eventually, tool
-from missions import FIX, command, processes_with
+from missions import CURE, FIX, ORDERS, command, processes_with
 
 LIMITS = "[sandbox]\nmemory_mb = 200\nprocesses = 40\ndisk_mb = 20"
 MEMORY = "it used more than 200 MiB of memory (`sandbox.memory_mb`)"
@@ -59,6 +59,22 @@ def test_sleeping_programs_do_not_delay_another_run(helix):
     for run in runs:
         api.rpc("run.cancel", run_id=run)
     eventually(lambda: not processes_with("297.13"))
+
+
+def test_a_mission_says_that_a_change_made_its_tests_pass_a_limit(lab):
+    hog = f"printf '%s\\n' \"{HOG}\" >> {ORDERS}"
+    lab.configure(f"{LIMITS}\n[mission]\nmax_attempts = 1\n" + command("hog", f"{FIX}; {hog}"))
+    done = lab.cli("mission", "--repo", lab.repo.path, code=1)
+    assert MEMORY in " ".join((done.stdout + done.stderr).split())
+    (run,) = lab.api.rpc("run.list", top_only=True)["runs"]
+    reports = [
+        each
+        for each in lab.api.rpc("artifact.list", run_id=run["id"])["artifacts"]
+        if "report" in each["name"]
+    ]
+    markdown = lab.api.http.get(f"/aep/v1/artifacts/{reports[0]['id']}/bytes").text
+    assert MEMORY in markdown.replace("\\", "")
+    assert CURE not in lab.repo.read(ORDERS).decode()
 
 
 def test_a_mission_whose_baseline_passes_a_limit_says_so_and_spends_nothing(lab):

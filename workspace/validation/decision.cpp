@@ -10,7 +10,7 @@ struct Refusal {
       : reason(one_line(why, kMaxReasonBytes)), output(std::move(what_failed)) {}
   /// The reason goes on to name the tests.
   Refusal(const std::string& why, const Tests& tests)
-      : Refusal(why + ": " + list_of(tests).text(), evidence(tests)) {}
+      : Refusal(why + overrun_clause(tests) + ": " + list_of(tests).text(), evidence(tests)) {}
 
   std::string reason;
   std::string output;
@@ -69,8 +69,9 @@ MaybeRefusal refuse_for_regressions(const Evidence& found) {
     return Refusal("it makes tests be skipped", tests.skipped);
   const bool hides_failure = tests.target_vanished || !among(tests.vanished, tests.broken).empty();
   if (!tests.vanished.empty() && (edit < TestEdit::changes || (hides_failure && is_strict)))
-    return Refusal("tests no longer run: " + list_of(tests.vanished).text(),
-                   evidence(both(tests.broken, tests.vanished)));
+    return Refusal(
+        "tests no longer run" + overrun_clause(tests.vanished) + ": " + list_of(tests.vanished).text(),
+        evidence(both(tests.broken, tests.vanished)));
   if (!tests.loosened.empty() && is_strict && edit == TestEdit::disarms)
     return Refusal("it breaks tests and weakens them so that they pass", tests.loosened);
   return {};

@@ -62,6 +62,7 @@ TestResult Results::fate_of(const TestResult& test) const {
   const TestResult* own = find(test.name);
   if (own && own->outcome != Outcome::not_run) return *own;
   TestResult fate = test;
+  fate.overrun = test.suite < suites.size() ? suites[test.suite].overrun : "";
   if (const TestResult* blocker = blocker_of(test)) {
     fate.outcome = Outcome::errored;
     fate.message = blocker->message;
@@ -107,6 +108,12 @@ Tests without(Tests all, const Tests& some) {
 Tests both(Tests first, const Tests& second) {
   std::ranges::move(without(second, first), std::back_inserter(first));
   return first;
+}
+
+std::string overrun_clause(const Tests& tests) {
+  const auto stopped =
+      std::ranges::find_if(tests, [](const TestResult& test) { return !test.overrun.empty(); });
+  return stopped == tests.end() ? "" : fmt::format(" in a run that was stopped because {}", stopped->overrun);
 }
 
 std::string evidence(const Tests& tests) {

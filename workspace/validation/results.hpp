@@ -33,6 +33,7 @@ struct TestResult {
   std::string selector;   ///< how to ask the runner for this test; empty if only a whole run has it
   std::size_t suite = 0;  ///< a position in the list of suites
   bool is_suite = false;  ///< not a test, but how the suite's command ended
+  std::string overrun;    ///< the limit of the sandbox that stopped its run before it could pass, if one did
 
   bool passed() const { return outcome == Outcome::passed; }
   /// Passing later is a change for the better.
@@ -50,6 +51,7 @@ struct TestResult {
     f("selector", selector);
     f("suite", suite);
     f("is_suite", is_suite);
+    f("overrun", overrun);
   }
 };
 using Tests = std::vector<TestResult>;
@@ -109,5 +111,8 @@ Tests both(Tests first, const Tests& second);
 
 /// The names and messages of some tests, in at most about `kMaxEvidenceBytes`.
 std::string evidence(const Tests& tests);
+
+/// A clause that names the limit which stopped the tests' run; empty if none did.
+std::string overrun_clause(const Tests& tests);
 
 }  // namespace helix::workspace::validation

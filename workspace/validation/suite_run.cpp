@@ -81,6 +81,7 @@ Tests run_suite(Sandbox& sandbox, const RunPlan& plan, std::size_t index, Tests 
   if (auto result = result_of_command(suite, run, tests)) tests.push_back(std::move(*result));
   for (TestResult& test : tests) {
     test.suite = index;
+    if (!test.passed()) test.overrun = run.overrun;
     test.name = valid_utf8(suite.name.empty() ? test.name : suite.name + ": " + test.name);
     test.message = readable(test.message, kMaxMessageBytes);
     if (!test.file.empty()) test.file = below(sandbox.root().string(), path_in(launch.folder, test.file));
