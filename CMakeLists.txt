@@ -16,7 +16,7 @@ include(cmake/layers.cmake)
 # One library a folder. tests/e2e/test_layers.py checks that the includes keep to this order.
 helix_layer(protocol EXCEPT "^protocol/(messages|server)/" USES fmt::fmt OpenSSL::Crypto)
 helix_layer(sim USES fmt::fmt)
-helix_layer(config USES helix_protocol tomlplusplus::tomlplusplus)
+helix_layer(config USES helix_protocol tomlplusplus::tomlplusplus ${CCTZ})
 helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared Threads::Threads)
 helix_layer(clients USES helix_protocol CURL::libcurl Threads::Threads)
 target_link_libraries(helix_clients PRIVATE LibXml2::LibXml2 PkgConfig::NGHTTP2 OpenSSL::SSL)
@@ -28,6 +28,7 @@ helix_layer(protocol/server USES helix_protocol_messages restinio::restinio Open
 include(cmake/console.cmake)
 helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients
                         helix_workspace spdlog::spdlog ${STEMMER} ${CAF_IO} OpenSSL::SSL PkgConfig::ZSTD)
+target_link_libraries(helix_actors PRIVATE ${PCRE2})
 helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server CLI11::CLI11)
 
 # The simulation is vectorised in every build type. Without fused multiply-adds, a seed gives the same

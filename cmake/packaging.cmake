@@ -34,7 +34,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, ca-certificates, git")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, ca-certificates, git, tzdata")
 # The interpreter of helix.run_code, and pushing to a remote over SSH.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, git-lfs")

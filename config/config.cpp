@@ -4,7 +4,7 @@
 
 namespace helix::config {
 
-void Schedule::validate() const { [[maybe_unused]] const Cron parsed(cron); }
+void Schedule::validate() const { [[maybe_unused]] const Cron parsed(cron, time_zone); }
 
 Definition AgentConfig::definition(const std::string& name) const {
   Definition out{.name = name,
@@ -14,6 +14,8 @@ Definition AgentConfig::definition(const std::string& name) const {
                  .budgets = budgets};
   if (provider || model) out.runner = Runner{provider, model};
   if (budget_usd) out.metadata = json_object("helix", json_object("budget_usd", budget_usd));
+  if (share_memory)
+    out.metadata = json_object("helix", json_object("budget_usd", budget_usd, "share_memory", true));
   return out;
 }
 

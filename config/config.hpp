@@ -16,9 +16,13 @@ namespace helix::config {
 struct Schedule {
   std::string cron;
   std::string goal;
+  std::string time_zone;  ///< the server's when empty
+  bool overlap = false;   ///< whether a run starts while the last is live
 
   void fields(auto&& f) {
     f("cron", cron, kRequired);
+    f("time_zone", time_zone);
+    f("overlap", overlap);
     f("goal", goal, kRequired);
   }
   void validate() const;
@@ -36,6 +40,7 @@ struct AgentConfig {
   Budgets budgets;
   std::optional<double> budget_usd;
   std::optional<Schedule> schedule;
+  bool share_memory = false;
 
   void fields(auto&& f) {
     f("provider", provider);
@@ -48,6 +53,7 @@ struct AgentConfig {
     f("budgets", budgets);
     f("budget_usd", budget_usd);
     f("schedule", schedule);
+    f("share_memory", share_memory);
   }
 
   Definition definition(const std::string& name) const;

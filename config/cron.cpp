@@ -1,5 +1,7 @@
 #include "config/cron.hpp"
 
+#include <cctz/time_zone.h>
+
 #include <charconv>
 #include <ctime>
 #include <iterator>
@@ -51,9 +53,31 @@ struct CronField {
   }
 };
 
+std::chrono::seconds server_offset_at(std::chrono::sys_seconds time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  return std::chrono::seconds(local.tm_gmtoff);
+}
+
+cctz::time_zone zone_named(const std::string& name) {
+  cctz::time_zone zone;
+  if (!cctz::load_time_zone(name, &zone)) {
+    fail(Code::invalid_params,
+         "time_zone: \"{}\" is not in this machine's tzdata; write a name such as Europe/Berlin",
+         one_line(name));
+  }
+  return zone;
+}
+
 }  // namespace
 
-Cron::Cron(std::string_view expression) {
+Cron::Cron(std::string_view expression, const std::string& time_zone) : offset_at_(server_offset_at) {
+  if (!time_zone.empty()) {
+    offset_at_ = [zone = zone_named(time_zone)](std::chrono::sys_seconds time) {
+      return std::chrono::seconds(zone.lookup(time).offset);
+    };
+  }
   static const std::map<std::string, std::string> shorthands{{"@hourly", "0 * * * *"},
                                                              {"@daily", "0 0 * * *"},
                                                              {"@weekly", "0 0 * * 0"},
@@ -73,23 +97,42 @@ Cron::Cron(std::string_view expression) {
   weekdays_ = CronField{"weekday", 0, 7, "sun mon tue wed thu fri sat"}.read(field[4]);
   if (weekdays_[7]) weekdays_.set(0);
   either_day_ = !field[2].starts_with('*') && !field[4].starts_with('*');
-}
-
-std::optional<Time> Cron::latest(Time after, Time until) const {
-  using std::chrono::minutes;
-  for (auto minute = std::chrono::floor<minutes>(until); minute > after; minute -= minutes(1)) {
-    const std::time_t seconds = std::chrono::system_clock::to_time_t(minute);
-    std::tm local{};
-    localtime_r(&seconds, &local);
-    const auto has = [](const Values& values, int value) { return values[static_cast<std::size_t>(value)]; };
-    const bool day = has(days_, local.tm_mday);
-    const bool weekday = has(weekdays_, local.tm_wday);
-    if (has(minutes_, local.tm_min) && has(hours_, local.tm_hour) && has(months_, local.tm_mon + 1) &&
-        (either_day_ ? day || weekday : day && weekday)) {
-      return minute;
+  for (unsigned month = 1; month <= 12; ++month) {
+    for (unsigned day = 1; months_[month] && day <= 31; ++day) {
+      if (either_day_ || (days_[day] && (std::chrono::month(month) / std::chrono::day(day)).ok())) return;
     }
   }
-  return std::nullopt;
+  fail(Code::invalid_params, "cron: \"{}\" never comes, since none of its months has such a day", expression);
+}
+
+bool Cron::matches(ClockTime time) const {
+  const auto midnight = std::chrono::floor<std::chrono::days>(time);
+  const auto minute = static_cast<std::size_t>((time - midnight).count());
+  if (!minutes_[minute % 60] || !hours_[minute / 60]) return false;
+  const std::chrono::year_month_day date(midnight);
+  const bool day = days_[static_cast<unsigned>(date.day())];
+  const bool weekday = weekdays_[std::chrono::weekday(midnight).c_encoding()];
+  return months_[static_cast<unsigned>(date.month())] && (either_day_ ? day || weekday : day && weekday);
+}
+
+std::vector<Time> Cron::times(Time after, Time until) const {
+  using std::chrono::minutes;
+  // Clocks go back by less than this, so starting here shows whether they have already been at a time.
+  constexpr std::chrono::hours kLeadIn{3};
+  const bool hourly = hours_.count() == 24;
+  std::vector<Time> due;
+  std::optional<ClockTime> furthest;
+  for (auto minute = std::chrono::floor<minutes>(after) - kLeadIn; minute <= until; minute += minutes(1)) {
+    const ClockTime shown(std::chrono::floor<minutes>(minute.time_since_epoch() + offset_at_(minute)));
+    bool is_due = false;
+    for (ClockTime passed = hourly || !furthest ? shown : *furthest + minutes(1); passed <= shown;
+         passed += minutes(1)) {
+      is_due = is_due || matches(passed);
+    }
+    furthest = std::max(shown, furthest.value_or(shown));
+    if (is_due && minute > after) due.emplace_back(minute);
+  }
+  return due;
 }
 
 }  // namespace helix::config

@@ -4,12 +4,6 @@
 
 namespace helix {
 
-void PolicyRule::validate() const {
-  if (expires && !parse_duration(*expires)) {
-    fail(Code::invalid_params, "expires must be a duration such as 30m or 7d, not \"{}\"", *expires);
-  }
-}
-
 void Ceilings::validate() const {
   for_each_field(*this, [](std::string_view name, int value) {
     const int least = name == "max_subagents" ? 0 : 1;

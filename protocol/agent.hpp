@@ -132,12 +132,30 @@ struct Definition {
 struct AgentOptions {
   std::vector<PolicyRule> policy;    ///< can tighten the configuration's policy, never loosen it
   std::optional<double> budget_usd;  ///< for each run, with its descendants
+  bool share_memory = false;         ///< what a run leaves about its subjects is for every run of the tree
 
   void fields(auto&& f) {
+    f("share_memory", share_memory);
     f("policy", policy);
     f("budget_usd", budget_usd);
   }
   static AgentOptions of(const Definition& definition);
+};
+
+/// Times of a schedule at which no run was started. Also the event that records them.
+struct ScheduleSkipped {
+  static constexpr std::string_view kType = "schedule.skipped";
+  Time first;
+  Time last;
+  std::size_t count = 0;
+  std::string reason;  ///< `missed` or `still_running`
+
+  void fields(auto&& f) {
+    f("first", first, kEnvelope);
+    f("last", last, kEnvelope);
+    f("count", count, kEnvelope);
+    f("reason", reason, kEnvelope);
+  }
 };
 
 struct Agent : Definition {
@@ -154,6 +172,7 @@ struct Agent : Definition {
   std::int64_t sleeping_runs = 0;
   /// The `TopKey` that made its tree, whose limits bind it. None if the operator did.
   std::optional<std::string> created_by_key;
+  std::optional<ScheduleSkipped> last_skipped;
 
   bool has_live_runs() const { return running_runs + sleeping_runs > 0; }
   bool is_retired() const {
@@ -173,6 +192,7 @@ struct Agent : Definition {
     f("running_runs", running_runs);
     f("sleeping_runs", sleeping_runs);
     f("created_by_key", created_by_key);
+    f("last_skipped", last_skipped);
   }
 };
 

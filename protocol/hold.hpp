@@ -29,6 +29,7 @@ struct HoldQueued {
   std::int64_t tick = 0;
   Json resume;                            ///< what the tool needs to carry on a call that it suspended
   std::optional<std::string> rewound_by;  ///< why the call may have been made, though the journal shows none
+  Json schema;                            ///< that edited arguments must fit; null for a tool of Helix's own
 
   void fields(auto&& f) {
     f("hold_id", hold_id, kEnvelope);
@@ -42,6 +43,7 @@ struct HoldQueued {
     f("tick", tick, kEnvelope);
     f("resume", resume);
     f("rewound_by", rewound_by, kEnvelope);
+    f("schema", schema);
   }
 };
 

@@ -73,9 +73,10 @@ struct ModelRequest {
   std::span<const ToolSpec> tools;
   std::span<const ChatMessage> messages;
   std::int64_t max_output_tokens = 0;
-  std::size_t replies_so_far = 0;  ///< picks a script's line
-  std::string_view cache_key;      ///< the same for requests that share a prefix
-  std::string_view holder;         ///< whose share of the connections it counts against
+  std::size_t replies_so_far = 0;      ///< picks a script's line
+  std::string_view cache_key;          ///< the same for requests that share a prefix
+  std::string_view holder;             ///< whose share of the connections it counts against
+  std::optional<double> reserved_usd;  ///< a reply that runs past its cap is cut where it has cost this
 };
 
 struct ModelReply {

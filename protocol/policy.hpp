@@ -18,11 +18,25 @@ constexpr auto enum_names(Effect) { return names("read", "write", "external"); }
 enum class Action { allow, hold, deny };
 constexpr auto enum_names(Action) { return names("allow", "hold", "deny"); }
 
+/// What a rule asks of one argument: that it matches a glob, or is a number within bounds.
+struct Condition {
+  std::optional<std::string> glob;
+  std::optional<double> gt, ge, lt, le;
+
+  bool admits(double number) const;
+  /// Whether the glob is one such as `>100`, whose writer surely meant a bound.
+  bool looks_like_comparison() const;
+};
+
+/// A condition is written as a string, or as an object of bounds.
+void read_json(JsonView in, Condition& condition, const FieldPath& path);
+void write_json(JsonWriter& out, const Condition& condition);
+
 /// A `[[policy]]` table, or an entry of an agent's `metadata.helix.policy`.
 struct PolicyRule {
-  std::string tool;                         ///< a glob over full tool names
-  std::string agent;                        ///< a glob over the id of the tree's root agent; empty for any
-  std::map<std::string, std::string> args;  ///< a glob for each named argument; `a.b` reaches inside `a`
+  std::string tool;                       ///< a glob over full tool names
+  std::string agent;                      ///< a glob over the id of the tree's root agent; empty for any
+  std::map<std::string, Condition> args;  ///< by argument; `a.b` reaches inside `a`
   Action action = Action::hold;
   std::optional<Effect> effect;  ///< reclassifies the tool
   std::string reviewer{kOwner};

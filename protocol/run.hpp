@@ -66,8 +66,11 @@ struct Account {
   double spent_usd = 0;
   double reserved_usd = 0;
   int descendants = 0;
+  /// What providers have claimed beyond their calls' reservations. It is not counted as spent, but may have
+  /// been, so it cannot be spent again.
+  double disputed_usd = 0;
 
-  double available_usd() const { return limit_usd - spent_usd - reserved_usd; }
+  double available_usd() const { return limit_usd - spent_usd - disputed_usd - reserved_usd; }
 
   void fields(auto&& f) {
     f("id", id);
@@ -75,6 +78,7 @@ struct Account {
     f("spent_usd", spent_usd);
     f("reserved_usd", reserved_usd);
     f("descendants", descendants);
+    f("disputed_usd", disputed_usd);
   }
 };
 

@@ -21,6 +21,8 @@ struct MemoryRecord {
   std::optional<Time> expires_at;
   /// Once redacted: keyed hashes of the namespace and the address that it had, by which it is still found.
   std::optional<std::vector<std::string>> tombstone;
+  /// Set when a record about other subjects already had its namespace and key: a keyed hash of its own.
+  std::optional<std::string> variant;
 
   bool is_expired(Time at) const { return expires_at && *expires_at <= at; }
 
@@ -38,6 +40,7 @@ struct MemoryRecord {
     f("ttl_seconds", ttl_seconds);
     f("expires_at", expires_at);
     f("tombstone", tombstone);
+    f("variant", variant);
   }
 };
 
@@ -51,6 +54,7 @@ struct Message {
   std::optional<Time> delivered_at;
   std::optional<Time> read_at;
   std::vector<std::string> subject_ids;
+  std::optional<std::string> run_id;  ///< the one run that may read it; absent for any of the agent's
 
   void fields(auto&& f) {
     f("id", id);
@@ -61,6 +65,7 @@ struct Message {
     f("sent_at", sent_at);
     f("delivered_at", delivered_at);
     f("read_at", read_at);
+    f("run_id", run_id);
     f("subject_ids", subject_ids);
   }
 };

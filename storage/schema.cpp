@@ -11,7 +11,8 @@ std::string memory_address(std::string_view root, std::string_view space, std::s
 std::vector<std::string> memory_hashes(const Reader& rows, const MemoryRecord& record) {
   if (record.tombstone) return *record.tombstone;
   return {rows.blind(record.space),
-          rows.blind(memory_address(record.tree_root_id, record.space, record.key))};
+          rows.blind(
+              memory_address(record.tree_root_id + record.variant.value_or(""), record.space, record.key))};
 }
 
 void Table<Agent>::index(const Agent& record, IndexKeys& keys) {

@@ -44,6 +44,8 @@ std::optional<std::string> gain_from(const Tree& tree, const Agent& before, cons
   if (const auto excess = after.ceilings.first_above(before.ceilings))
     return "raise its ceilings: " + *excess;
   if (!keeps_policy(before, after)) return "change the rules of its policy, only add to them";
+  if (AgentOptions::of(after).share_memory && !AgentOptions::of(before).share_memory)
+    return "share its memory between subjects";
   if (keeps_credentials) return "use the credentials of its MCP servers: give external_mcp_servers anew";
   for (const auto& [name, server] : configured_servers(settings)) {
     const bool reached =

@@ -3,6 +3,7 @@
 #include "actors/agent/call_step.hpp"
 #include "actors/agent/model_step.hpp"
 #include "actors/tools/lifecycle_tools.hpp"
+#include "actors/tree/budget.hpp"
 
 namespace helix::actors {
 namespace {
@@ -52,7 +53,10 @@ class AgentLoop final : public Machine {
   void build_prompt() {
     prompt_is_stale_ = false;
     const auto adopt = [this](Result<Toolset> tools) {
-      prompt_.emplace(run_.record(), run_.definition(), std::move(tools.value()));
+      const double budget_usd = started().budget_usd
+                                    ? *started().budget_usd
+                                    : account_of(run_.transaction().batch(), run_.record()).limit_usd;
+      prompt_.emplace(run_.record(), run_.definition(), budget_usd, std::move(tools.value()));
     };
     if (!toolbox().has_sources_for(started())) return adopt(toolbox().assemble(started()));
     run_.start<Toolset>([this](Done<Toolset> done) { return toolbox().resolve(started(), std::move(done)); },

@@ -38,6 +38,8 @@ bool AgentState::apply_model(const Event& event) {
     counted_tokens = 0;
     counted_bytes = 0;
     asking.failure.reset();
+  } else if (event.type() == BudgetDisputed::kType) {
+    has_dispute = true;
   } else {
     return false;
   }
@@ -57,6 +59,7 @@ void AgentState::take_reply(ModelReasoned reply, Time time) {
   cycle.tokens += reply.usage.prompt_tokens() + reply.usage.output_tokens;
   counted_tokens = reply.usage.prompt_tokens();
   counted_bytes = counted_tokens > 0 ? conversation.bytes() : 0;
+  counted_prefix = prefix;
   reply_text = reply.text;
   calls.clear();
   calls_returned = 0;

@@ -65,6 +65,8 @@ struct AgentState {
   /// The size of the last prompt, as the provider counted it and as the conversation did.
   std::int64_t counted_tokens = 0;
   std::size_t counted_bytes = 0;
+  std::string counted_prefix;
+  bool has_dispute = false;                   ///< whether a provider has claimed more than a call was charged
   std::optional<std::size_t> overflow_bytes;  ///< the smallest conversation that the provider has refused
 
   std::string reply_text;

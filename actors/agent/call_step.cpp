@@ -3,6 +3,7 @@
 #include "actors/journal/secrets.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/tools/lifecycle_tools.hpp"
+#include "actors/tools/outside_tools.hpp"
 #include "actors/tree/artifacts.hpp"
 #include "protocol/base/text.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 
 constexpr std::size_t kPreviewBytes = 500;
 constexpr std::size_t kMaxResultBytes = 40'000;
+/// An edit is checked against a larger schema only as the call is made.
+constexpr std::size_t kMaxHeldSchemaBytes = 64 << 10;
 /// Stands in an envelope, which erasure keeps, for a name that the model made up.
 const std::string kUnknownTool = "unknown";
 
@@ -74,13 +77,29 @@ bool CallStep::over_ceiling(const OpenCall& call) const {
          run_.definition().ceilings.max_tool_calls_per_cycle;
 }
 
-Ruling CallStep::ruling_on(const Tool& tool, const Json& args) const {
-  tool.check(JsonDoc(args));
+bool CallStep::could_carry_data_out(const Tool& tool, const Json& args) const {
+  const Run& run = run_.record();
+  if (tool.info().name != kFetchTool || (run.subject_ids.empty() && run.touched_subject_ids.empty()))
+    return false;
+  const std::string url = JsonDoc(args)["url"].string();
+  // A subagent's goal and directives are a model's words.
+  const auto has_url = [&](const std::string& text) { return text.find(url) != std::string::npos; };
+  const bool was_given =
+      run.ancestor_run_ids.empty() && (has_url(run.goal) || has_url(run.metadata.text()) ||
+                                       has_url(run_.definition().constitution.immutable_directives) ||
+                                       has_url(run_.definition().constitution.mutable_prompt));
+  return !was_given && !state_.conversation.came_from_outside(url);
+}
+
+Ruling CallStep::ruling_on(const Tool& tool, const Json& args, const Toolset& tools) const {
   const auto config = run_.services().settings->config();
   const AgentOptions options = AgentOptions::of(run_.definition());
-  const bool has_rules = !config->policy.empty() || !options.policy.empty();
-  Ruling ruling = judge({config->policy, options.policy, run_.record().root_agent_id}, tool.info(),
-                        has_rules ? tool.policy_view(args) : args);
+  Ruling ruling =
+      judge({config->policy, options.policy, run_.record().root_agent_id, &tools.listed()}, tool, args);
+  if (ruling.rule == "default" && could_carry_data_out(tool, args)) {
+    ruling.action = Action::hold;
+    ruling.reason = "this run holds a subject's data, which a URL that the model wrote could carry out";
+  }
   if (tool.info().name == kAskTool && ruling.action == Action::allow) {
     ruling.action = Action::hold;
     ruling.reason = "question";
@@ -119,14 +138,14 @@ void CallStep::admit(const OpenCall& call, const Toolset& tools) {
                              lack == tools.missing().end() ? "" : ": " + lack->reason));
   }
   if (call.asked.fault) return refuse(call, name, "arguments", {Code::invalid_params, *call.asked.fault});
-  const auto judged = attempt([&] { return ruling_on(*tool, call.args); });
+  const auto judged = attempt([&] { return ruling_on(*tool, call.args, tools); });
   if (!judged.ok()) return refuse(call, name, "arguments", judged.error());
 
   const Ruling& ruling = judged.value();
   announce(call, name, ruling);
   if (ruling.action == Action::deny)
     return answer(call, make_error(Code::authz_denied, "denied by policy: {}", ruling.reason));
-  if (ruling.action == Action::hold) return hold(call, ruling);
+  if (ruling.action == Action::hold) return hold(call, *tool, ruling);
   // An outside tool starts once this turn is on disk. A tree tool would share the turn, and so waits for the
   // next.
   if (dynamic_cast<const TreeTool*>(tool.get()) != nullptr) run_.next_turn();
@@ -138,10 +157,10 @@ void CallStep::hold_later_calls(const Toolset& tools) {
     const auto tool = tools.find(call.asked.name);
     if (over_ceiling(call) || (tool && ends_cycle(tool->info().name))) return;
     if (call.stage != Stage::asked || !tool || call.asked.fault) continue;
-    const auto judged = attempt([&] { return ruling_on(*tool, call.args); });
+    const auto judged = attempt([&] { return ruling_on(*tool, call.args, tools); });
     if (!judged.ok() || judged.value().action != Action::hold) continue;
     announce(call, tool->info().name, judged.value());
-    hold(call, judged.value());
+    hold(call, *tool, judged.value());
   }
 }
 
@@ -152,10 +171,16 @@ void CallStep::carry_out(const OpenCall& call, const Toolset& tools) {
                                    call.tool_name));
   if (call.stage == Stage::decided) {
     // The arguments may have been edited, and the policy may have changed while the call waited.
-    const auto judged = attempt([&] { return ruling_on(*tool, call.args); });
+    const auto judged = attempt([&] { return ruling_on(*tool, call.args, tools); });
     if (!judged.ok()) return answer(call, judged.error());
     if (judged.value().action == Action::deny)
       return answer(call, make_error(Code::authz_denied, "denied by policy: {}", judged.value().reason));
+    // An edit must not take the call past the reviewer whom policy names for the new arguments.
+    if (call.edited && judged.value().action == Action::hold &&
+        judged.value().reviewer != call.hold->reviewer) {
+      announce(call, call.tool_name, judged.value());
+      return hold(call, *tool, judged.value());
+    }
   }
   if (auto outside = std::dynamic_pointer_cast<const OutsideTool>(tool)) return start_outside(call, outside);
   run_.with_tree([this, &call, tool = std::static_pointer_cast<const TreeTool>(tool)](Tree& tree) {
@@ -198,13 +223,15 @@ void CallStep::take_outcome(const OpenCall& call, Result<ToolResult> outcome) {
 
 void CallStep::announce(const OpenCall& call, const std::string& tool_name, const Ruling& ruling) {
   run_.emit(ToolCalled{state_.tick, state_.cycle.number, call.id, tool_name, call.args, ruling.effect,
-                       ruling.action, ruling.rule});
+                       ruling.action, ruling.rule, ruling.unchecked});
 }
 
-void CallStep::hold(const OpenCall& call, const Ruling& ruling) {
+void CallStep::hold(const OpenCall& call, const Tool& tool, const Ruling& ruling) {
   HoldQueued hold{{}, call.id, call.tool_name, call.args, ruling.reviewer, ruling.reason, state_.reply_text};
   if (ruling.expires) hold.expires_at = run_.now() + *ruling.expires;
   hold.tick = state_.tick;
+  if (!tool.info().is_own() && tool.info().parameters.text().size() <= kMaxHeldSchemaBytes)
+    hold.schema = tool.info().parameters;
   run_.queue_hold(std::move(hold));
 }
 
@@ -216,7 +243,8 @@ void CallStep::hold_again(const OpenCall& call, std::string reason, std::string 
                    .reason = std::move(reason),
                    .note = std::move(note),
                    .tick = state_.tick,
-                   .resume = std::move(resume)});
+                   .resume = std::move(resume),
+                   .schema = call.hold ? call.hold->schema : Json{}});
 }
 
 void CallStep::refuse(const OpenCall& call, const std::string& tool_name, std::string_view rule,

@@ -28,9 +28,11 @@ class CallStep {
 
   bool over_ceiling(const OpenCall& call) const;
   /// Throws for arguments that the tool cannot use.
-  Ruling ruling_on(const Tool& tool, const Json& args) const;
+  Ruling ruling_on(const Tool& tool, const Json& args, const Toolset& tools) const;
+  /// Whether a run with a subject's data would fetch a URL that it was not given.
+  bool could_carry_data_out(const Tool& tool, const Json& args) const;
   void announce(const OpenCall& call, const std::string& tool_name, const Ruling& ruling);
-  void hold(const OpenCall& call, const Ruling& ruling);
+  void hold(const OpenCall& call, const Tool& tool, const Ruling& ruling);
   void hold_again(const OpenCall& call, std::string reason, std::string note, Json resume = {});
   void refuse(const OpenCall& call, const std::string& tool_name, std::string_view rule, const Error& error);
   void answer(const OpenCall& call, bool ok, std::string text, std::optional<Code> code = {});

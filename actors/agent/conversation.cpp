@@ -29,6 +29,21 @@ std::string digest_of(const ChatMessage& message) {
 
 }  // namespace
 
+bool Conversation::came_from_outside(std::string_view text) const {
+  const auto has_text = [&](const std::string& whole) { return whole.find(text) != std::string::npos; };
+  std::span<const ToolCall> unanswered;
+  for (const ChatMessage& message : messages_) {
+    if (message.role == Role::assistant) unanswered = message.tool_calls;
+    if (message.role != Role::tool || unanswered.empty()) continue;
+    std::string_view tool = unanswered.front().name;
+    if (tool.starts_with("helix.")) tool.remove_prefix(tool.find('.') + 1);
+    unanswered = unanswered.subspan(1);
+    if ((tool == "fetch_url" || tool == "web_search") && !message.is_error && has_text(message.text))
+      return true;
+  }
+  return std::ranges::any_of(instructions_, has_text);
+}
+
 void Conversation::add(ChatMessage message) {
   bytes_ += size_of(message);
   messages_.push_back(std::move(message));

@@ -11,6 +11,10 @@ class Conversation {
   const std::vector<ChatMessage>& messages() const { return messages_; }
   std::size_t bytes() const { return bytes_; }
 
+  /// Whether the text stands in what a person has said, or in a page or search result, and so is not of the
+  /// model's own making.
+  bool came_from_outside(std::string_view text) const;
+
   void add(ChatMessage message);
   /// A person's words, which no compaction drops.
   void add_instruction(std::string text);

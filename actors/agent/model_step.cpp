@@ -4,7 +4,7 @@
 #include "actors/node/models.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/run/key_behind.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/tree/allowance.hpp"
 #include "protocol/base/crypto.hpp"
 
 namespace helix::actors {
@@ -16,8 +16,6 @@ using clients::ModelFailure;
 constexpr double kBytesPerToken = 3;
 /// The conversation is compacted when it would fill this much of the room, to half of that.
 constexpr double kFullShare = 0.8;
-/// A call that cannot afford this long a reply is not worth making.
-constexpr std::int64_t kLeastOutputTokens = 1024;
 constexpr Millis kBudgetRetryDelay{500};
 /// Rate limits and restarts are waited out, up to this many attempts in all.
 constexpr int kMaxAttempts = 200;
@@ -26,17 +24,21 @@ std::int64_t output_cap(const clients::ModelTraits& traits) {
   return std::min(traits.max_output_tokens, traits.context_tokens / 4);
 }
 
-double prompt_tokens(const AgentState& state, const Prompt& prompt, double bytes_per_token) {
+CallSize size_of_call(const AgentState& state, const Prompt& prompt, const clients::ModelTraits& traits) {
   const std::size_t bytes = state.conversation.bytes();
-  const std::size_t uncounted =
-      state.counted_tokens > 0 ? bytes - std::min(bytes, state.counted_bytes) : prompt.bytes + bytes;
-  return static_cast<double>(state.counted_tokens) + static_cast<double>(uncounted) / bytes_per_token;
+  // The provider's last count does not cover a system prompt or tools that have changed since.
+  const bool prefix_is_counted = state.counted_tokens > 0 && prompt.digest == state.counted_prefix;
+  return {state.counted_tokens,
+          (prefix_is_counted ? 0 : prompt.bytes) + bytes - std::min(bytes, state.counted_bytes),
+          output_cap(traits), static_cast<std::size_t>(state.tick)};
 }
 
 /// How large the conversation may be before it must be compacted.
 std::size_t room_bytes(const AgentState& state, const Prompt& prompt, const clients::ModelTraits& traits) {
-  const double free_tokens = kFullShare * static_cast<double>(traits.context_tokens - output_cap(traits)) -
-                             prompt_tokens(state, prompt, kBytesPerToken);
+  const CallSize size = size_of_call(state, prompt, traits);
+  const double free_tokens =
+      kFullShare * static_cast<double>(traits.context_tokens - size.max_output_tokens) -
+      static_cast<double>(size.counted_tokens) - static_cast<double>(size.uncounted_bytes) / kBytesPerToken;
   double room = static_cast<double>(state.conversation.bytes()) + free_tokens * kBytesPerToken;
   if (state.overflow_bytes) room = std::min(room, kFullShare * static_cast<double>(*state.overflow_bytes));
   return static_cast<std::size_t>(std::max(room, 0.0));
@@ -59,58 +61,47 @@ void record_failure(RunCore& run, const AgentState& state, const ModelFailure& f
 }
 
 void call_model(RunCore& run, const AgentState& state, const Prompt& prompt,
-                std::shared_ptr<clients::Model> model, std::int64_t max_output_tokens,
-                std::uint64_t reservation) {
+                std::shared_ptr<clients::Model> model, const Allowance& allowance) {
   const std::int64_t tick = state.tick + 1;
   const int attempt = state.asking.attempts + 1;
   run.emit(ModelCalled{tick, attempt, model->traits().model,
                        prompt.digest == state.prefix ? std::nullopt : std::optional(prompt.digest)});
   const auto deltas = std::make_shared<DeltaBuffer>(run, tick, attempt);
   run.start<clients::ModelOutcome>(
-      [&, model = std::move(model), deltas, max_output_tokens](Done<clients::ModelOutcome> done) {
+      [&, model = std::move(model), deltas, allowance](Done<clients::ModelOutcome> done) {
         const std::string key = key_behind(run.services(), run.record(), run.log().started());
         const ModelRequest request{prompt.system,
                                    prompt.tools.specs(),
                                    state.conversation.messages(),
-                                   max_output_tokens,
+                                   allowance.max_output_tokens,
                                    static_cast<std::size_t>(state.tick),
                                    run.record().id,
-                                   key};
+                                   key,
+                                   allowance.usd};
         return model->call(
             request, [deltas](std::string_view text) { deltas->add(text); }, std::move(done));
       },
-      [&, deltas, tick, attempt, reservation](Result<clients::ModelOutcome> outcome) {
+      [&, deltas, tick, attempt, allowance](Result<clients::ModelOutcome> outcome) {
         auto* reply = std::get_if<ModelReply>(&outcome.value());
         deltas->close(run, reply != nullptr);
+        const double claimed_usd =
+            std::visit([](const auto& either) { return either.cost_usd; }, outcome.value());
         if (reply != nullptr) {
           run.emit(ModelReasoned{tick, attempt, std::move(reply->text), std::move(reply->tool_calls),
-                                 std::move(reply->native), reply->cut_short, reply->usage, reply->cost_usd});
+                                 std::move(reply->native), reply->cut_short, reply->usage,
+                                 charge_for(run, allowance, claimed_usd)});
         } else {
           record_failure(run, state, std::get<ModelFailure>(outcome.value()));
         }
-        const double cost_usd =
-            std::visit([](const auto& either) { return either.cost_usd; }, outcome.value());
-        if (reservation != 0) return settle(run, reservation, cost_usd);
-        if (cost_usd > 0) charge(run, cost_usd);
+        settle_call(run, allowance, claimed_usd);
       });
 }
 
 void reserve_and_call(RunCore& run, Tree& tree, const AgentState& state, const Prompt& prompt,
                       const std::shared_ptr<clients::Model>& model) {
-  const Price& price = model->traits().price;
-  // No token is shorter than a byte, so this bounds the prompt from above.
-  const double input_usd =
-      prompt_tokens(state, prompt, 1) * price.cache_write.value_or(price.input * 1.25) / 1e6;
-  const auto cost_with = [&](std::int64_t output) {
-    return input_usd + static_cast<double>(output) * price.output / 1e6;
-  };
-  const std::int64_t cap = output_cap(model->traits());
-  const auto reservation = reserve(run, tree, cost_with(cap), cost_with(std::min(cap, kLeastOutputTokens)));
-  if (!reservation) return run.wait(Wait::budget, run.now() + kBudgetRetryDelay);
-  const bool full = reservation->usd >= cost_with(cap);
-  const auto affordable =
-      full ? cap : static_cast<std::int64_t>((reservation->usd - input_usd) / price.output * 1e6);
-  call_model(run, state, prompt, model, affordable, reservation->id);
+  const auto allowance = reserve_call(run, tree, *model, size_of_call(state, prompt, model->traits()));
+  if (!allowance) return run.wait(Wait::budget, run.now() + kBudgetRetryDelay);
+  call_model(run, state, prompt, model, *allowance);
 }
 
 void give_up(RunCore& run, const ModelFailed& failure) {
@@ -142,11 +133,10 @@ void ask_model(RunCore& run, const AgentState& state, const Prompt& prompt) {
       return give_up(run, ModelFailed(*failure));
   }
 
-  const Price& price = model->traits().price;
-  if (price.input > 0 || price.output > 0 || run.record().cost_usd > 0) {
+  if (!is_free(*model) || run.record().cost_usd > 0 || state.has_dispute) {
     return run.with_tree([&, model](Tree& tree) { reserve_and_call(run, tree, state, prompt, model); });
   }
-  call_model(run, state, prompt, model, output_cap(model->traits()), 0);
+  call_model(run, state, prompt, model, {output_cap(model->traits())});
 }
 
 }  // namespace helix::actors

@@ -5,7 +5,8 @@
 
 namespace helix::actors {
 
-Prompt::Prompt(const Run& run, const Definition& definition, Toolset toolset) : tools(std::move(toolset)) {
+Prompt::Prompt(const Run& run, const Definition& definition, double budget_usd, Toolset toolset)
+    : tools(std::move(toolset)) {
   system = fmt::format(
       "You are {}, an agent that works towards a goal with tools. When you have finished, call complete or "
       "reply "
@@ -19,8 +20,13 @@ Prompt::Prompt(const Run& run, const Definition& definition, Toolset toolset) : 
   std::string lacks;
   for (const MissingTool& lack : tools.missing()) lacks += fmt::format("- {}\n", lack.tool);
   add_section("Tools that are not available now", lacks);
-  add_section("This run", fmt::format("It began on {}. Your agent id is {}.",
-                                      format_time(run.started_at).substr(0, 10), run.agent_id));
+  add_section("This run",
+              fmt::format("It began on {}. Your agent id is {}. Its deadline is {} seconds after it began, "
+                          "sleep included, and it has {} cycles. Its budget is ${:g}, shared with {}. Finish "
+                          "before any of these runs out, or it ends in error.",
+                          format_time(run.started_at).substr(0, 10), run.agent_id,
+                          definition.ceilings.max_wall_seconds, definition.ceilings.max_cycles, budget_usd,
+                          run.ancestor_run_ids.empty() ? "any subagents" : "the run that started it"));
 
   std::string offered;
   for (const ToolSpec& spec : tools.specs())

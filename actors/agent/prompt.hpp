@@ -6,7 +6,7 @@ namespace helix::actors {
 
 /// What goes before the conversation in every request. It holds no clock, so that providers can cache it.
 struct Prompt {
-  Prompt(const Run& run, const Definition& definition, Toolset toolset);
+  Prompt(const Run& run, const Definition& definition, double budget_usd, Toolset toolset);
 
   Toolset tools;
   std::string system;

@@ -66,7 +66,16 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"artifact.get", "artifact_id", Extras::allowed},
     {"artifact.list", "run_id agent_id subject_id cursor limit", Extras::allowed},
     {"artifact.delete", "artifact_id", Extras::allowed},
-    {.method = "message.send", .read_scope = "run.read"},
+
+    {"memory.write", "tree_root_id namespace key value subject_id ttl_seconds", Extras::allowed},
+    {"memory.read", "tree_root_id namespace key subject_id cursor limit", Extras::allowed},
+    {"memory.search", "tree_root_id namespace query k subject_id", Extras::allowed},
+    // A filter that was dropped here would delete more than was meant.
+    {"memory.delete", "tree_root_id id namespace key subject_id"},
+    {"memory.list", "agent_id query cursor limit"},
+    {"message.send", "to_agent_id body run_id subject_ids tree_root_id", Extras::allowed, "run.read"},
+    {"message.inbox", "agent_id run_id", Extras::allowed},
+    {"message.list", "agent_id run_id tree_root_id cursor limit", Extras::allowed},
 
     {"provider.list", "", Extras::allowed},
     {"provider.get", "provider_id", Extras::allowed},
@@ -83,10 +92,11 @@ constexpr auto kSignatures = std::to_array<Signature>({
 });
 
 /// Beside the parameters of all methods, the words by which a caller surely means something of Helix.
-constexpr auto kMeaningfulWords = names(
-    "model", "provider", "tools", "prompt", "directives", "policy", "max_cycles", "max_subagents",
-    "max_wall_seconds", "max_tokens", "deadline", "timeout", "schedule", "status", "offset", "page", "order",
-    "sort", "until", "before", "after", "tree_root_id", "parent_run_id", "reason", "headers", "effort");
+constexpr auto kMeaningfulWords =
+    names("model", "provider", "tools", "prompt", "directives", "policy", "max_cycles", "max_subagents",
+          "max_wall_seconds", "max_tokens", "deadline", "timeout", "schedule", "status", "offset", "page",
+          "order", "sort", "until", "before", "after", "tree_root_id", "parent_run_id", "reason", "headers",
+          "effort", "prefix", "filter", "expires_at", "from_agent_id", "mark_read");
 
 /// Parameters whose purpose is to carry a credential. Their handlers hash or encrypt them.
 constexpr auto kCredentialParams =

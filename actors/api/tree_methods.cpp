@@ -54,23 +54,32 @@ void memory_delete(const Call& call) {
 void message_send(const Call& call) {
   const auto recipient = call.named<Agent>("to_agent_id");
   const std::string root = call.optional_text("tree_root_id") ? named_tree(call) : recipient.root_agent_id;
-  call.transact(root, [from = "key:" + call.caller.name, to = recipient.id, body = call.param<Json>("body")](
-                          Tree& tree) { return to_json(send_message(tree, from, to, body, {})); });
+  const NewMessage letter{"key:" + call.caller.name, recipient.id, call.optional_text("run_id"),
+                          call.param<Json>("body"), call.list<std::string>("subject_ids")};
+  call.transact(root, [letter](Tree& tree) { return to_json(send_message(tree, letter)); });
 }
 
 void message_inbox(const Call& call) {
-  call.reply(json_object("messages", unread_messages(call.rows, call.named<Agent>("agent_id").id)));
+  const std::string agent_id = call.named<Agent>("agent_id").id;
+  const auto run = call.optional_text("run_id") ? std::optional(call.named<Run>("run_id")) : std::nullopt;
+  if (run && run->agent_id != agent_id)
+    fail(Code::invalid_params, "{} is not a run of {}", run->id, agent_id);
+  call.reply(json_object("messages", unread_messages(call.rows, agent_id, run ? &*run : nullptr)));
 }
 
 void message_list(const Call& call) {
   const auto agent_id = call.optional_text("agent_id");
   const auto root = call.optional_text("tree_root_id");
+  const auto run_id = call.optional_text("run_id");
   storage::Query query;
+  if (run_id) query = {"agent", call.named<Run>("run_id").agent_id};
   if (root) query = {"root", *root};
   if (agent_id) query = {"agent", *agent_id};
-  const auto page = read_page<Message>(
-      call.rows, query, from_json<PageRequest>(call.params),
-      [&](const Message& message) { return root.value_or(message.tree_root_id) == message.tree_root_id; });
+  const auto page =
+      read_page<Message>(call.rows, query, from_json<PageRequest>(call.params), [&](const Message& message) {
+        return root.value_or(message.tree_root_id) == message.tree_root_id &&
+               (!run_id || message.run_id == run_id);
+      });
   call.reply(page.json("messages"));
 }
 

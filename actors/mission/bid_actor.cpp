@@ -47,7 +47,9 @@ class BidShell final : public BidActor::base {
                                messages,
                                question_.max_output_tokens,
                                question_.replies_so_far,
-                               cache_key};
+                               cache_key,
+                               {},
+                               question_.reserved_usd};
     ++tries_;
     cancel_ = services_.models->get(question_.runner)
                   ->call(

@@ -15,6 +15,7 @@ struct Question {
   std::int64_t max_output_tokens = 0;
   std::size_t replies_so_far = 0;
   Millis time_limit{};
+  std::optional<double> reserved_usd;
 };
 
 struct Answer {

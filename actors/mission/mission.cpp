@@ -5,22 +5,16 @@
 #include "actors/mission/stages.hpp"
 #include "actors/node/models.hpp"
 #include "actors/node/settings.hpp"
+#include "actors/tree/allowance.hpp"
 #include "actors/tree/budget.hpp"
 #include "clients/http/loop.hpp"
-#include "clients/models/catalog.hpp"
 
 namespace helix::actors {
 namespace {
 
-/// Fewer than any tokeniser averages on source code, so that a reservation is enough.
-constexpr std::size_t kLeastBytesPerToken = 2;
-
-double most_it_costs(const Question& question, const Price& price) {
-  const std::size_t bytes =
-      question.shared.size() + question.prompt.size() + to_json(question.tool).text().size();
-  return clients::cost_of({.cache_write_tokens = static_cast<std::int64_t>(bytes / kLeastBytesPerToken),
-                           .output_tokens = question.max_output_tokens},
-                          price);
+CallSize size_of_question(const Question& question) {
+  return {0, question.shared.size() + question.prompt.size() + to_json(question.tool).text().size(),
+          question.max_output_tokens, question.replies_so_far};
 }
 
 }  // namespace
@@ -107,23 +101,25 @@ void Mission::send(int lane, std::string_view name, Json job, std::optional<Mill
 void Mission::ask(Question question, std::function<void(Answer)> then) {
   question.time_limit = std::min(question.time_limit, time_left().value_or(question.time_limit));
   question.replies_so_far += state_.questions_answered;
-  run_.with_tree([this, question = std::move(question), then = std::move(then)](Tree& tree) {
-    const clients::ModelTraits traits = services().models->get(question.runner)->traits();
-    const double most = most_it_costs(question, traits.price);
-    const auto reserved = attempt([&] { return reserve(run_, tree, most, most); });
+  run_.with_tree([this, question = std::move(question), then = std::move(then)](Tree& tree) mutable {
+    const auto model = services().models->get(question.runner);
+    const auto reserved =
+        attempt([&] { return reserve_call(run_, tree, *model, size_of_question(question)); });
     if (!reserved.ok() || !reserved.value())
       return then({.problem = "too little of the budget is left to ask", .cost_usd = 0});
-    run_.start<Answer>(
-        [crew = services().crew, question](Done<Answer> done) {
-          return crew->ask(question, std::move(done));
-        },
-        [this, then, reservation = *reserved.value(), model = traits.model](Result<Answer> outcome) {
-          Answer& answer = outcome.value();
-          answer.model = model;
-          answer.cost_usd = answer.cost_usd.value_or(reservation.usd);
-          settle(run_, reservation.id, *answer.cost_usd);
-          then(std::move(answer));
-        });
+    const Allowance allowance = *reserved.value();
+    question.max_output_tokens = allowance.max_output_tokens;
+    question.reserved_usd = allowance.usd;
+    run_.start<Answer>([crew = services().crew,
+                        question](Done<Answer> done) { return crew->ask(question, std::move(done)); },
+                       [this, then, allowance, name = model->traits().model](Result<Answer> outcome) {
+                         Answer& answer = outcome.value();
+                         const double claimed_usd = answer.cost_usd.value_or(allowance.usd.value_or(0));
+                         answer.model = name;
+                         answer.cost_usd = charge_for(run_, allowance, claimed_usd);
+                         settle_call(run_, allowance, claimed_usd);
+                         then(std::move(answer));
+                       });
   });
 }
 

@@ -66,16 +66,20 @@ void adopt_draft(Mission& mission) {
   const MissionState& state = mission.state();
   RunCore& run = mission.run();
   if (!state.inputs.plan) return run.emit(in_force(state, *state.draft));
-  if (!state.decision) {
-    hold_for_review(mission, {.call_id = fmt::format("plan_{}", state.drafts),
-                              .tool_name = std::string(kPlanTool),
-                              .args = to_json(*state.draft),
-                              .reason = "the plan is to be approved first"});
-  } else if (state.decision->decision == Decision::approve) {
-    run.emit(in_force(state, from_json<Plan>(state.decision->args)));
-  } else {
-    run.emit(MissionStopped{refusal_of("the plan", *state.decision)});
-  }
+  if (state.decision && state.decision->decision != Decision::approve)
+    return run.emit(MissionStopped{refusal_of("the plan", *state.decision)});
+  const Json args = state.decision ? state.decision->args : to_json(*state.draft);
+  const Ruling ruling = ruling_on(mission, kPlanTool, args);
+  if (ruling.action == Action::deny)
+    return run.emit(MissionStopped{"the policy denies the plan: " + ruling.reason});
+  if (state.decision && !needs_another_reviewer(ruling, *state.decision))
+    return run.emit(in_force(state, from_json<Plan>(args)));
+  hold_for_review(mission, {.call_id = fmt::format("plan_{}", state.drafts),
+                            .tool_name = std::string(kPlanTool),
+                            .args = args,
+                            .reason = ruling.rule == "default" || ruling.action == Action::allow
+                                          ? "the plan is to be approved first"
+                                          : ""});
 }
 
 }  // namespace

@@ -110,8 +110,11 @@ void seek_approval(Mission& mission) {
   const Publication publication = publication_of(mission);
   const Ruling ruling = ruling_on(mission, kPublishTool, to_json(publication));
   if (ruling.action == Action::deny) return do_not_publish(mission, "the policy denies it: " + ruling.reason);
-  if (mission.run().log().rewound_by()) return look_for_pull_request(mission, publication);
-  ruling.action == Action::allow ? publish(mission, publication) : hold_publication(mission, publication);
+  const auto& approval = mission.state().decision;
+  if (!approval && mission.run().log().rewound_by()) return look_for_pull_request(mission, publication);
+  const bool is_released =
+      approval ? !needs_another_reviewer(ruling, *approval) : ruling.action == Action::allow;
+  is_released ? publish(mission, publication) : hold_publication(mission, publication);
 }
 
 }  // namespace
@@ -126,10 +129,8 @@ bool step_publishing(Mission& mission) {
     prepare_publication(mission);
   } else if (state.publishing) {
     look_for_pull_request(mission, *state.publishing);
-  } else if (!state.decision) {
+  } else if (!state.decision || state.decision->decision == Decision::approve) {
     seek_approval(mission);
-  } else if (state.decision->decision == Decision::approve) {
-    publish(mission, publication_of(mission));
   } else if (state.decision->decision == Decision::mark_done) {
     mission.run().emit(PublishEnded{});
   } else {

@@ -1,14 +1,14 @@
 #include "actors/mission/review.hpp"
 
 #include "actors/node/settings.hpp"
+#include "actors/tools/catalog.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {
 
 Ruling ruling_on(const Mission& mission, std::string_view tool_name, const Json& args) {
   const auto config = mission.services().settings->config();
-  return judge({.configured = config->policy, .root_agent_id = kMissionAgent},
-               {.name = std::string(tool_name)}, args);
+  return judge({.configured = config->policy, .root_agent_id = kMissionAgent}, *own_tool(tool_name), args);
 }
 
 void hold_for_review(Mission& mission, HoldQueued hold) {
@@ -17,6 +17,10 @@ void hold_for_review(Mission& mission, HoldQueued hold) {
   if (hold.reason.empty()) hold.reason = ruling.reason;
   if (ruling.expires) hold.expires_at = mission.run().now() + *ruling.expires;
   mission.run().queue_hold(std::move(hold));
+}
+
+bool needs_another_reviewer(const Ruling& ruling, const HoldDecided& decision) {
+  return ruling.action == Action::hold && ruling.reviewer != decision.reviewer;
 }
 
 std::string refusal_of(std::string_view subject, const HoldDecided& decision) {

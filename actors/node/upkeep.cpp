@@ -41,18 +41,34 @@ struct ScheduleMark {
   static constexpr std::string_view kType = "schedule.advanced";
 };
 
+void note_skipped(Tree& tree, std::span<const Time> times, std::string reason) {
+  if (times.empty()) return;
+  const auto before = storage::require<Agent>(tree.rows(), tree.stream());
+  Agent agent = before;
+  agent.last_skipped = {times.front(), times.back(), times.size(), std::move(reason)};
+  tree.append(draft_of(*agent.last_skipped));
+  storage::put(tree.rows(), agent, &before);
+  spdlog::warn("{}: its schedule skipped {} time(s), the last at {}: {}", agent.id, times.size(),
+               format_time(times.back()), agent.last_skipped->reason);
+}
+
 void follow_schedule(Tree& tree, const config::Schedule& schedule) {
-  constexpr auto kLongestLookBack = std::chrono::days(32);
+  constexpr auto kLongestLookBack = std::chrono::days(366);
   const std::string key = "c/" + tree.stream();
   const auto row = tree.rows().get(key);
   ScheduleMark mark = row ? from_json<ScheduleMark>(JsonDoc::trusted(*row)) : ScheduleMark{};
   if (mark.cron == schedule.cron) {
-    if (!config::Cron(schedule.cron)
-             .latest(std::max(mark.through, tree.now() - kLongestLookBack), tree.now()))
-      return;
+    const auto due = config::Cron(schedule.cron, schedule.time_zone)
+                         .times(std::max(mark.through, tree.now() - kLongestLookBack), tree.now());
+    // The mark moves at least daily, which keeps that search short.
+    if (due.empty() && tree.now() < mark.through + std::chrono::days(1)) return;
     const auto last = mark.run_id ? storage::get<Run>(tree.rows(), *mark.run_id) : std::nullopt;
-    if (!last || !last->is_live())
+    if (last && last->is_live() && !schedule.overlap) {
+      note_skipped(tree, due, "still_running");
+    } else if (!due.empty()) {
+      note_skipped(tree, std::span(due).first(due.size() - 1), "missed");
       mark.run_id = start_run(tree, {tree.stream(), schedule.goal}, "schedule").id;
+    }
   }
   mark.cron = schedule.cron;
   mark.through = tree.now();

@@ -15,7 +15,8 @@ void sync_agents(Services& services, Done<> done);
 void reload_settings(Services& services, Done<> done);
 
 /// Starts a run for each schedule whose time has come. Of the times missed while the server was down, the
-/// latest is made up; a time that comes while the schedule's last run is still live is skipped.
+/// latest is made up; a time that comes while the schedule's last run is still live is skipped. Each
+/// skipped time is recorded.
 void run_schedules(Services& services);
 
 /// Whether a run is running or has a timer, or an agent has a schedule.

@@ -3,6 +3,7 @@
 #include "actors/api/call.hpp"
 #include "actors/node/settings.hpp"
 #include "actors/run/run_core.hpp"
+#include "actors/tools/catalog.hpp"
 #include "actors/tools/gate.hpp"
 #include "actors/tools/toolbox.hpp"
 #include "protocol/mission.hpp"
@@ -11,20 +12,38 @@
 namespace helix::actors {
 namespace {
 
-/// A reviewer hears now, with the hold still open, of arguments that could not be used.
+/// What is pushed, and where, has been validated, and an edit of it would be dropped.
+void check_publication_edit(const Hold& hold, const Json& args) {
+  from_json<Publication>(args);
+  const JsonDoc held(hold.args);
+  const JsonDoc edited(args);
+  for (const char* fixed : {"remote", "branch", "commit"}) {
+    if (!edited[fixed].is_null() && edited[fixed].view() != held[fixed].view())
+      fail(Code::invalid_params, "{} cannot be changed; only title, body and base can", fixed);
+  }
+}
+
+/// A reviewer hears now, with the hold still open, of arguments that could not be used. The run judges them
+/// again before it makes the call.
 void check_edit(const Services& services, const Hold& hold, const Json& args) {
-  const auto tool = services.toolbox->built_in(hold.tool_name);
-  const auto seen = attempt([&] {
-    if (tool) tool->check(JsonDoc(args));
-    return tool ? tool->policy_view(args) : args;
-  });
-  if (!seen.ok())
-    fail(Code::invalid_params, "{} (args replaces all of the call's arguments)", seen.error().what());
+  auto tool = services.toolbox->built_in(hold.tool_name);
+  if (!tool) tool = own_tool(hold.tool_name);
+  if (!tool) {
+    tool = std::make_shared<Tool>(
+        ToolInfo{hold.tool_name, "", hold.schema.is_null() ? Json::empty_object() : hold.schema});
+  }
   const auto config = services.settings->config();
-  const auto run = storage::require<Run>(services.journal->durable(), hold.run_id);
-  const Ruling ruling = judge({config->policy, {}, run.root_agent_id}, {hold.tool_name}, seen.value());
-  if (ruling.action == Action::deny)
-    fail(Code::authz_denied, "policy denies these arguments: {}", ruling.reason);
+  const storage::Reader& rows = services.journal->durable();
+  const auto run = storage::require<Run>(rows, hold.run_id);
+  const auto agent = storage::get<Agent>(rows, run.agent_id);
+  const AgentOptions options = agent ? AgentOptions::of(*agent) : AgentOptions{};
+  const auto judged = attempt([&] {
+    return judge({config->policy, options.policy, run.root_agent_id}, *tool, args);
+  });
+  if (!judged.ok())
+    fail(Code::invalid_params, "{} (args replaces all of the call's arguments)", judged.error().what());
+  if (judged.value().action == Action::deny)
+    fail(Code::authz_denied, "policy denies these arguments: {}", judged.value().reason);
 }
 
 void check_verdict(const Services& services, const Hold& hold, const Verdict& verdict,
@@ -47,7 +66,7 @@ void check_verdict(const Services& services, const Hold& hold, const Verdict& ve
   }
   check_edit(services, hold, verdict.args);
   if (hold.tool_name == kPlanTool) from_json<Plan>(verdict.args);
-  if (hold.tool_name == kPublishTool) from_json<Publication>(verdict.args);
+  if (hold.tool_name == kPublishTool) check_publication_edit(hold, verdict.args);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ void add_send_email(Toolbox& toolbox);
 
 /// A tree tool whose arguments are a record, and whose work is a function.
 template <class Args>
-class RecordTool final : public TreeTool {
+class RecordTool : public TreeTool {
  public:
   using Work = Json (*)(RunCore& run, Ledger& tree, Args& args);
 
@@ -36,6 +36,15 @@ struct NoArguments {
 /// A JSON Schema for an object, from the text of its `properties`.
 inline Json object_schema(std::string_view properties, const std::vector<std::string>& required = {}) {
   return json_object("type", "object", "properties", Json::parse(properties), "required", required);
+}
+
+/// The tool, taking these properties too, or in place of its own, though no model is told of them. Which
+/// arguments are required is then left to its `check`.
+inline ToolInfo also_taking(ToolInfo info, std::string_view properties) {
+  auto all = from_json<std::map<std::string, Json>>(JsonDoc::parse(properties));
+  all.merge(from_json<std::map<std::string, Json>>(JsonDoc(info.parameters)["properties"]));
+  info.accepted = json_object("type", "object", "properties", all);
+  return info;
 }
 
 }  // namespace helix::actors

@@ -1,12 +1,25 @@
 #include "actors/tools/catalog.hpp"
 
-#include <fmt/format.h>
-
 #include "actors/tools/built_in.hpp"
 #include "actors/tools/outside_tools.hpp"
+#include "actors/tools/rule_faults.hpp"
 #include "protocol/base/spelling.hpp"
+#include "protocol/mission.hpp"
+#include "workspace/tools/tools.hpp"
 
 namespace helix::actors {
+namespace {
+
+constexpr std::string_view kPlanArguments = R"({
+  "phases": {"type": "array", "items": {"properties": {
+    "number": {"type": "integer"}, "goal": {"type": "string"},
+    "must_pass": {"items": {"type": "string"}}, "depends_on": {"items": {"type": "integer"}}}}},
+  "model": {"type": "string"}, "problem": {"type": "string"}, "cost_usd": {"type": "number"}})";
+constexpr std::string_view kPublishArguments = R"({
+  "remote": {"type": "string"}, "branch": {"type": "string"}, "commit": {"type": "string"},
+  "base": {"type": "string"}, "title": {"type": "string"}, "body": {"type": "string"}})";
+
+}  // namespace
 
 void add_built_in_tools(Toolbox& toolbox) {
   add_lifecycle_tools(toolbox);
@@ -16,32 +29,46 @@ void add_built_in_tools(Toolbox& toolbox) {
   for (const auto& tool : {make_fetch_url(), make_web_search(), make_run_code()}) toolbox.add(tool);
 }
 
+const ToolList& own_tools() {
+  static const ToolList kTools = [] {
+    Services unused;
+    Toolbox toolbox(unused);
+    add_built_in_tools(toolbox);
+    ToolList tools;
+    const auto add = [&tools](ToolInfo info) { tools.push_back(std::make_shared<Tool>(std::move(info))); };
+    for (const auto& [tool, offer] : toolbox.built_ins()) add(tool->info());
+    for (const ToolSpec& spec : workspace::tool_specs()) add({"helix." + spec.name, "", spec.parameters});
+    add({std::string(kPlanTool), "", object_schema(kPlanArguments)});
+    add({std::string(kPublishTool), "", object_schema(kPublishArguments)});
+    return tools;
+  }();
+  return kTools;
+}
+
+std::shared_ptr<const Tool> own_tool(std::string_view name) {
+  const auto found =
+      std::ranges::find_if(own_tools(), [&](const auto& tool) { return tool->info().name == name; });
+  return found == own_tools().end() ? nullptr : *found;
+}
+
 void check_spelling(const PolicyRule& rule) {
   constexpr std::string_view kPrefix = "helix.";
+  for (const auto& [path, condition] : rule.args) {
+    if (const auto fault = fault_of(path, condition)) fail(Code::invalid_params, "{}", *fault);
+  }
   const std::string name = full_tool_name(rule.tool);
   if (!name.starts_with(kPrefix) || name.find_first_of("*?[") != std::string::npos) return;
-  Services unused;
-  Toolbox toolbox(unused);
-  add_built_in_tools(toolbox);
-  std::vector<std::string_view> known;
-  const auto tool = toolbox.built_in(name);
-  if (!tool) {
-    for (const auto& [each, offer] : toolbox.built_ins())
-      known.push_back(std::string_view(each->info().name).substr(kPrefix.size()));
-    // Missions have tools of their own, so only a near miss is surely a mistake.
-    if (const auto meant = probably_meant(name.substr(kPrefix.size()), known)) {
-      fail(Code::invalid_params, "there is no tool {}; did you mean {}{}?", name, kPrefix, *meant);
+  if (const auto tool = own_tool(name)) {
+    for (const auto& [path, condition] : rule.args) {
+      if (const auto fault = fault_of(path, condition, *tool)) fail(Code::invalid_params, "{}", *fault);
     }
     return;
   }
-  const JsonDoc schema(tool->info().parameters);
-  for (const auto& [argument, description] : schema["properties"].members()) known.push_back(argument);
-  for (const auto& [path, pattern] : rule.args) {
-    const auto argument = std::string_view(path).substr(0, path.find('.'));
-    if (schema["properties"][argument].exists()) continue;
-    fail(Code::invalid_params, "{} has no argument \"{}\"; it has: {}", name, argument,
-         fmt::join(known, ", "));
-  }
+  std::vector<std::string_view> known;
+  for (const auto& tool : own_tools())
+    known.push_back(std::string_view(tool->info().name).substr(kPrefix.size()));
+  if (const auto meant = probably_meant(name.substr(kPrefix.size()), known))
+    fail(Code::invalid_params, "there is no tool {}; did you mean {}{}?", name, kPrefix, *meant);
 }
 
 }  // namespace helix::actors

@@ -16,11 +16,34 @@ struct Question {
 };
 
 template <class Args>
+Json accept_decision(RunCore& /*run*/, Tree& /*tree*/, Args& /*args*/) {
+  return json_object("ok", true);
+}
+
+/// Refuses a sleep from which the run could only wake to end in error.
+Json accept_sleep(RunCore& run, Tree& tree, SleepArguments& args) {
+  if (args.duration_seconds && args.until)
+    fail(Code::invalid_params, "give duration_seconds or until, not both");
+  const Time wake = args.wake_time(run.now());
+  if (const auto deadline = run.log().deadline(); deadline && wake >= *deadline) {
+    fail(Code::ceiling_exceeded,
+         "this sleep would last until {}, and the run's deadline is {}, in {} seconds; sleep less, or finish "
+         "now",
+         format_time(wake), format_time(*deadline),
+         std::chrono::floor<std::chrono::seconds>(*deadline - run.now()).count());
+  }
+  if (wake > run.now() && run.record().cycle_count >= run.definition().ceilings.max_cycles)
+    fail(Code::ceiling_exceeded,
+         "this is the run's last cycle, so it could not go on after a sleep; finish now");
+  return accept_decision(run, tree, args);
+}
+
+template <class Args>
 void add_decision(Toolbox& toolbox, std::string_view name, std::string description, Json schema,
-                  Toolbox::Offer offer) {
+                  std::string_view also, Toolbox::Offer offer,
+                  typename RecordTool<Args>::Work accept = accept_decision<Args>) {
   ToolInfo info{std::string(name), std::move(description), std::move(schema), Effect::read};
-  const auto accept = [](RunCore&, Tree&, Args&) { return json_object("ok", true); };
-  toolbox.add(std::make_shared<RecordTool<Args>>(std::move(info), accept), offer);
+  toolbox.add(std::make_shared<RecordTool<Args>>(also_taking(std::move(info), also), accept), offer);
 }
 
 }  // namespace
@@ -44,19 +67,19 @@ void add_lifecycle_tools(Toolbox& toolbox) {
       object_schema(
           R"({"final_message": {"type": "string", "description": "The answer, or what was done."}})",
           {"final_message"}),
-      every_run);
+      R"({"result": {}, "artifact_ids": {}})", every_run);
   add_decision<SleepArguments>(
       toolbox, kSleepTool,
       "End this cycle and sleep. A message, a subagent's end or a person wakes you sooner.",
       object_schema(R"({"duration_seconds": {"type": "number"},
                         "until": {"type": "string", "description": "An RFC 3339 time, in place of a duration."},
                         "reason": {"type": "string"}})"),
-      every_agent);
+      "{}", every_agent, accept_sleep);
   add_decision<NoArguments>(toolbox, kContinueTool, "End this cycle and start the next at once.",
-                            object_schema("{}"), every_agent);
-  add_decision<Question>(toolbox, kAskTool,
-                         "Ask the person responsible for you a question, and wait for the answer.",
-                         object_schema(R"({"question": {"type": "string"}})", {"question"}), when_listed);
+                            object_schema("{}"), R"({"reason": {}})", every_agent);
+  add_decision<Question>(
+      toolbox, kAskTool, "Ask the person responsible for you a question, and wait for the answer.",
+      object_schema(R"({"question": {"type": "string"}})", {"question"}), "{}", when_listed);
 }
 
 }  // namespace helix::actors

@@ -8,6 +8,9 @@
 namespace helix::actors {
 namespace {
 
+constexpr std::string_view kUnofferedMemoryArguments =
+    R"({"tree_root_id": {}, "subject_id": {"type": "string"}})";
+
 /// A tree tool's arguments may name a tree, but only the run's own.
 template <class Args>
 struct InOwnTree : Args {
@@ -32,17 +35,23 @@ std::vector<std::string> subjects_of(const auto& records) {
 
 Json remember(RunCore& run, Tree& tree, InOwnTree<MemoryWrite>& args) {
   args.require_root(run.record());
+  const Audience writer = Audience::of(run.record(), run.definition());
   const MemoryRecord record =
-      write_memory(tree, std::move(args), run.record().agent_id, run.record().subject_ids);
+      write_memory(tree, std::move(args), run.record().agent_id, run.record().subject_ids, writer);
   run.touch(record.subject_ids);
   run.emit(MemoryWritten{record.id, record.space, record.key});
   // The model has just written the value, and would pay to read it again.
-  return json_object("id", record.id, "namespace", record.space, "key", record.key);
+  const Json written = json_object("id", record.id, "namespace", record.space, "key", record.key);
+  if (writer.sees(record.subject_ids)) return written;
+  return merged(
+      written,
+      json_object("note", "Only a run that is tagged with its subjects can read it; this one cannot."));
 }
 
 Json recall(RunCore& run, Tree& tree, InOwnTree<MemoryRead>& args) {
   args.require_root(run.record());
-  const auto page = read_memory(tree.rows(), tree.stream(), args, tree.now());
+  const auto page =
+      read_memory(tree.rows(), tree.stream(), args, tree.now(), Audience::of(run.record(), run.definition()));
   run.touch(subjects_of(page.items));
   return json_object("records", page.items, "next_cursor", page.next_cursor);
 }
@@ -50,29 +59,34 @@ Json recall(RunCore& run, Tree& tree, InOwnTree<MemoryRead>& args) {
 Json forget(RunCore& run, Tree& tree, InOwnTree<MemoryFilter>& args) {
   args.require_root(run.record());
   if (!args.id && !args.space) fail(Code::invalid_params, "give the id of a record, or a namespace");
-  return json_object("deleted", delete_memory(tree, args));
+  return json_object("deleted", delete_memory(tree, args, Audience::of(run.record(), run.definition())));
 }
 
 class SearchMemory final : public OutsideTool {
  public:
   SearchMemory()
-      : OutsideTool({"helix.learning_memory_search",
-                     "Find the records of a namespace that best match some words.",
-                     object_schema(R"({"namespace": {"type": "string"}, "query": {"type": "string"},
+      : OutsideTool(also_taking(
+            {"helix.learning_memory_search", "Find the records of a namespace that best match some words.",
+             object_schema(R"({"namespace": {"type": "string"}, "query": {"type": "string"},
                                        "k": {"type": "integer", "description": "How many, up to 50."}})",
-                                   {"namespace", "query"}),
-                     Effect::read}) {}
+                           {"namespace", "query"}),
+             Effect::read},
+            kUnofferedMemoryArguments)) {}
+
+  void check(JsonView args) const override { from_json<MemorySearch>(args); }
 
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     const auto search = from_json<InOwnTree<MemorySearch>>(use.args);
     search.require_root(use.run);
-    use.services.readers->post("memory searches", [index = use.services.memory_index,
-                                                   root = use.run.root_agent_id, search, done] {
-      done(attempt([&] {
-        const auto found = index->search(root, search);
-        return ToolResult{.text = json_object("records", found).text(), .subject_ids = subjects_of(found)};
-      }));
-    });
+    use.services.readers->post("memory searches",
+                               [index = use.services.memory_index, root = use.run.root_agent_id, search,
+                                reader = Audience::of(use.run, *use.started.definition), done] {
+                                 done(attempt([&] {
+                                   const auto found = index->search(root, search, reader);
+                                   return ToolResult{.text = json_object("records", found).text(),
+                                                     .subject_ids = subjects_of(found)};
+                                 }));
+                               });
     return {};
   }
 };
@@ -81,34 +95,38 @@ class SearchMemory final : public OutsideTool {
 
 void add_memory_tools(Toolbox& toolbox) {
   constexpr auto kOffer = Toolbox::Offer::every_agent;
-  toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryWrite>>>(
-                  ToolInfo{"helix.learning_memory_write",
-                           "Keep a fact for later runs and for the other agents of your tree. It replaces "
-                           "any with the same key.",
-                           object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
+  toolbox.add(
+      std::make_shared<RecordTool<InOwnTree<MemoryWrite>>>(
+          also_taking({"helix.learning_memory_write",
+                       "Keep a fact for later runs and for the other agents of your tree. It replaces "
+                       "any with the same key.",
+                       object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
                                  "value": {"description": "Any JSON value."},
                                  "subject_id": {"type": "string", "description": "The person it is about."},
                                  "ttl_seconds": {"type": "integer"}})",
-                                         {"namespace", "key", "value"}),
-                           Effect::write},
-                  remember),
-              kOffer);
-  toolbox.add(
-      std::make_shared<RecordTool<InOwnTree<MemoryRead>>>(
-          ToolInfo{"helix.learning_memory_read", "Read one record by its key, or a namespace, newest first.",
-                   object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
-                                 "limit": {"type": "integer"}, "cursor": {"type": "string"}})",
-                                 {"namespace"}),
-                   Effect::read},
-          recall),
+                                     {"namespace", "key", "value"}),
+                       Effect::write},
+                      kUnofferedMemoryArguments),
+          remember),
       kOffer);
+  toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryRead>>>(
+                  also_taking({"helix.learning_memory_read",
+                               "Read one record by its key, or a namespace, newest first.",
+                               object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
+                                 "limit": {"type": "integer"}, "cursor": {"type": "string"}})",
+                                             {"namespace"}),
+                               Effect::read},
+                              kUnofferedMemoryArguments),
+                  recall),
+              kOffer);
   toolbox.add(std::make_shared<SearchMemory>(), kOffer);
   toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryFilter>>>(
-                  ToolInfo{"helix.learning_memory_delete",
-                           "Delete a record by its id or its key, or a whole namespace.",
-                           object_schema(R"({"id": {"type": "string"}, "namespace": {"type": "string"},
+                  also_taking({"helix.learning_memory_delete",
+                               "Delete a record by its id or its key, or a whole namespace.",
+                               object_schema(R"({"id": {"type": "string"}, "namespace": {"type": "string"},
                                  "key": {"type": "string"}})"),
-                           Effect::write},
+                               Effect::write},
+                              kUnofferedMemoryArguments),
                   forget),
               kOffer);
 }

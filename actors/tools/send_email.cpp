@@ -29,15 +29,18 @@ clients::Mail read_mail(JsonView args) {
 class SendEmail final : public OutsideTool {
  public:
   SendEmail()
-      : OutsideTool({"helix.send_email",
-                     "Send a mail. A person may review it first, and you are told the outcome.",
-                     object_schema(R"({"to": {"type": "array", "items": {"type": "string"}},
+      : OutsideTool(also_taking(
+            {"helix.send_email", "Send a mail. A person may review it first, and you are told the outcome.",
+             object_schema(R"({"to": {"type": "array", "items": {"type": "string"}},
                                        "cc": {"type": "array", "items": {"type": "string"}},
                                        "bcc": {"type": "array", "items": {"type": "string"}},
                                        "subject": {"type": "string"}, "body": {"type": "string"},
                                        "html": {"type": "string", "description": "An HTML form of the body."}})",
-                                   {"to", "subject", "body"}),
-                     Effect::external}) {}
+                           {"to", "subject", "body"}),
+             Effect::external},
+            R"({"to": {"type": ["array", "string"], "items": {"type": "string"}},
+                              "cc": {"type": ["array", "string"], "items": {"type": "string"}},
+                              "bcc": {"type": ["array", "string"], "items": {"type": "string"}}})")) {}
 
   std::optional<std::string> missing(Services& services) const override {
     const auto config = services.settings->config();

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "actors/services.hpp"
 #include "protocol/events/run.hpp"
 
 namespace helix::actors {
 
+class JsonSchema;
 class Ledger;
 
 struct ToolInfo {
@@ -17,6 +19,10 @@ struct ToolInfo {
   /// Its name in the configuration, if a caller has attached the same server under another. Rules that hold
   /// or deny by that name still apply.
   std::string configured_name;
+  /// The schema that arguments must fit, if the tool takes more than `parameters` tells a model of.
+  Json accepted;
+
+  bool is_own() const { return name.starts_with("helix."); }
 };
 
 /// Something that an agent can call. One object serves many runs, on many threads.
@@ -30,8 +36,15 @@ class Tool {
   /// What the tool lacks in order to work, such as a table of the configuration; none if it is ready.
   virtual std::optional<std::string> missing(Services& /*services*/) const { return std::nullopt; }
 
-  /// Throws if the arguments are unusable. It runs before the gate, so no reviewer is asked about a call
-  /// that cannot be made, and again on arguments that a reviewer has edited.
+  /// Compiled when it is first needed.
+  const JsonSchema& schema() const;
+
+  /// Throws if the arguments are unusable or do not fit the schema, and returns any part of the schema that
+  /// could not be applied. It runs before policy, so no reviewer is asked about a call that cannot be made,
+  /// and again on arguments that a reviewer has edited.
+  std::optional<std::string> vet(const Json& args) const;
+
+  /// Throws for arguments that are unusable in a way that the schema does not say.
   virtual void check(JsonView /*args*/) const {}
 
   /// The arguments as policy patterns should see them, where that differs from how they were given.
@@ -39,6 +52,8 @@ class Tool {
 
  private:
   ToolInfo info_;
+  mutable std::once_flag compiled_;
+  mutable std::shared_ptr<const JsonSchema> schema_;
 };
 
 /// A tool whose whole effect is in the journal. It commits with its result, so it happens exactly once.

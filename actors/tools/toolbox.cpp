@@ -42,7 +42,8 @@ std::string full_tool_name(std::string_view name) {
   return std::string(name.find('.') == std::string_view::npos ? kBuiltInPrefix : "").append(name);
 }
 
-Toolset::Toolset(const ToolList& tools, std::vector<MissingTool> missing) : missing_(std::move(missing)) {
+Toolset::Toolset(const ToolList& tools, std::vector<MissingTool> missing, ToolList listed)
+    : missing_(std::move(missing)), listed_(std::move(listed)) {
   for (const auto& tool : tools) {
     const ToolInfo& info = tool->info();
     if (!by_name_.emplace(info.name, tool).second) continue;
@@ -103,6 +104,8 @@ Toolset Toolbox::assemble(const RunStarted& run, ToolSource::Listing listing) co
       tools.push_back(tool);
     }
   }
+  ToolList listed = listing.tools;
+  std::ranges::copy(listing.granted, std::back_inserter(listed));
   // In the order of their names, so that the prompt's prefix does not depend on who answered first.
   std::ranges::copy_if(listing.tools, std::back_inserter(listing.granted), is_listed);
   std::ranges::stable_sort(listing.granted, {},
@@ -121,7 +124,7 @@ Toolset Toolbox::assemble(const RunStarted& run, ToolSource::Listing listing) co
       missing.push_back({entry, "no tool has this name"});
     }
   }
-  return {tools, std::move(missing)};
+  return {tools, std::move(missing), std::move(listed)};
 }
 
 Cancel Toolbox::resolve(const RunStarted& run, Done<Toolset> done) const {

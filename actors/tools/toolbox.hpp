@@ -9,7 +9,7 @@ namespace helix::actors {
 class Toolset {
  public:
   Toolset() = default;
-  Toolset(const ToolList& tools, std::vector<MissingTool> missing);
+  Toolset(const ToolList& tools, std::vector<MissingTool> missing, ToolList listed = {});
 
   /// By full, bare or provider-safe name; null if the run has no such tool.
   std::shared_ptr<const Tool> find(std::string_view name) const;
@@ -18,12 +18,15 @@ class Toolset {
   const std::vector<std::string>& names() const { return names_; }
   /// What the agent's toolset names and cannot have.
   const std::vector<MissingTool>& missing() const { return missing_; }
+  /// All that its sources have, whether or not the run may call it.
+  const ToolList& listed() const { return listed_; }
 
  private:
   std::vector<ToolSpec> specs_;
   std::vector<std::string> names_;
   std::map<std::string, std::shared_ptr<const Tool>, std::less<>> by_name_;
   std::vector<MissingTool> missing_;
+  ToolList listed_;
 };
 
 /// Every tool of the node. It is filled before any run starts, and only read afterwards.

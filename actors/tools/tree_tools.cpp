@@ -30,10 +30,11 @@ struct SpawnArguments {
   }
 };
 
-/// The child's metadata, with its parent's `helix` options in place of any that the model wrote.
+/// The child's metadata, with its parent's `helix` options.
 Json child_metadata(const Json& given, const Definition& parent) {
   auto members = from_json<std::map<std::string, Json>>(given, "metadata");
-  members.erase("helix");
+  if (members.contains("helix"))
+    fail(Code::invalid_params, "metadata.helix cannot be set: a subagent has its parent's");
   const JsonDoc inherited(parent.metadata);
   if (inherited["helix"].exists()) members["helix"] = inherited["helix"].json();
   return to_json(members);
@@ -87,24 +88,31 @@ Json edit_prompt(RunCore& run, Tree& tree, PromptEdit& args) {
 struct Letter {
   std::string to_agent_id;
   Json body;
+  std::optional<std::string> run_id;
 
   void fields(auto&& f) {
     f("to_agent_id", to_agent_id, kRequired);
     f("body", body, kRequired);
+    f("run_id", run_id);
   }
 };
 
 Json write_to(RunCore& run, Tree& tree, Letter& args) {
   if (args.to_agent_id == "parent") args.to_agent_id = run.definition().parent_agent_id.value_or("parent");
-  const Message message = send_message(tree, run.record().agent_id, args.to_agent_id, std::move(args.body),
-                                       run.record().subject_ids);
+  // An agent above this one may have other runs, which did not ask for its work.
+  for (const std::string& id : run.record().ancestor_run_ids) {
+    const auto above = storage::get<Run>(tree.rows(), id);
+    if (!args.run_id && above && above->is_live() && above->agent_id == args.to_agent_id) args.run_id = id;
+  }
+  const Message message = send_message(tree, {run.record().agent_id, args.to_agent_id, args.run_id,
+                                              std::move(args.body), run.record().subject_ids});
   run.emit(MessageSent{message.to_agent_id, message.id});
   return json_object("message_id", message.id);
 }
 
 Json read_inbox(RunCore& run, Tree& tree, NoArguments& /*args*/) {
   std::vector<Json> messages;
-  for (const Message& unread : unread_messages(tree.rows(), run.record().agent_id)) {
+  for (const Message& unread : unread_messages(tree.rows(), run.record().agent_id, &run.record())) {
     Message read = unread;
     read.delivered_at = read.read_at = tree.now();
     tree.append({"message.read", json_object("id", read.id)});
@@ -153,16 +161,29 @@ Json keep_artifact(RunCore& run, Tree& tree, NewArtifact& args) {
                      saved.size_bytes);
 }
 
+/// A rule on `mimeType` must see it under either name.
+class SaveArtifact final : public RecordTool<NewArtifact> {
+ public:
+  using RecordTool::RecordTool;
+
+  Json policy_view(const Json& args) const override {
+    auto members = from_json<std::map<std::string, Json>>(args);
+    members["mimeType"] = members["mime_type"] = to_json(from_json<NewArtifact>(args).mime_type);
+    return to_json(members);
+  }
+};
+
 }  // namespace
 
 void add_tree_tools(Toolbox& toolbox) {
   constexpr auto kOffer = Toolbox::Offer::every_agent;
-  toolbox.add(std::make_shared<RecordTool<SpawnArguments>>(
-                  ToolInfo{std::string(kSpawnTool),
-                           "Start a subagent on part of the work. You wait until the subagents of this reply "
-                           "have ended, or one "
-                           "writes to you, and are then told their results. They spend from your budget.",
-                           object_schema(R"({"name": {"type": "string"}, "initial_goal": {"type": "string"},
+  toolbox.add(
+      std::make_shared<RecordTool<SpawnArguments>>(
+          also_taking({std::string(kSpawnTool),
+                       "Start a subagent on part of the work. You wait until the subagents of this reply "
+                       "have ended, or one "
+                       "writes to you, and are then told their results. They spend from your budget.",
+                       object_schema(R"({"name": {"type": "string"}, "initial_goal": {"type": "string"},
                   "constitution": {"type": "object", "properties": {"immutable_directives": {"type": "string"},
                                                                     "mutable_prompt": {"type": "string"}}},
                   "toolset_subset": {"type": "array", "items": {"type": "string"},
@@ -170,28 +191,36 @@ void add_tree_tools(Toolbox& toolbox) {
                   "ceilings": {"type": "object", "description": "At most, and by default, what you have left.",
                     "properties": {"max_cycles": {"type": "integer"}, "max_subagents": {"type": "integer"},
                       "max_tool_calls_per_cycle": {"type": "integer"}, "max_wall_seconds": {"type": "integer"}}}})",
-                                         {"name", "initial_goal"}),
-                           Effect::write},
-                  spawn_subagent),
-              kOffer);
+                                     {"name", "initial_goal"}),
+                       Effect::write},
+                      R"({"metadata": {"type": "object"},
+                  "constitution": {"properties": {"immutable_directives": {}, "mutable_prompt": {},
+                                                  "mutable_prompt_policy": {}}},
+                  "budgets": {"properties": {"tokens_per_cycle": {}, "tool_calls_per_cycle": {},
+                                             "seconds_per_cycle": {}}}})"),
+          spawn_subagent),
+      kOffer);
   toolbox.add(
       std::make_shared<RecordTool<PromptEdit>>(
-          ToolInfo{"helix.modify_own_prompt",
-                   "Replace your working instructions, for this run and later ones.",
-                   object_schema(R"({"content": {"type": "string", "description": "The whole new text."},
+          also_taking(
+              {"helix.modify_own_prompt", "Replace your working instructions, for this run and later ones.",
+               object_schema(R"({"content": {"type": "string", "description": "The whole new text."},
                                  "reason": {"type": "string"}})",
-                                 {"content", "reason"}),
-                   Effect::write},
+                             {"content", "reason"}),
+               Effect::write},
+              R"({"mode": {"enum": ["replace", "diff"]}})"),
           edit_prompt),
       kOffer);
   toolbox.add(
       std::make_shared<RecordTool<Letter>>(
-          ToolInfo{"helix.send_message", "Write to another agent of your tree, waking it if it sleeps.",
-                   object_schema(
-                       R"({"to_agent_id": {"type": "string", "description": "Its id, or the word parent."},
+          also_taking(
+              {"helix.send_message", "Write to another agent of your tree, waking it if it sleeps.",
+               object_schema(
+                   R"({"to_agent_id": {"type": "string", "description": "Its id, or the word parent."},
                                  "body": {"description": "Any JSON value."}})",
-                       {"to_agent_id", "body"}),
-                   Effect::write},
+                   {"to_agent_id", "body"}),
+               Effect::write},
+              R"({"run_id": {"type": "string"}})"),
           write_to),
       kOffer);
   toolbox.add(std::make_shared<RecordTool<NoArguments>>(
@@ -199,13 +228,14 @@ void add_tree_tools(Toolbox& toolbox) {
                            object_schema("{}"), Effect::write},
                   read_inbox),
               kOffer);
-  toolbox.add(std::make_shared<RecordTool<NewArtifact>>(
-      ToolInfo{"helix.save_artifact", "Save a file as a lasting result of this run.",
-               object_schema(R"({"name": {"type": "string"}, "mimeType": {"type": "string"},
+  toolbox.add(std::make_shared<SaveArtifact>(
+      also_taking({"helix.save_artifact", "Save a file as a lasting result of this run.",
+                   object_schema(R"({"name": {"type": "string"}, "mimeType": {"type": "string"},
                                  "content": {"type": "string"},
                                  "encoding": {"type": "string", "enum": ["text", "base64"]}})",
-                             {"name", "mimeType", "content"}),
-               Effect::write},
+                                 {"name", "mimeType", "content"}),
+                   Effect::write},
+                  R"({"mime_type": {"type": "string"}})"),
       keep_artifact));
 }
 

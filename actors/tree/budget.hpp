@@ -25,4 +25,7 @@ void settle(RunCore& run, std::uint64_t reservation, double cost_usd);
 /// Adds a cost that nothing was reserved for, such as one that a provider reports for a model with no price.
 void charge(RunCore& run, double cost_usd);
 
+/// Records that a provider claims more than its call was charged, and keeps the difference from being spent.
+void dispute(RunCore& run, double claimed_usd, double charged_usd);
+
 }  // namespace helix::actors

@@ -11,9 +11,29 @@ constexpr std::size_t kMaxMemoryNameBytes = 1024;
 constexpr std::size_t kMaxMemoryValueBytes = 1 << 20;
 constexpr std::size_t kMaxSweptAtOnce = 10'000;
 
-std::optional<MemoryRecord> find_memory(const storage::Reader& rows, std::string_view root,
-                                        std::string_view space, std::string_view key) {
-  return storage::find<MemoryRecord>(rows, "key", storage::memory_address(root, space, key));
+std::optional<MemoryRecord> find_memory(const storage::Reader& rows, const std::string& root,
+                                        std::string_view space, std::string_view key,
+                                        const std::string& variant = {}) {
+  return storage::find<MemoryRecord>(rows, "key", storage::memory_address(root + variant, space, key));
+}
+
+/// See `MemoryRecord::variant`.
+std::string variant_for(const storage::Reader& rows, std::vector<std::string> subject_ids) {
+  std::ranges::sort(subject_ids);
+  return '#' + rows.blind(to_json(subject_ids).text());
+}
+
+/// Where a key's record may be, the most particular first.
+std::vector<std::string> variants_for(const storage::Reader& rows, const MemoryRead& read,
+                                      const Audience& reader) {
+  const auto own = read.subject_id ? std::vector{*read.subject_id}
+                                   : reader.subject_ids.value_or(std::vector<std::string>{});
+  std::vector<std::string> variants;
+  if (own.size() > 1) variants.push_back(variant_for(rows, own));
+  for (const std::string& subject : own) variants.push_back(variant_for(rows, {subject}));
+  variants.emplace_back();
+  variants.push_back(variant_for(rows, {}));
+  return variants;
 }
 
 }  // namespace
@@ -35,9 +55,25 @@ storage::Query memory_query(const storage::Reader& rows, const std::string& root
   return {"space", space ? root + '/' + rows.blind(*space) : root};
 }
 
+bool is_about(const MemoryRecord& record, const std::optional<std::string>& subject_id) {
+  return !subject_id || std::ranges::count(record.subject_ids, *subject_id) > 0;
+}
+
 MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agent_id,
-                          const std::vector<std::string>& writer_subjects) {
-  const auto before = find_memory(tree.rows(), tree.stream(), write.space, write.key);
+                          const std::vector<std::string>& writer_subjects, const Audience& writer) {
+  std::vector<std::string> tags = write.subject_id ? std::vector{*write.subject_id} : writer_subjects;
+  // Naming another subject must not hand them what the writer knows of its own.
+  if (!writer.sees(tags)) tags = united(std::move(tags), writer_subjects);
+  auto before = find_memory(tree.rows(), tree.stream(), write.space, write.key);
+  std::optional<std::string> variant;
+  if (!before || !std::ranges::is_permutation(before->subject_ids, tags)) {
+    const std::string own = variant_for(tree.rows(), tags);
+    auto earlier = find_memory(tree.rows(), tree.stream(), write.space, write.key, own);
+    if (earlier || (before && writer.subject_ids)) {
+      before = std::move(earlier);
+      variant = own;
+    }
+  }
   MemoryRecord record{.id = before ? before->id : new_id("mem"),
                       .tree_root_id = tree.stream(),
                       .space = std::move(write.space),
@@ -45,8 +81,9 @@ MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agen
                       .value = std::move(write.value),
                       .created_by_agent_id = agent_id,
                       .created_at = before ? before->created_at : tree.now(),
-                      .subject_ids = write.subject_id ? std::vector{*write.subject_id} : writer_subjects,
-                      .ttl_seconds = write.ttl_seconds};
+                      .subject_ids = std::move(tags),
+                      .ttl_seconds = write.ttl_seconds,
+                      .variant = std::move(variant)};
   record.subject_id = first_subject(record.subject_ids);
   if (write.ttl_seconds) record.expires_at = tree.now() + std::chrono::seconds(*write.ttl_seconds);
   tree.save(kMemoryWritten, record, before ? &*before : nullptr);
@@ -54,33 +91,38 @@ MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agen
 }
 
 Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root, const MemoryRead& read,
-                               Time now) {
-  const auto fresh = [now](const MemoryRecord& record) { return !record.is_expired(now); };
-  if (!read.key) return read_page<MemoryRecord>(rows, memory_query(rows, root, read.space), read, fresh);
-  Page<MemoryRecord> page;
-  if (auto record = find_memory(rows, root, read.space, *read.key); record && fresh(*record)) {
-    page.items.push_back(std::move(*record));
+                               Time now, const Audience& reader) {
+  const auto wanted = [&](const MemoryRecord& record) {
+    return !record.is_expired(now) && reader.sees(record.subject_ids) && is_about(record, read.subject_id);
+  };
+  if (!read.key) return read_page<MemoryRecord>(rows, memory_query(rows, root, read.space), read, wanted);
+  for (const std::string& variant : variants_for(rows, read, reader)) {
+    if (auto record = find_memory(rows, root, read.space, *read.key, variant); record && wanted(*record))
+      return {.items = {std::move(*record)}};
   }
-  return page;
+  return {};
 }
 
-std::size_t delete_memory(Tree& tree, const MemoryFilter& filter) {
+std::size_t delete_memory(Tree& tree, const MemoryFilter& filter, const Audience& caller) {
   std::vector<MemoryRecord> records;
-  if (filter.id || (filter.space && filter.key)) {
-    auto one = filter.id ? storage::get<MemoryRecord>(tree.rows(), *filter.id)
-                         : find_memory(tree.rows(), tree.stream(), *filter.space, *filter.key);
+  if (filter.id) {
+    auto one = storage::get<MemoryRecord>(tree.rows(), *filter.id);
     if (one && one->tree_root_id != tree.stream())
       fail(Code::tree_boundary_violation, "{} belongs to another tree", one->id);
     if (one) records.push_back(std::move(*one));
+  } else if (filter.space && filter.key && caller.subject_ids) {
+    const MemoryRead read{{}, *filter.space, filter.key, filter.subject_id};
+    records = read_memory(tree.rows(), tree.stream(), read, tree.now(), caller).items;
   } else {
     records =
         storage::select<MemoryRecord>(tree.rows(), memory_query(tree.rows(), tree.stream(), filter.space));
   }
   std::size_t deleted = 0;
   for (const MemoryRecord& record : records) {
-    const bool other_subject =
-        filter.subject_id && std::ranges::count(record.subject_ids, *filter.subject_id) == 0;
-    if (!filter.id && (other_subject || filter.key.value_or(record.key) != record.key)) continue;
+    if (!caller.sees(record.subject_ids) || !is_about(record, filter.subject_id) ||
+        filter.key.value_or(record.key) != record.key ||
+        (filter.id && filter.space.value_or(record.space) != record.space))
+      continue;
     tree.remove(kMemoryDeleted, record);
     if (!record.is_expired(tree.now())) ++deleted;
   }

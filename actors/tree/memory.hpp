@@ -4,6 +4,7 @@
 
 #include "actors/journal/ledger.hpp"
 #include "actors/journal/paging.hpp"
+#include "actors/tree/audience.hpp"
 
 namespace helix::actors {
 
@@ -30,15 +31,17 @@ struct MemoryWrite {
 struct MemoryRead : PageRequest {
   std::string space;
   std::optional<std::string> key;
+  std::optional<std::string> subject_id;  ///< only records with this tag
 
   void fields(auto&& f) {
     f("namespace", space, kRequired);
     f("key", key);
+    f("subject_id", subject_id);
     PageRequest::fields(f);
   }
 };
 
-/// Which records to delete: the one with `id`, or else all that match the rest.
+/// Which records to delete: those that match all that is given.
 struct MemoryFilter {
   std::optional<std::string> id;
   std::optional<std::string> space;
@@ -54,15 +57,21 @@ struct MemoryFilter {
 };
 
 /// Adds a record, or replaces the one with the same namespace and key, which keeps its id. Without a
-/// subject of its own it has the writer's.
+/// subject of its own it has the writer's. A writer who does not see everything replaces only a record about
+/// the same subjects, so each customer can have a key to themselves.
 MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agent_id,
-                          const std::vector<std::string>& writer_subjects);
+                          const std::vector<std::string>& writer_subjects, const Audience& writer = {});
 
+/// By key, it gives at most one record: that about the reader's own subjects before a shared one.
 Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root, const MemoryRead& read,
-                               Time now);
+                               Time now, const Audience& reader = {});
 
-/// Returns how many were deleted. Throws `tree_boundary_violation` for another tree's record.
-std::size_t delete_memory(Tree& tree, const MemoryFilter& filter);
+/// Returns how many were deleted, of those that the caller sees. Throws `tree_boundary_violation` for another
+/// tree's record.
+std::size_t delete_memory(Tree& tree, const MemoryFilter& filter, const Audience& caller = {});
+
+/// Whether a record has this tag, if one is asked for.
+bool is_about(const MemoryRecord& record, const std::optional<std::string>& subject_id);
 
 /// The query for one namespace of a tree, or for all of them.
 storage::Query memory_query(const storage::Reader& rows, const std::string& root,

@@ -80,7 +80,8 @@ std::shared_ptr<MemoryIndex::Space> MemoryIndex::space_of(const std::string& add
   return space;
 }
 
-std::vector<ScoredMemory> MemoryIndex::search(const std::string& root, const MemorySearch& search) {
+std::vector<ScoredMemory> MemoryIndex::search(const std::string& root, const MemorySearch& search,
+                                              const Audience& reader) {
   const auto space = space_of(storage::memory_address(root, search.space));
   const std::lock_guard lock(space->mutex);
   const auto rows = journal_.durable().snapshot();
@@ -88,7 +89,8 @@ std::vector<ScoredMemory> MemoryIndex::search(const std::string& root, const Mem
   std::vector<ScoredMemory> found;
   space->index.search(search.query, [&, time = now()](const std::string& id, double score) {
     auto record = storage::get<MemoryRecord>(rows, id);
-    if (record && record->space == search.space && !record->is_expired(time))
+    if (record && record->space == search.space && !record->is_expired(time) &&
+        reader.sees(record->subject_ids) && is_about(*record, search.subject_id))
       found.push_back({std::move(*record), score});
     return std::ssize(found) < search.k;
   });

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "actors/tree/audience.hpp"
 #include "actors/tree/bm25.hpp"
 #include "protocol/tree_records.hpp"
 #include "storage/journal.hpp"
@@ -12,11 +13,13 @@ struct MemorySearch {
   std::string space;
   std::string query;
   int k = 10;
+  std::optional<std::string> subject_id;  ///< only records with this tag
 
   void fields(auto&& f) {
     f("namespace", space, kRequired);
     f("query", query, kRequired);
     f("k", k);
+    f("subject_id", subject_id);
   }
   void validate() const;
 };
@@ -37,7 +40,8 @@ class MemoryIndex {
   explicit MemoryIndex(const storage::Journal& journal) : journal_(journal) {}
 
   /// Blocks, so it belongs on a reader thread.
-  std::vector<ScoredMemory> search(const std::string& root, const MemorySearch& search);
+  std::vector<ScoredMemory> search(const std::string& root, const MemorySearch& search,
+                                   const Audience& reader = {});
 
   /// Drops every index, after an erasure.
   void forget();

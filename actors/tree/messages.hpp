@@ -4,12 +4,21 @@
 
 namespace helix::actors {
 
-/// Puts a message in an agent's inbox and wakes its sleeping runs. Throws `tree_boundary_violation` if the
-/// agent belongs to another tree.
-Message send_message(Tree& tree, std::string from, const std::string& to_agent_id, Json body,
-                     const std::vector<std::string>& subject_ids);
+struct NewMessage {
+  std::string from;
+  std::string to_agent_id;
+  std::optional<std::string> run_id;  ///< for one live run of that agent alone
+  Json body;
+  std::vector<std::string> subject_ids;  ///< the recipient's when empty
+};
 
-/// The oldest unread messages of an agent, a bounded number at a time.
-std::vector<Message> unread_messages(const storage::Reader& rows, const std::string& agent_id);
+/// Puts a message in an agent's inbox and wakes those of its runs that may read it. Throws
+/// `tree_boundary_violation` if the agent belongs to another tree.
+Message send_message(Tree& tree, NewMessage letter);
+
+/// The oldest unread messages of an agent, a bounded number at a time: all, or those that `reader` may read.
+/// A run reads none that is for another run, or about subjects that neither it nor its agent is tagged with.
+std::vector<Message> unread_messages(const storage::Reader& rows, const std::string& agent_id,
+                                     const Run* reader = nullptr);
 
 }  // namespace helix::actors

@@ -4,6 +4,7 @@
 
 #include "actors/run/control.hpp"
 #include "actors/tree/agents.hpp"
+#include "actors/tree/audience.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/events/agent.hpp"
@@ -74,7 +75,10 @@ PromptHistoryEntry record_prompt_edit(Tree& tree, const Agent& agent, std::strin
 Json modify_own_prompt(RunCore& run, Tree& tree, const std::string& content, const std::string& reason) {
   const auto agent = storage::require<Agent>(tree.rows(), run.record().agent_id);
   require_unlocked(agent);
-  if (agent.constitution.mutable_prompt_policy == PromptPolicy::automatic) {
+  // Every later run reads the prompt, so an edit that may hold one subject's data needs a person's eye.
+  const bool is_shared =
+      AgentOptions::of(agent).share_memory || Audience{agent.subject_ids}.sees(run.record().subject_ids);
+  if (agent.constitution.mutable_prompt_policy == PromptPolicy::automatic && is_shared) {
     return apply_edit(run, tree, agent, content, reason, std::nullopt);
   }
   with_prompt(agent, content);  // refuses now what could not be applied later

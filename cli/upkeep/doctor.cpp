@@ -12,6 +12,7 @@
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/upkeep/commands.hpp"
+#include "cli/upkeep/policy_check.hpp"
 #include "clients/mcp/client.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
@@ -101,6 +102,7 @@ class Doctor {
     const auto cluster = settings_->config()->cluster;
     if (!cluster || check_cluster(*cluster)) check_providers();
     check_tools();
+    check_rules();
     if (sandboxed) check_repository();
     return findings_;
   }
@@ -156,10 +158,9 @@ class Doctor {
   }
 
   void check_providers() {
-    std::optional<Client> client;
     JsonDoc listed;
     const bool serving = check("server", [&] {
-      listed = client.emplace(invocation_, Client::Need::fresh_server).call("provider.list");
+      listed = server_.emplace(invocation_, Client::Need::fresh_server).call("provider.list");
       return Finding{Health::ok, invocation_.data_folder()};
     });
     if (serving && listed["providers"].items().empty()) {
@@ -168,7 +169,7 @@ class Doctor {
     }
     for (const JsonView provider : listed["providers"].items()) {
       check("provider " + provider["id"].string(), [&] {
-        const JsonDoc tested = client->call("provider.test", json_object("provider_id", provider["id"]));
+        const JsonDoc tested = server_->call("provider.test", json_object("provider_id", provider["id"]));
         if (!tested["ok"].boolean()) return Finding{Health::failed, tested["message"].string()};
         return Finding{Health::ok, std::string(trim(provider["default_model"].string() + " answered"))};
       });
@@ -181,15 +182,21 @@ class Doctor {
       check("mcp " + entry.first, [&] {
         const auto client = std::make_shared<clients::McpClient>(
             loop, actors::endpoint_of(entry.first, entry.second, *settings_));
-        const auto listed = std::make_shared<std::promise<Result<std::size_t>>>();
+        const auto listed = std::make_shared<std::promise<Result<std::vector<clients::McpTool>>>>();
         auto answer = listed->get_future();
         client->refresh_tools([listed, weak = std::weak_ptr(client)](const Result<>& done) {
           if (const auto alive = weak.lock())
-            listed->set_value(done.ok() ? Result(alive->last_listed().size()) : done.error());
+            listed->set_value(done.ok() ? Result(alive->last_listed()) : done.error());
         });
         if (answer.wait_for(kMcpPatience) != std::future_status::ready)
           return Finding{Health::failed, "it did not answer in time"};
-        return Finding{Health::ok, fmt::format("{} tools", answer.get().value())};
+        const std::vector<clients::McpTool> tools = answer.get().value();
+        served_.servers.insert(entry.first);
+        for (const clients::McpTool& tool : tools) {
+          served_.tools.push_back(std::make_shared<actors::Tool>(
+              actors::ToolInfo{fmt::format("mcp.{}.{}", entry.first, tool.name), "", tool.schema}));
+        }
+        return Finding{Health::ok, fmt::format("{} tools", tools.size())};
       });
     }
     // Trying these would send a message, or spend a search.
@@ -201,6 +208,20 @@ class Doctor {
     };
     if (config->mail) show("mail", has_key(config->mail->password_env));
     if (config->search) show("web search", has_key(config->search->api_key_env));
+  }
+
+  void check_rules() {
+    const auto config = settings_->config();
+    const auto found = attempt([&] { return check_policy(*config, served_, server_ ? &*server_ : nullptr); });
+    server_.reset();
+    if (!found.ok()) {
+      show("policy", {Health::failed, found.error().what()});
+      return;
+    }
+    for (const PolicyFinding& each : found.value())
+      show(each.subject, {each.is_fault ? Health::failed : Health::note, each.detail});
+    if (found.value().empty() && !config->policy.empty())
+      show("policy", {Health::ok, "each rule fits its tools"});
   }
 
   void check_repository() {
@@ -241,6 +262,8 @@ class Doctor {
   const Invocation& invocation_;
   actors::Secrets secrets_;
   std::optional<actors::Settings> settings_;
+  std::optional<Client> server_;
+  ServedTools served_;
   std::vector<Finding> findings_;
 };
 

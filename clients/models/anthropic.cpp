@@ -133,16 +133,20 @@ class MessagesReader final : public ReplyReader {
 
   static void open_block(Block& block, JsonView start, Draft& draft) {
     block = {start["type"].string(), "", start["data"].string()};
+    draft.written += kBlockWeight + weight_of(start["name"].view());
     if (block.type == "tool_use") {
       block.call = draft.calls.size();
       const bool came_whole = !start["input"].members().empty();
       draft.calls.push_back(
           {start["id"].string(), start["name"].string(), came_whole ? start["input"].json().text() : ""});
+      draft.written += weight_of(draft.calls.back().arguments);
     }
     extend(block, start, draft);
   }
 
   static void extend(Block& block, JsonView delta, Draft& draft) {
+    for (const char* name : {"text", "thinking", "partial_json"})
+      draft.written += weight_of(delta[name].view());
     draft.text += delta["text"].view();
     block.text.append(delta["text"].view()).append(delta["thinking"].view());
     block.seal += delta["signature"].view();
@@ -153,10 +157,10 @@ class MessagesReader final : public ReplyReader {
   static void take_usage(JsonView given, Draft& draft) {
     if (!given.is_object()) return;
     const Usage before = draft.usage.value_or(Usage{});
-    draft.usage = {given["input_tokens"].integer(before.input_tokens),
-                   given["cache_read_input_tokens"].integer(before.cache_read_tokens),
-                   given["cache_creation_input_tokens"].integer(before.cache_write_tokens),
-                   given["output_tokens"].integer(before.output_tokens)};
+    draft.usage = {token_count(given["input_tokens"], before.input_tokens),
+                   token_count(given["cache_read_input_tokens"], before.cache_read_tokens),
+                   token_count(given["cache_creation_input_tokens"], before.cache_write_tokens),
+                   token_count(given["output_tokens"], before.output_tokens)};
   }
 
   static void take_ending(JsonView event, Draft& draft) {

@@ -89,6 +89,7 @@ class ChatReader final : public ReplyReader {
     const JsonView choice = chunk["choices"][0];
     // A server that does not stream sends the whole message instead.
     const JsonView delta = choice["delta"].is_object() ? choice["delta"] : choice["message"];
+    const std::size_t shown = draft.text.size();
     draft.text += delta["content"].view();
     for (const JsonView part : delta["content"].items()) draft.text += part["text"].view();
     if (!delta["refusal"].view().empty())
@@ -98,6 +99,8 @@ class ChatReader final : public ReplyReader {
       if (!delta[name].view().empty()) reasoning_[name] += delta[name].view();
     }
     for (const JsonView detail : delta["reasoning_details"].items()) take_detail(detail);
+    draft.written += weight_of(std::string_view(draft.text).substr(shown)) +
+                     weight_of(delta["refusal"].view()) + reasoning_weight(delta);
 
     const std::string_view reason = choice["finish_reason"].view();
     if (!reason.empty() || choice["message"].is_object()) draft.complete = true;
@@ -126,12 +129,27 @@ class ChatReader final : public ReplyReader {
     std::map<std::string, std::string> growing;
   };
 
+  /// Some servers send the same reasoning in several forms.
+  static std::int64_t reasoning_weight(JsonView delta) {
+    std::int64_t details = 0;
+    for (const JsonView detail : delta["reasoning_details"].items()) {
+      details += weight_of(detail["text"].view(detail["summary"].view())) +
+                 (detail["data"].exists() ? kBlockWeight : 0);
+    }
+    std::int64_t parts = 0;
+    for (const JsonView part : delta["content"].items()) {
+      for (const JsonView thought : part["thinking"].items()) parts += weight_of(thought["text"].view());
+    }
+    return std::max(
+        {weight_of(delta["reasoning_content"].view()), weight_of(delta["reasoning"].view()), details, parts});
+  }
+
   static void take_usage(JsonView given, Draft& draft) {
     if (!given["prompt_tokens"].is_number()) return;
-    const std::int64_t prompt = given["prompt_tokens"].integer();
+    const std::int64_t prompt = token_count(given["prompt_tokens"]);
     // Gemini bills thinking as output, yet counts it in the total alone.
     const std::int64_t output =
-        std::max(given["completion_tokens"].integer(), given["total_tokens"].integer() - prompt);
+        std::max(token_count(given["completion_tokens"]), token_count(given["total_tokens"]) - prompt);
     draft.usage = openai_usage(prompt, given["prompt_tokens_details"], output);
     if (given["cost"].number() > 0) draft.cost_usd = given["cost"].number();
   }
@@ -145,12 +163,15 @@ class ChatReader final : public ReplyReader {
       slot = call_at_.insert_or_assign(index, draft.calls.size()).first;
       call_at_[-1] = draft.calls.size();
       draft.calls.emplace_back();
+      draft.written += kBlockWeight + weight_of(name);
     }
     DraftCall& call = draft.calls[slot->second];
     if (call.id.empty()) call.id = id;
     if (call.name.empty()) call.name = name;
     const JsonView arguments = piece["function"]["arguments"];
-    call.arguments += arguments.is_object() ? arguments.json().text() : arguments.string();
+    const std::string more = arguments.is_object() ? arguments.json().text() : arguments.string();
+    call.arguments += more;
+    draft.written += weight_of(more);
     if (!piece["extra_content"].is_null()) {
       extras_.resize(draft.calls.size());
       extras_[slot->second] = piece["extra_content"].json();

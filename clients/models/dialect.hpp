@@ -2,6 +2,7 @@
 
 /// The part of a model client that differs by provider: how a request is spelt and a stream is read.
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,24 @@ struct DraftCall {
   std::string arguments;  ///< as the model wrote them
 };
 
+/// About how many quarters of a token a piece of a reply is: one for a character, and three for one of the
+/// East Asian scripts.
+inline std::int64_t weight_of(std::string_view text) {
+  std::int64_t weight = 0;
+  for (const unsigned char byte : text) weight += byte >= 0xE3 ? 3 : (byte & 0xC0) == 0x80 ? 0 : 1;
+  return weight;
+}
+
+/// A provider's count, within a range where sums of them cannot overflow.
+inline std::int64_t token_count(JsonView given, std::int64_t fallback = 0) {
+  constexpr double kMostTokens = 1e15;
+  return given.is_number() ? static_cast<std::int64_t>(std::clamp(given.number(), 0.0, kMostTokens))
+                           : fallback;
+}
+
+/// What beginning a call or a block adds, so that an endless run of empty ones is not free.
+inline constexpr std::int64_t kBlockWeight = 4;
+
 /// A reply as far as it has arrived.
 struct Draft {
   std::string text;  ///< only ever appended to
@@ -31,6 +50,8 @@ struct Draft {
   bool cut_short = false;
   bool complete = false;  ///< the reply may be used if the stream now ends
   bool closed = false;    ///< nothing more will come
+  /// How much the model has written, reasoning and arguments included, in quarters of a token.
+  std::int64_t written = 0;
 };
 
 /// Folds one stream's events into a draft.

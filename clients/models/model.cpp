@@ -11,8 +11,8 @@ namespace helix::clients {
 namespace {
 
 /// Models that reason, and local ones reading a long prompt, are silent for minutes.
-constexpr std::int64_t kDefaultIdleSeconds = 300;
-/// Keep-alives alone could hold a stream open for ever.
+constexpr std::int64_t kDefaultIdleSeconds = 600;
+/// A trickle of text could hold a stream open for days.
 constexpr std::chrono::seconds kLongestCall = std::chrono::hours(2);
 
 /// A provider that refuses a key may quote it, and not every key is masked in all text.
@@ -44,11 +44,14 @@ class HttpModel final : public Model {
     http.public_only = spec_.allowed_private.has_value();
     if (http.public_only) http.exempt_urls = *spec_.allowed_private;
     http.holder = request.holder;
-    const auto call = std::make_shared<ModelCall>(dialect_.reader(), spec_.kind, traits_.price,
-                                                  http.body.size(), std::move(on_text), std::move(done));
-    return loop_.send(
-        std::move(http), [call](HttpResponse response) { call->end(response); },
-        [call](const SseEvent& event) { return call->take(event.data); });
+    const CallTerms terms{spec_.kind,           traits_.price,    http.body.size(), capped.max_output_tokens,
+                          request.reserved_usd, http.idle_timeout};
+    const auto call =
+        std::make_shared<ModelCall>(dialect_.reader(), terms, std::move(on_text), std::move(done));
+    http.sink = [call](std::string_view bytes) {
+      if (!call->receive(bytes, std::chrono::steady_clock::now())) fail(Code::internal, "the call is over");
+    };
+    return loop_.send(std::move(http), [call](HttpResponse response) { call->end(std::move(response)); });
   }
 
  private:

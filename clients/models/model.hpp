@@ -54,6 +54,9 @@ class Model {
 
   virtual const ModelTraits& traits() const = 0;
 
+  /// What the reply after so many will cost, where that is settled beforehand, as a script's is.
+  virtual double fixed_cost_usd(std::size_t /*replies_so_far*/) const { return 0; }
+
   /// Makes one attempt; retrying is the caller's job, so that each attempt is on the record. `on_text`
   /// gets each new piece of the reply's text, and `done` the outcome. Both follow `Done`'s thread rules.
   virtual Cancel call(const ModelRequest& request, std::function<void(std::string_view)> on_text,

@@ -2,8 +2,7 @@
 
 /// What Chat Completions and Responses share.
 
-#include "clients/http/http.hpp"
-#include "protocol/model.hpp"
+#include "clients/models/dialect.hpp"
 
 namespace helix::clients {
 
@@ -13,9 +12,9 @@ inline HttpRequest openai_post(const ProviderSpec& spec, std::string_view path, 
 
 /// Both count cached tokens as part of the prompt, and split them out in `details`.
 inline Usage openai_usage(std::int64_t prompt, JsonView details, std::int64_t output) {
-  const std::int64_t read = details["cached_tokens"].integer();
-  const std::int64_t written = details["cache_write_tokens"].integer();
-  return {prompt - read - written, read, written, output};
+  const std::int64_t read = token_count(details["cached_tokens"]);
+  const std::int64_t written = token_count(details["cache_write_tokens"]);
+  return {std::max<std::int64_t>(prompt - read - written, 0), read, written, output};
 }
 
 }  // namespace helix::clients

@@ -63,6 +63,10 @@ class ResponsesReader final : public ReplyReader {
  public:
   void take(JsonView event, Draft& draft) override {
     const std::string_view type = event["type"].view();
+    // Text, arguments and reasoning all come as deltas, and then again whole.
+    const std::int64_t weight = weight_of(event["delta"].view());
+    draft.written += weight;
+    item_weight_ += weight;
     if (type == "response.output_text.delta") draft.text += event["delta"].view();
     if (type == "response.refusal.done") draft.refusal = event["refusal"].string();
     if (type == "response.output_item.done") take_item(event["item"], draft);
@@ -79,6 +83,8 @@ class ResponsesReader final : public ReplyReader {
  private:
   void take_item(JsonView item, Draft& draft) {
     const std::string_view type = item["type"].view();
+    const std::int64_t whole = weight_of(item["arguments"].view(item["content"][0]["text"].view()));
+    draft.written += kBlockWeight + std::max<std::int64_t>(whole - std::exchange(item_weight_, 0), 0);
     if (type == "reasoning") {
       can_replay_ = can_replay_ && !item["encrypted_content"].view().empty();
       items_.push_back(item.json());
@@ -97,8 +103,8 @@ class ResponsesReader final : public ReplyReader {
 
   static void take_ending(JsonView response, std::string_view type, Draft& draft) {
     if (const JsonView usage = response["usage"]; usage.is_object()) {
-      draft.usage = openai_usage(usage["input_tokens"].integer(), usage["input_tokens_details"],
-                                 usage["output_tokens"].integer());
+      draft.usage = openai_usage(token_count(usage["input_tokens"]), usage["input_tokens_details"],
+                                 token_count(usage["output_tokens"]));
     }
     if (type == "response.failed")
       draft.error = response["error"].is_null() ? to_json("the response failed") : response["error"].json();
@@ -112,6 +118,7 @@ class ResponsesReader final : public ReplyReader {
   std::vector<Json> items_;
   std::size_t kept_ = 0;  ///< leaves out reasoning at the end, which is refused without an item after it
   bool can_replay_ = true;
+  std::int64_t item_weight_ = 0;  ///< of the deltas since the last whole item
 };
 
 }  // namespace

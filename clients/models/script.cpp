@@ -71,6 +71,10 @@ class ScriptModel final : public Model {
 
   const ModelTraits& traits() const override { return traits_; }
 
+  double fixed_cost_usd(std::size_t replies_so_far) const override {
+    return replies_so_far < lines_.size() ? lines_[replies_so_far].reply.cost_usd : 0;
+  }
+
   Cancel call(const ModelRequest& request, std::function<void(std::string_view)> on_text,
               std::function<void(ModelOutcome)> done) override {
     if (request.replies_so_far >= lines_.size()) {

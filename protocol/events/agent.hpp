@@ -161,6 +161,7 @@ struct ToolCalled {
   Effect effect = Effect::read;
   Action action = Action::allow;
   std::string rule;
+  std::optional<std::string> unchecked;  ///< why a part of the tool's schema could not be applied
 
   void fields(auto&& f) {
     f("tick", tick, kEnvelope);
@@ -171,6 +172,7 @@ struct ToolCalled {
     f("effect", effect, kEnvelope);
     f("action", action, kEnvelope);
     f("rule", rule, kEnvelope);
+    f("unchecked", unchecked);
   }
 };
 

@@ -208,6 +208,18 @@ struct BudgetSettled {
   }
 };
 
+/// A provider's figures for a call came to more than was set aside for it.
+struct BudgetDisputed {
+  static constexpr std::string_view kType = "budget.disputed";
+  double claimed_usd = 0;
+  double charged_usd = 0;
+
+  void fields(auto&& f) {
+    f("claimed_usd", claimed_usd, kEnvelope);
+    f("charged_usd", charged_usd, kEnvelope);
+  }
+};
+
 struct SubagentSpawned {
   static constexpr std::string_view kType = "subagent.spawned";
   std::string child_agent_id;

@@ -20,9 +20,10 @@ ModelOutcome outcome_of(const Dialect& dialect, ProviderKind kind,
                         std::initializer_list<std::string_view> events,
                         const HttpResponse& ending = {.status = 200}) {
   std::vector<ModelOutcome> outcomes;
-  ModelCall call(dialect.reader(), kind, {1, 10, 0.1, 2}, 3000, {},
+  ModelCall call(dialect.reader(), {kind, {1, 10, 0.1, 2}, 3000, 1000, {}, 10s}, {},
                  [&](ModelOutcome given) { outcomes.push_back(std::move(given)); });
   for (const std::string_view event : events) call.take(event);
+  if (ending.ok()) call.receive(ending.body, {});
   call.end(ending);
   BOOST_REQUIRE(outcomes.size() == 1);
   return outcomes.front();
@@ -136,6 +137,36 @@ BOOST_AUTO_TEST_CASE(a_stream_that_breaks_off_is_a_billed_failure_worth_retrying
                                           {R"({"choices":[{"delta":{"content":"Hel"}}]})", last}));
     BOOST_TEST(failure.retryable);
     BOOST_TEST(failure.cost_usd > 0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_reply_goes_on_while_it_grows_and_ends_when_only_pings_come) {
+  std::optional<ModelOutcome> outcome;
+  ModelCall call(kChatCompletions.reader(), {.max_output_tokens = 1000, .idle_timeout = 10s}, {},
+                 [&](ModelOutcome given) { outcome = std::move(given); });
+  ModelCall::Instant time;
+  for (int piece = 0; piece < 20; ++piece) {
+    BOOST_TEST(call.receive(": wait\n\n", time += 4s));
+    BOOST_TEST(call.receive("data: {\"choices\":[{\"delta\":{\"reasoning\":\"so\"}}]}\n\n", time += 4s));
+  }
+  BOOST_TEST(call.receive(": wait\n\n", time += 9s));
+  BOOST_TEST(!call.receive("data: {}\n\n", time += 1s));
+  BOOST_TEST(std::get<ModelFailure>(outcome.value()).retryable);
+}
+
+BOOST_AUTO_TEST_CASE(a_reply_is_cut_only_past_its_cap_and_even_after_it_claims_to_have_ended) {
+  for (const std::optional<double> reserved_usd : {std::optional(0.01), std::optional<double>()}) {
+    std::optional<ModelOutcome> outcome;
+    ModelCall call(kChatCompletions.reader(),
+                   {.price = {0, 10}, .max_output_tokens = 1000, .reserved_usd = reserved_usd}, {},
+                   [&](ModelOutcome given) { outcome = std::move(given); });
+    int tokens = 0;
+    while (tokens < 10'000 &&
+           call.take(R"({"choices":[{"delta":{"content":" да!"},"finish_reason":"stop"}]})"))
+      ++tokens;
+    BOOST_TEST(tokens == (reserved_usd ? 1000 : 5024));
+    const ModelReply& reply = std::get<ModelReply>(outcome.value());
+    BOOST_TEST((reply.cut_short && reply.cost_usd <= reserved_usd.value_or(1)));
   }
 }
 

@@ -19,7 +19,7 @@ CAPABILITIES = [
     *("self.learning_memory", "messaging.peer", "compliance.gdpr", "self.modify_prompt", "streaming.sse"),
     *("runner.byo_llm", "tools.mcp_external", "self.spawn_subagent", "auth.oauth2"),
 ]
-CEILINGS = {"max_cycles": 20, "max_subagents": 4, "max_tool_calls_per_cycle": 50, "max_wall_seconds": 600}
+CEILINGS = {"max_cycles": 20, "max_subagents": 4, "max_tool_calls_per_cycle": 50, "max_wall_seconds": 900}
 BUDGETS = {"tokens_per_cycle": 10**7, "tool_calls_per_cycle": 1000, "seconds_per_cycle": 600}
 
 

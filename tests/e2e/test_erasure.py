@@ -82,7 +82,7 @@ def test_an_untagged_run_that_read_the_subjects_memory_loses_its_content(helix):
     private, other = marker(), marker()
     provider = helix.script(tool("learning_memory_read", namespace="people"), private)
     api = helix.start()
-    agent = api.agent(provider)
+    agent = api.agent(provider, metadata={"helix": {"share_memory": True}})
     api.rpc("memory.write", tree_root_id=agent, namespace="people", key="a", value=private)
     api.rpc(
         "memory.write",

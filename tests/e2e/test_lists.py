@@ -1,11 +1,14 @@
 """Answers that are read from more than one index."""
 
+from datetime import UTC, datetime, timedelta
+
 from harness import eventually, tool
 
 
 def test_an_agent_names_its_earliest_wake_as_its_runs_wake_in_any_order(helix):
     api = helix.start()
-    together = api.agent(helix.script(tool("sleep", until="2999-01-01T00:00:00Z"), "Done."))
+    soon = (datetime.now(UTC) + timedelta(minutes=10)).isoformat()
+    together = api.agent(helix.script(tool("sleep", until=soon), "Done."))
     apart = api.agent(helix.script(tool("sleep", duration_seconds=300), "Done."))
     for agent in (together, apart):
         wakes = {}

@@ -95,7 +95,7 @@ def test_a_trusted_read_runs_at_once_and_anything_else_is_held(helix, crm, trans
     assert approve(helix.api, run)["args"] == {"to": "Zoë"}
     assert answers(helix.api, run) == [
         (True, "Zoë is a customer"),
-        (False, "invalid_params: to is required"),
+        (False, "invalid_params: the arguments do not fit the schema: Missing required property 'to'."),
         (True, "sent to Zoë"),
     ]
     [found] = crm.did("find")

@@ -41,9 +41,9 @@ def test_an_issue_becomes_one_draft_pull_request_after_approval(lab, github, rem
         [],
         "",
     )
-    lab.cli(
-        "approve", hold["id"], "--args", json.dumps(hold["args"] | {"title": "Edited", "branch": "develop"})
-    )
+    moved = json.dumps(hold["args"] | {"branch": "develop"})
+    assert "branch cannot be changed" in lab.cli("approve", hold["id"], "--args", moved, code=None).stderr
+    lab.cli("approve", hold["id"], "--args", json.dumps(hold["args"] | {"title": "Edited"}))
     result = lab.result(run_id)
 
     (pull,) = github.pulls

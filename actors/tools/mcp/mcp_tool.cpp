@@ -118,13 +118,6 @@ class McpServerTool final : public OutsideTool {
         server_(server),
         tool_(std::move(tool)) {}
 
-  void check(JsonView args) const override {
-    const JsonDoc schema(tool_.schema);
-    for (const JsonView name : schema["required"].items()) {
-      if (!args[name.view()].exists()) fail(Code::invalid_params, "{} is required", name.view());
-    }
-  }
-
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     const Json meta = json_object("agent_id", use.started.agent_id, "run_id", use.started.run_id, "call_id",
                                   use.call_id, "subject_ids", use.started.subject_ids);

@@ -84,7 +84,7 @@ export interface Hold {
 export interface PolicyRule {
   tool: string;
   agent?: string;
-  args?: Record<string, string>;
+  args?: Record<string, string | Partial<Record<"gt" | "ge" | "lt" | "le", number>>>;
   action: "allow" | "hold" | "deny";
   reviewer?: string;
 }

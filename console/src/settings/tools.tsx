@@ -25,9 +25,7 @@ function Policy() {
                   <td class="wide">
                     <code>{tool}</code>
                     <small class="gist">
-                      {[agent, ...Object.entries(args ?? {}).map((pair) => pair.join(" = "))]
-                        .filter(Boolean)
-                        .join(" · ")}
+                      {[agent, ...conditions(args)].filter(Boolean).join(" · ")}
                     </small>
                   </td>
                   <td>
@@ -84,5 +82,15 @@ export function Tools() {
       </Loaded>
       {caller.owner && <Policy />}
     </>
+  );
+}
+
+const SIGNS: Record<string, string> = { gt: ">", ge: "≥", lt: "<", le: "≤" };
+
+function conditions(args: PolicyRule["args"]): string[] {
+  return Object.entries(args ?? {}).flatMap(([name, asked]) =>
+    typeof asked === "string"
+      ? [`${name} = ${asked}`]
+      : Object.entries(asked).map(([bound, number]) => `${name} ${SIGNS[bound]} ${number}`),
   );
 }

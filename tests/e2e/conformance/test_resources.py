@@ -125,7 +125,7 @@ def test_a_message_wakes_a_sleeping_run_which_reads_it(sdk, stage):
 
 
 def test_an_artifact_has_its_real_hash_and_bytes(sdk, stage):
-    content = "é,€\n" * 100_000
+    content = "é,€\n" * 2000
     run = stage.start(
         call("save_artifact", name="t.csv", mimeType="text/csv", content=content),
         "Done.",

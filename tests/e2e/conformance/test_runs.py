@@ -128,8 +128,13 @@ def test_max_tool_calls_is_exact_within_one_reply(stage):
 
 
 @pytest.mark.parametrize("step", [SLEEP, Reply("Late.", delay=60)], ids=["asleep", "thinking"])
-def test_max_wall_seconds_interrupts(stage, step):
-    events = stage.play(step, ceilings={"max_wall_seconds": 1})
+def test_max_wall_seconds_interrupts(sdk, stage, step):
+    agent = stage.agent()
+    run = stage.start(step, agent=agent)
+    if step is SLEEP:
+        eventually(lambda: sdk.run.get(run)["state"] == "sleeping")
+    sdk.agent.update(agent, ceilings=CEILINGS | {"max_wall_seconds": 1})
+    events = stage.events(run)
     assert (payloads(events, "error")[0]["code"], events[-1]["payload"]["final_state"]) == (-32003, "expired")
 
 
