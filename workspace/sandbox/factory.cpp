@@ -95,11 +95,15 @@ struct SandboxFactory::State {
   std::unique_ptr<Sandbox::State> open(Worktree& worktree, View view, Supplies all, Access access) const {
     const Folder& files = worktree.files();
     std::erase_if(all, [&](const auto& supply) { return !is_vacant(files, supply.first); });
+    const std::set<std::string> copied =
+        options.unsandboxed ? std::set<std::string>() : too_many_to_mount(all);
     for (const auto& [path, sources] : all) {
       worktree.leave_out(path);
       if (!fs::is_directory(fs::symlink_status(sources.back()))) {
         files.remove(path);
         fs::copy(sources.back(), files.path() / path, fs::copy_options::copy_symlinks);
+      } else if (copied.contains(path)) {
+        copy_supply(sources.back(), files.path() / path);
       } else if (options.unsandboxed) {
         files.remove(path);
         files.link(path, sources.back());
@@ -146,7 +150,11 @@ struct SandboxFactory::State {
       return to;
     };
     for (const std::string& path : worktree.untracked()) {
-      if (path == ".git" || supplies.contains(path) || is_build_output(worktree.path() / path)) continue;
+      // Where a supply is mounted the worktree has an empty folder. One that was copied may have changed.
+      const bool is_copy = fs::is_directory(fs::symlink_status(worktree.path() / path)) &&
+                           !fs::is_empty(worktree.path() / path);
+      if (path == ".git" || (supplies.contains(path) && !is_copy) || is_build_output(worktree.path() / path))
+        continue;
       supplies[path] = {moved(worktree.path() / path)};
     }
     for (const Mount& mount : box.view.mounts) {

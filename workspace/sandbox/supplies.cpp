@@ -67,6 +67,41 @@ Supplies installed_in(const Checkout& checkout, const std::stop_token& stop) {
   return supplies;
 }
 
+std::set<std::string> too_many_to_mount(const Supplies& supplies) {
+  constexpr std::size_t kMaxMounts = 100;
+  constexpr std::size_t kMaxCountedFiles = 1000;
+  if (supplies.size() <= kMaxMounts) return {};
+  std::vector<std::pair<std::size_t, std::string>> by_size;
+  std::error_code unreadable;
+  for (const auto& [path, sources] : supplies) {
+    // Layers can only be mounted, and a submodule's `.git` must stay hidden.
+    if (sources.size() > 1 || fs::exists(sources.front() / ".git", unreadable)) continue;
+    std::size_t files = 0;
+    for (fs::recursive_directory_iterator at(sources.front(), unreadable);
+         at != fs::end(at) && files < kMaxCountedFiles; at.increment(unreadable))
+      ++files;
+    by_size.emplace_back(files, path);
+  }
+  std::ranges::sort(by_size, std::greater());
+  std::set<std::string> copied;
+  for (std::size_t at = kMaxMounts; at < by_size.size(); ++at) copied.insert(by_size[at].second);
+  return copied;
+}
+
+void copy_supply(const fs::path& from, const fs::path& to) {
+  fs::create_directory(to);
+  for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
+    const fs::path place = to / entry.path().filename();
+    if (entry.is_symlink()) {
+      fs::copy_symlink(entry, place);
+    } else if (entry.is_directory()) {
+      copy_supply(entry, place);
+    } else if (entry.is_regular_file()) {
+      fs::copy_file(entry, place);
+    }
+  }
+}
+
 Supplies granted_in(const Checkout& checkout, const std::vector<std::string>& patterns) {
   Supplies supplies;
   for (const std::string& pattern : patterns) {

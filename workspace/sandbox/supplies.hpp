@@ -2,6 +2,8 @@
 
 /// What a commit lacks and its tests need: installed dependencies, submodules and granted files.
 
+#include <set>
+
 #include "workspace/git/checkout.hpp"
 
 namespace helix::workspace {
@@ -19,5 +21,12 @@ bool is_virtual_environment(const fs::path& folder);
 
 /// Does this hold compiled code or a tool's cache, which validation must make afresh?
 bool is_build_output(const fs::path& path);
+
+/// Bubblewrap takes only so many arguments, and each mount slows every command. So of very many folders, all
+/// but the largest are copied.
+std::set<std::string> too_many_to_mount(const Supplies& supplies);
+
+/// Copies a folder's files and links.
+void copy_supply(const fs::path& from, const fs::path& to);
 
 }  // namespace helix::workspace
