@@ -78,7 +78,8 @@ int start_agent(const Invocation& invocation) {
     return client.start(
         "run.create",
         json_object("agent_id", agent.starts_with(kAgentPrefix) ? agent : std::string(kAgentPrefix) + agent,
-                    "goal", invocation.text("GOAL"), "budget_usd", invocation.number("--budget-usd")));
+                    "goal", invocation.text("GOAL"), "budget_usd", invocation.number("--budget-usd"),
+                    "subject_ids", invocation.list("--subject")));
   });
   if (!created.ok() && created.error().code() == Code::not_found) refuse_agent(invocation, client, agent);
   return show_new_run(invocation, client, created.value());
@@ -196,6 +197,8 @@ void add_run_commands(Commands& commands) {
        {{"AGENT", "The name of a configured agent, or an agent's id", required},
         {"GOAL", "What it should do", required},
         {"--budget-usd", "Spend at most this, if it is less than the agent's budget", optional, "N"},
+        {"--subject", "The id of a person whose data it holds, for erasure; repeatable",
+         Parameter::Kind::list, "ID"},
         {"--detach", "Print the run's id and leave", flag}},
        start_agent,
        "helix run analyst \"Summarise the latest filing\""});

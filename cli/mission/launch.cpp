@@ -24,6 +24,8 @@ std::vector<Parameter> judging_parameters() {
            "verified|tested|unverified"},
           {"--node", "In a cluster, the node that has the checkout (default: the one you call)", optional,
            "NAME"},
+          {"--subject", "The id of a person whose data it holds, for erasure; repeatable",
+           Parameter::Kind::list, "ID"},
           {"--no-sandbox", "Run commands with your own rights", flag}};
 }
 
@@ -53,8 +55,9 @@ MissionInputs mission_inputs(const Invocation& invocation, const std::optional<E
 
 JsonDoc create_mission(Client& client, const Invocation& invocation, const MissionInputs& inputs) {
   auto created = attempt([&] {
-    return client.start("run.create", json_object("agent_id", kMissionAgent, "goal", invocation.text("GOAL"),
-                                                  "inputs", inputs));
+    return client.start("run.create",
+                        json_object("agent_id", kMissionAgent, "goal", invocation.text("GOAL"), "inputs",
+                                    inputs, "subject_ids", invocation.list("--subject")));
   });
   if (!created.ok() && created.error().code() != Code::internal)
     fail(Code::invalid_params, "{}", created.error().what());
