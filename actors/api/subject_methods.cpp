@@ -3,13 +3,40 @@
 #include "actors/subjects/registry.hpp"
 #include "actors/tree/subject_ids.hpp"
 #include "protocol/base/ids.hpp"
+#include "protocol/base/text.hpp"
 
 namespace helix::actors::api {
 namespace {
 
-Json subject_view(Subject subject) {
+Json subject_view(const storage::Reader& rows, Subject subject) {
   subject.id = subject.subject_id;
-  return to_json(subject);
+  return merged(to_json(subject), json_object("aepId", subject.id, "misplaced", is_misplaced(rows, subject)));
+}
+
+/// A parameter under any of its names.
+template <class T>
+std::optional<T> any_named(const Call& call, std::initializer_list<std::string_view> spellings) {
+  std::optional<T> found;
+  for (const std::string_view name : spellings) {
+    const auto value = call.param<std::optional<T>>(name);
+    if (found && value && found != value)
+      fail(Code::invalid_params, "{} and {} differ", *spellings.begin(), name);
+    if (value) found = value;
+  }
+  return found;
+}
+
+/// A misspelt name must not leave a caller believing that data is held.
+void refuse_unknown_registration_fields(const Call& call) {
+  // An answer can be edited and sent back. The router adds the last to every call.
+  constexpr auto kKnown = names("aepId", "subject_id", "id", "metadata", "legalHold", "legal_hold",
+                                "created_at", "updated_at", "misplaced", "provider_id");
+  for (const auto& [name, value] : call.params.members()) {
+    if (std::ranges::count(kKnown, name) == 0) {
+      fail(Code::invalid_params, "a subject has aepId, metadata and legalHold, and no \"{}\"",
+           one_line(name, 80));
+    }
+  }
 }
 
 }  // namespace
@@ -21,25 +48,26 @@ void erase_subject(const Call& call) {
 }
 
 void register_subject(const Call& call) {
-  std::string id = call.optional_text("aepId").value_or("");
-  if (!id.starts_with("sub_")) id = new_id("sub");
+  refuse_unknown_registration_fields(call);
+  const std::string id = any_named<std::string>(call, {"aepId", "subject_id", "id"}).value_or(new_id("sub"));
   check_subject_ids({id});
-  call.transact(kCatalogStream,
-                [id, metadata = call.param<std::optional<Json>>("metadata"),
-                 hold = call.param<std::optional<bool>>("legalHold"), caller = call.caller](Ledger& catalog) {
-                  const auto before = storage::get<Subject>(catalog.rows(), catalog.rows().blind(id));
-                  Subject subject = before.value_or(new_subject(catalog.rows(), id, catalog.now()));
-                  // A legal hold decides whether data can be erased, and the answer shows what was
-                  // registered.
-                  if (hold.value_or(subject.legal_hold) != subject.legal_hold)
-                    caller.require("subject.erase");
-                  if (before) caller.require("subject.read");
-                  subject.legal_hold = hold.value_or(subject.legal_hold);
-                  subject.metadata = metadata.value_or(subject.metadata);
-                  subject.updated_at = catalog.now();
-                  catalog.save("subject.registered", subject, before ? &*before : nullptr);
-                  return subject_view(subject);
-                });
+  const auto hold = any_named<bool>(call, {"legalHold", "legal_hold"});
+  const auto metadata = call.param<std::optional<Json>>("metadata");
+  call.transact(kCatalogStream, [id, metadata, hold, caller = call.caller](Ledger& catalog) {
+    const auto before = storage::get<Subject>(catalog.rows(), catalog.rows().blind(id));
+    Subject subject = before.value_or(new_subject(catalog.rows(), id, catalog.now()));
+    // To place a hold on an id that may be misplaced is to say that it is the one meant.
+    const bool confirms = before && hold.value_or(false) && is_misplaced(catalog.rows(), subject);
+    // A legal hold decides whether data can be erased, and the answer shows what was registered.
+    if (confirms || hold.value_or(subject.legal_hold) != subject.legal_hold) caller.require("subject.erase");
+    if (before) caller.require("subject.read");
+    if (confirms || !before) catalog.note_subjects({id});
+    subject.legal_hold = hold.value_or(subject.legal_hold);
+    subject.metadata = metadata.value_or(subject.metadata);
+    subject.updated_at = catalog.now();
+    catalog.save("subject.registered", subject, before ? &*before : nullptr);
+    return subject_view(catalog.rows(), subject);
+  });
 }
 
 }  // namespace helix::actors::api

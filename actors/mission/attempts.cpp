@@ -27,6 +27,7 @@ void validate_attempt(Mission& mission, const Attempt& attempt) {
   const AttemptExecuted& work = *attempt.work;
   if (work.fault)
     return record_validation(mission, attempt, {.reason = "it could not run: " + *work.fault}, false);
+  if (work.refusal) return record_validation(mission, attempt, {.reason = *work.refusal}, false);
   if (work.commit.empty()) {
     return record_validation(mission, attempt, {.reason = "it changed nothing: " + one_line(work.summary)},
                              !mission.is_late());

@@ -48,6 +48,9 @@ class Crew {
   /// In a cluster, on the leader: has the linked nodes drop the commits of missions that the journal no
   /// longer has, and collect their garbage. It blocks.
   virtual void sweep() {}
+  /// Removes all that ended missions have left outside the journal, on every node. It blocks, and returns the
+  /// nodes that are absent, which do the same when they return.
+  virtual std::vector<std::string> erase(const std::vector<std::string>& missions) = 0;
 
   /// Stops every job, and waits a few seconds at most until their work is kept and their processes are gone.
   virtual void stop() = 0;

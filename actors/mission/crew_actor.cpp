@@ -3,6 +3,7 @@
 #include <caf/typed_event_based_actor.hpp>
 #include <future>
 
+#include "actors/mission/admission.hpp"
 #include "actors/mission/cluster/cluster_crew.hpp"
 #include "actors/mission/executor/workshop.hpp"
 #include "actors/mission/shells.hpp"
@@ -73,8 +74,12 @@ class CrewShell final : public CrewActor::base {
   std::shared_ptr<Workshop> workshop_of(const std::string& run_id) {
     auto workshop = workshops_[run_id].lock();
     if (!workshop) {
-      workshops_[run_id] = workshop = std::make_shared<Workshop>(
-          services_.data->path(), services_.settings->environment(), services_.settings->config()->sandbox);
+      const auto listed = [settings = services_.settings](const fs::path& root, const fs::path& folder) {
+        return listed_grants(*settings->config(), root, folder).value_or(Grants{});
+      };
+      workshops_[run_id] = workshop =
+          std::make_shared<Workshop>(services_.data->path(), services_.settings->environment(),
+                                     *services_.secrets, services_.settings->config()->sandbox, listed);
     }
     return workshop;
   }
@@ -120,6 +125,10 @@ class CrewOfActors final : public LocalCrew {
   }
   void dismiss(const std::string& run_id, std::optional<int> lane) override {
     caf::anon_send(actor_, dismiss_atom::value, run_id, lane.value_or(kEveryLane));
+  }
+  std::vector<std::string> erase(const std::vector<std::string>& missions) override {
+    workspace::erase_missions(services_.data->path(), missions);
+    return {};
   }
   Cancel ask(Question question, Done<Answer> done) override {
     return [bid = spawn_bid(system_, services_, std::move(question), std::move(done))] {

@@ -17,6 +17,8 @@ void survey(Mission& mission) {
   if (const auto& from = mission.state().inputs.from) {
     const auto run = storage::require<Run>(mission.run().transaction().batch(), *from);
     const MissionResult earlier = ended_mission(run);
+    mission.run().touch(run.subject_ids);
+    mission.run().touch(run.touched_subject_ids);
     job.earlier = {.root = earlier.repo,
                    .base = earlier.base,
                    .base_branch = earlier.base_branch,

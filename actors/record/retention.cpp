@@ -5,6 +5,7 @@
 #include "actors/cluster/purge.hpp"
 #include "actors/journal/commits.hpp"
 #include "actors/journal/ledger.hpp"
+#include "actors/subjects/registry.hpp"
 #include "actors/tree/artifacts.hpp"
 #include "actors/tree/runs.hpp"
 #include "actors/tree/subject_ids.hpp"
@@ -26,12 +27,6 @@ struct OldRun {
 
 /// A top run and its descendants, which share an account and tell of each other.
 using OldFamily = std::vector<OldRun>;
-
-bool has_legal_hold(const storage::Reader& rows, const OldRun& old) {
-  return std::ranges::any_of(united(old.run.subject_ids, old.run.touched_subject_ids), [&](const auto& id) {
-    return storage::get<Subject>(rows, rows.blind(id)).value_or(Subject{}).legal_hold;
-  });
-}
 
 class Retention {
  public:
@@ -76,7 +71,10 @@ class Retention {
       family.push_back({run, storage::read_head(rows_, run.id), storage::stream_keys(rows_, run.id)});
     commits_.in_ledger(services_, runs.front().root_agent_id, [this, family = std::move(family)](Tree& tree) {
       const std::lock_guard lock(mutex_);
-      if (std::ranges::any_of(family, [&](const OldRun& old) { return has_legal_hold(tree.rows(), old); })) {
+      const auto is_held = [&](const OldRun& old) {
+        return legal_holds_.cover_any(tree.rows(), united(old.run.subject_ids, old.run.touched_subject_ids));
+      };
+      if (std::ranges::any_of(family, is_held)) {
         removed_.kept_for_legal_hold += family.size();
         return;
       }
@@ -132,8 +130,9 @@ class Retention {
   const storage::Reader& rows_;
   const Time cutoff_;
   const bool dry_run_;
-  std::mutex mutex_;  ///< over `removed_`, while the trees' owners add to it
+  std::mutex mutex_;  ///< over the next two, while the trees' owners use them
   Removed removed_;
+  LegalHolds legal_holds_;
   Commits commits_;  ///< last, so that it waits before anything that the commits use is gone
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/subjects/registry.hpp"
 #include "protocol/base/crypto.hpp"
 #include "storage/blobs.hpp"
 #include "storage/data_folder.hpp"
@@ -65,8 +66,8 @@ void redact(const Tree& /*tree*/, PromptChange& change) {
 
 class TreeErasure {
  public:
-  TreeErasure(Tree& tree, const Erasure& erasure, Manifest& manifest)
-      : tree_(tree), erasure_(erasure), manifest_(manifest) {}
+  TreeErasure(Tree& tree, const Erasure& erasure)
+      : tree_(tree), erasure_(erasure), manifest_(tree.rows(), erasure) {}
 
   void run(const std::set<std::string>& results) {
     // Versions that were overwritten or deleted are in no index, so the stream itself is searched.
@@ -82,15 +83,50 @@ class TreeErasure {
       }
       return true;
     });
+    const std::set<std::string> orphans =
+        loses_its_root(results) ? untagged_memory() : std::set<std::string>();
     for (const std::string& id : ids) settle(id, false);
+    for (const std::string& id : orphans) settle(id, true);
     for (const std::string& id : results) settle(id, true);
     blank_ledger(tree_, erasure_, [this](const Event& event) {
       const std::string id = event.payload()["id"].string();
-      return erased_.contains(id) || (tagged_versions_.contains(event.seq()) && !shared_.contains(id));
+      if (!erased_.contains(id)) return tagged_versions_.contains(event.seq()) && !shared_.contains(id);
+      // An earlier version of the record may be someone else's.
+      return !is_held(
+          from_json<std::optional<std::vector<std::string>>>(event.payload()["record"]["subject_ids"])
+              .value_or(std::vector<std::string>()));
     });
   }
 
  private:
+  bool is_held(std::vector<std::string> subject_ids) {
+    std::erase(subject_ids, erasure_.subject_id);
+    return legal_holds_.cover_any(tree_.rows(), subject_ids);
+  }
+
+  bool loses_its_root(const std::set<std::string>& results) const {
+    const auto root = storage::get<Agent>(tree_.rows(), tree_.stream());
+    return root && (results.contains(root->id) || root->subject_ids == std::vector{erasure_.subject_id});
+  }
+
+  /// Memory that names nobody, in the tree of an agent that is the subject's, is the subject's.
+  std::set<std::string> untagged_memory() {
+    std::set<std::string> ids;
+    storage::read_events(tree_.rows(), tree_.stream(), 0, [&](const storage::SealedEvent& sealed) {
+      const Event event = sealed.event();
+      std::string id = event.payload()["id"].string();
+      const JsonView version = event.payload()["record"];
+      if (!id.starts_with("mem_") || !version.is_object() ||
+          !from_json<MemoryRecord>(version).subject_ids.empty())
+        return true;
+      tagged_versions_.insert(event.seq());
+      const auto record = storage::get<MemoryRecord>(tree_.rows(), id);
+      if (!record || (record->subject_ids.empty() && !record->tombstone)) ids.insert(std::move(id));
+      return true;
+    });
+    return ids;
+  }
+
   void settle(const std::string& id, bool whatever_its_tags) {
     if (id.starts_with("agt_")) settle<Agent>(id, whatever_its_tags);
     if (id.starts_with("mem_")) settle<MemoryRecord>(id, whatever_its_tags);
@@ -117,6 +153,9 @@ class TreeErasure {
 
   template <class T>
   void erase(const T& record) {
+    // It goes with its agent or its run, and may be about someone else.
+    if (is_held(record.subject_ids))
+      return manifest_.add(Manifest::Fate::retained, storage::Table<T>::kName, record.id, "legal_hold");
     if (!erased_.insert(record.id).second) return;
     erase_dependents(record);
     manifest_.add_erased(erasure_.mode, storage::Table<T>::kName, record.id);
@@ -150,7 +189,8 @@ class TreeErasure {
 
   Tree& tree_;
   const Erasure& erasure_;
-  Manifest& manifest_;
+  Manifest manifest_;
+  LegalHolds legal_holds_;
   std::set<std::uint64_t> tagged_versions_;
   std::set<std::string> erased_;
   std::set<std::string> shared_;
@@ -164,8 +204,9 @@ std::string erasure_statement(std::string_view stream, const storage::Head& head
                      erased.erasure_id, fmt::join(erased.blanked, ","));
 }
 
-void erase_run(RunCore& run, const Erasure& erasure, Manifest& manifest) {
+void erase_run(RunCore& run, const Erasure& erasure) {
   storage::Batch& rows = run.transaction().batch();
+  Manifest manifest(rows, erasure);
   Run record = run.record();
   const bool tagged = std::erase(record.subject_ids, erasure.subject_id) > 0;
   const bool deleting = (tagged || record.goal == kRedacted) && erasure.mode == EraseMode::hard_delete;
@@ -183,7 +224,7 @@ void erase_run(RunCore& run, const Erasure& erasure, Manifest& manifest) {
   }
   manifest.add_erased(deleting ? EraseMode::hard_delete : EraseMode::redact, "run", record.id);
   if (deleting) return storage::remove(rows, run.record());
-  if (tagged) {
+  if (tagged || !record.ancestor_run_ids.empty()) {
     record.goal = kRedacted;
     record.metadata = Json::empty_object();
   }
@@ -192,13 +233,12 @@ void erase_run(RunCore& run, const Erasure& erasure, Manifest& manifest) {
   run.rewrite(std::move(record));
 }
 
-void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results,
-                Manifest& manifest) {
-  TreeErasure(tree, erasure, manifest).run(results);
+void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results) {
+  TreeErasure(tree, erasure).run(results);
 }
 
-void erase_registration(Ledger& catalog, const Erasure& erasure) {
-  const auto subject = storage::get<Subject>(catalog.rows(), catalog.rows().blind(erasure.subject_id));
+void erase_registration(Ledger& catalog, const Erasure& erasure, const std::string& subject_id) {
+  const auto subject = storage::get<Subject>(catalog.rows(), catalog.rows().blind(subject_id));
   if (!subject) return;
   catalog.update("subject.redacted", *subject, [](Subject& kept) { kept.metadata = Json::empty_object(); });
   blank_ledger(catalog, erasure,

@@ -238,12 +238,14 @@ class Doctor {
         new_id("doctor"),
         {.repo = folder, .test = invocation_.text("--test"), .no_sandbox = invocation_.has("--no-sandbox")},
         actors::listed_grants(*config, checkout.value().root(), folder).value_or(Grants{})};
-    actors::Executor executor(
-        std::make_shared<actors::Workshop>(data, settings_->environment(), config->sandbox));
+    const auto workshop =
+        std::make_shared<actors::Workshop>(data, settings_->environment(), secrets_, config->sandbox);
+    actors::Executor executor(workshop);
     const auto strategies = actors::strategies_of(*config);
     std::vector<Unavailable> unavailable;
     const bool usable = check("repository", [&] {
-      site.origin = import_start(checkout.value(), {data, checkout.value().root()}, std::nullopt).commit;
+      const auto kept_out = workshop->confidential(site, checkout.value().resolve("HEAD"));
+      site.origin = import_start(checkout.value(), workshop->mirror(site), std::nullopt, {}, kept_out).commit;
       unavailable = perform(executor, site, actors::PreflightJob{strategies});
       return Finding{Health::ok, checkout.value().root()};
     });

@@ -319,6 +319,7 @@ struct AttemptExecuted {
   std::string candidate;             ///< a search's name for its edit
   std::optional<std::string> fault;  ///< why the strategy could not run at all
   double cost_usd = 0;
+  std::optional<std::string> refusal;  ///< why part of its change could not be committed
 
   void fields(auto&& f) {
     f("attempt", attempt, kEnvelope);
@@ -328,6 +329,7 @@ struct AttemptExecuted {
     f("summary", summary);
     f("candidate", candidate);
     f("fault", fault);
+    f("refusal", refusal);
     f("cost_usd", cost_usd, kEnvelope);
   }
 };

@@ -1,17 +1,13 @@
 """Erased text leaves every answer, and the bytes on disk."""
 
 import json
-import secrets
+import tarfile
 
 import pytest
-from harness import calls, payloads, tool
+from harness import ROOT, calls, payloads, tool
+from traces import marker, traces
 
 SUBJECT = "sub_pat"
-
-
-def marker():
-    """Random, so that compression cannot hide it in a file."""
-    return secrets.token_hex(12)
 
 
 def everything(api):
@@ -143,3 +139,122 @@ def test_a_hard_delete_removes_what_a_redaction_kept(helix):
     assert api.rpc("subject.erase", subject_id=SUBJECT, mode="hard_delete")["deleted"] == redacted
     assert api.rpc("run.list")["items"] == api.rpc("agent.list")["items"] == []
     assert api.rpc("memory.read", tree_root_id=agent, namespace="n")["items"] == []
+
+
+def register(api, **fields):
+    return api.http.post("/api/me/subjects", json=fields)
+
+
+def kept(manifest):
+    return sorted((entry["kind"], entry["reason"]) for entry in manifest["retained"])
+
+
+@pytest.mark.parametrize("subject", ["cust-1042", "pat@example.com", " Größe/ü ", "x" * 256])
+def test_any_id_that_can_be_a_tag_can_be_registered_held_and_erased(helix, subject):
+    private = marker()
+    helix.configure(f'[agents.clerk]\nprovider = "{helix.script("Done.")}"')
+    api = helix.start()
+    helix.json("run", "clerk", "Evidence", "--subject", subject)
+    held = register(api, aepId=subject, legalHold=True, metadata={"name": private}).json()
+    assert (held["subject_id"], held["aepId"], held["misplaced"]) == (subject, subject, False)
+    assert kept(api.rpc("subject.erase", subject_id=subject, mode="hard_delete")) == [
+        ("subject", "legal_hold")
+    ]
+    assert api.rpc("subject.read", subject_id=subject)["runs"][0]["goal"] == "Evidence"
+    assert register(api, **held | {"legal_hold": False}).json()["legal_hold"] is False
+    assert len(api.rpc("subject.erase", subject_id=subject, mode="hard_delete")["deleted"]) == 1
+    assert traces(helix.data, private) == []
+
+
+def test_a_registration_that_would_land_elsewhere_or_hold_nothing_is_refused(api):
+    for fields in (
+        {"aepId": ""},
+        {"aepId": "x" * 257},
+        {"aepId": 1042},
+        {"subjectId": "cust-1042"},
+        {"aepId": "cust-1042", "legalhold": True},
+        {"aepId": "cust-1042", "subject_id": "cust-7"},
+    ):
+        assert register(api, **fields).status_code == 400, fields
+    assert api.http.get("/api/me/subjects").json() == []
+    # An id that Helix is asked to make is no misplaced one, and holds nobody else.
+    assert register(api, legalHold=True).json()["misplaced"] is False
+    register(api, aepId="cust-1042")
+    assert api.rpc("subject.erase", subject_id="cust-1042")["retained"] == []
+
+
+@pytest.fixture
+def old(helix):
+    with tarfile.open(ROOT / "tests/fixtures/format1/subjects.tar.xz") as archive:
+        archive.extractall(helix.folder)
+    return helix.start()
+
+
+def test_a_hold_that_was_misplaced_keeps_whatever_it_may_have_meant(helix, old):
+    [stray] = (each for each in old.http.get("/api/me/subjects").json() if each["legal_hold"])
+    assert stray["misplaced"]
+    [hold] = old.rpc("subject.erase", subject_id="cust-1042", mode="hard_delete")["retained"]
+    assert (hold["id"], hold["reason"]) == (stray["id"], "misplaced_legal_hold")
+    assert helix.json("gc", "--older-than", "0s")["records"]["kept_for_legal_hold"] == 1
+    old.initialize()
+    assert old.rpc("subject.read", subject_id="cust-1042")["runs"][0]["goal"] == "Evidence"
+
+    register(old, aepId=stray["id"], legalHold=False)
+    assert traces(helix.data, "c41d8e6f20b7a953")
+    manifest = old.rpc("subject.erase", subject_id="cust-1042", mode="hard_delete")
+    assert (len(manifest["deleted"]), kept(manifest)) == (1, [("registrations", "may_be_the_subjects")])
+    assert traces(helix.data, "c41d8e6f20b7a953") == []
+
+
+def test_a_hold_that_only_looks_misplaced_can_be_confirmed(old):
+    [stray] = (each for each in old.http.get("/api/me/subjects").json() if each["legal_hold"])
+    assert register(old, aepId=stray["id"], legalHold=True).json()["misplaced"] is False
+    assert old.rpc("subject.erase", subject_id="cust-1042")["redacted"]
+
+
+def test_erasing_again_takes_the_missions_that_an_older_version_left(helix, old):
+    assert traces(helix.data, "7f3a9c1e5b8d2046")
+    assert kept(old.rpc("subject.erase", subject_id="sub_old")) == [("branch", "delivered")] * 2
+    assert traces(helix.data, "7f3a9c1e5b8d2046") == []
+
+
+@pytest.mark.parametrize("mode", ["redact", "hard_delete"])
+def test_untagged_memory_goes_with_the_agent_whose_tree_it_is_in(helix, api, mode):
+    private, held = marker(), marker()
+    agent = api.agent(subject_ids=[SUBJECT])
+    register(api, aepId="sub_held", legalHold=True)
+    for key, value, subject in [
+        ("a", private, None),
+        ("b", private, None),
+        ("b", "Other's", "sub_other"),
+        ("c", held, "sub_held"),
+        ("c", private, SUBJECT),
+    ]:
+        api.rpc("memory.write", tree_root_id=agent, namespace="n", key=key, value=value, subject_id=subject)
+    api.rpc("subject.erase", subject_id=SUBJECT, mode=mode)
+    assert (traces(helix.data, private), bool(traces(helix.data, held))) == ([], True)
+    assert api.rpc("subject.read", subject_id="sub_other")["memory_records"][0]["value"] == "Other's"
+
+
+def test_what_a_run_made_after_it_saw_the_subject_is_erased_or_listed(helix):
+    private = marker()
+    provider = helix.script(
+        calls(
+            ("learning_memory_write", {"namespace": "n", "key": "a", "value": 1, "subject_id": SUBJECT}),
+            ("learning_memory_write", {"namespace": "n", "key": "copy", "value": 2}),
+            ("learning_memory_write", {"namespace": "gone", "key": "copy", "value": private}),
+            ("learning_memory_delete", {"namespace": "gone"}),
+            ("modify_own_prompt", {"content": "Mind Pat.", "reason": "Why not"}),
+            ("spawn_subagent", {"name": private, "initial_goal": private, "ceilings": {"max_subagents": 0}}),
+        ),
+        tool("sleep", duration_seconds=500),
+    )
+    api = helix.start()
+    run = api.run(api.agent(provider), "Look around.")
+    api.until(api.until(run, "subagent.spawned")["child_run_id"], "run.waiting")
+    manifest = api.rpc("subject.erase", subject_id=SUBJECT, mode="redact")
+    assert kept(manifest) == [
+        ("agent", "prompt_edited_by_an_erased_run"),
+        ("memory", "made_by_a_run_that_saw_the_subject"),
+    ]
+    assert traces(helix.data, private) == []

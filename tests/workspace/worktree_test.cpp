@@ -137,7 +137,7 @@ BOOST_AUTO_TEST_CASE(collecting_garbage_spares_kept_work_and_busy_worktrees) {
   }
   const std::string dropped = *mirror().kept("dropped/attempt-1");
   write_file(data / "scratch/crashed/x", "");
-  sh("find " + shell_quote((mirror().path() / "objects").string()) + " -exec touch -d 2001-01-01 {} +");
+  sh("find " + shell_quote((mirror().path() / layout::kPins).string()) + " -exec touch -d 2001-01-01 {} +");
   BOOST_TEST(collect_garbage(data, {"dropped"}).worktrees == 1);
   BOOST_TEST(*busy.files().read("a") == "0");
   BOOST_TEST(*Worktree(mirror(), *mirror().kept("kept/attempt-1")).files().read("new") == "kept");

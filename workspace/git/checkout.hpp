@@ -35,6 +35,8 @@ class Checkout {
   std::string remote_url() const;
   /// A value of the user's git configuration; empty if unset.
   std::string config(const std::string& key) const;
+  /// A variable of the user's; empty if unset.
+  std::string variable(const std::string& name) const { return env_value(env_, name); }
   /// What git does not track, ignored or not, relative to the root. A folder ends in `/` and stands
   /// for all that is in it.
   std::vector<std::string> untracked(const std::stop_token& stop = {}) const;

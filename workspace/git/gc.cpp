@@ -3,7 +3,9 @@
 #include "workspace/files/folder.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"
-#include "workspace/git/library.hpp"
+#include "workspace/git/mending.hpp"
+#include "workspace/git/objects.hpp"
+#include "workspace/git/pool.hpp"
 #include "workspace/process/process.hpp"
 
 namespace helix::workspace {
@@ -18,23 +20,10 @@ std::int64_t bytes_below(const fs::path& folder) {
   return bytes;
 }
 
-/// Empties the idle worktrees, and says whether all were idle. The slots stay, since they are what others
-/// lock.
-bool empty_pool(const Mirror& mirror, Collected& collected, const std::stop_token& stop) {
-  bool all_idle = true;
-  for (const fs::path& slot : fs::directory_iterator(mirror.path() / layout::kPool)) {
-    check_stop(stop);
-    const auto lease = try_lock(slot);
-    all_idle = all_idle && lease;
-    if (!lease || !fs::exists(slot / "tree")) continue;
-    collected.bytes += bytes_below(slot);
-    ++collected.worktrees;
-    for (const fs::path& file : fs::directory_iterator(slot)) {
-      if (fs::is_regular_file(file)) fs::remove(file);
-    }
-    remove_tree(slot / "tree");
+void drop_old_pins(const Mirror& mirror) {
+  for (const fs::path& pins : git::files_below(mirror.path() / layout::kPins)) {
+    if (fs::last_write_time(pins) < git::file_time_now() - std::chrono::days(1)) fs::remove(pins);
   }
-  return all_idle;
 }
 
 bool is_orphan(const Mirror& mirror) {
@@ -51,18 +40,26 @@ Collected collect_garbage(const fs::path& data_dir, const std::vector<std::strin
   Collected collected;
   Scratch::sweep(data_dir);
   for (const Mirror& mirror : Mirror::all(data_dir)) {
+    check_stop(stop);
+    mend(mirror, Inspection::thorough);
     for (const std::string& prefix : forgotten) mirror.forget(prefix);
-    if (empty_pool(mirror, collected, stop) && is_orphan(mirror)) {
+    const bool all_idle = for_idle_slots(mirror, [&](const fs::path& slot) {
+      check_stop(stop);
+      collected.bytes += bytes_below(slot);
+      ++collected.worktrees;
+      empty_slot(slot);
+    });
+    if (all_idle && is_orphan(mirror)) {
       collected.bytes += bytes_below(mirror.path());
       ++collected.mirrors;
       // It is moved aside first, so that a crash cannot leave half a repository.
       fs::rename(mirror.path(), Scratch(data_dir).path() / "mirror");
       continue;
     }
-    // The day's grace covers commits that a running mission has made and not yet kept. Git prunes nothing
-    // from a mirror whose history has gaps, as that of a treeless clone has.
+    const Descriptor alone = git::lock_out_writers(mirror);
     const std::int64_t before = bytes_below(mirror.path() / "objects");
-    run_process({.argv = {"git", "--git-dir", mirror.path(), "prune", "--expire=1.day.ago"}}, {}, stop);
+    drop_old_pins(mirror);
+    git::remove_unneeded(mirror, true);
     collected.bytes += std::max<std::int64_t>(0, before - bytes_below(mirror.path() / "objects"));
   }
   return collected;

@@ -19,8 +19,8 @@ struct Collected {
   }
 };
 
-/// Removes idle worktrees, what crashed sandboxes left, and objects over a day old that no kept commit
-/// needs, from every mirror. Missions may be running meanwhile. Each of `forgotten` is first given to
+/// Mends every mirror, and removes idle worktrees, what crashed sandboxes left, and objects that no kept or
+/// pinned commit needs. Missions may be running meanwhile. Each of `forgotten` is first given to
 /// `Mirror::forget`, and a mirror goes altogether once it keeps nothing and its repository is gone.
 Collected collect_garbage(const fs::path& data_dir, const std::vector<std::string>& forgotten = {},
                           const std::stop_token& stop = {});

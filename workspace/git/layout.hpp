@@ -18,5 +18,15 @@ inline constexpr std::string_view kStamps = "stamps";  ///< in a cluster, a file
 inline constexpr std::string_view kShallow = "shallow";
 inline constexpr std::string_view kBaseRefs = "refs/helix/bases/";  ///< one for each commit imported
 inline constexpr std::string_view kExclude = "info/exclude";
+inline constexpr std::string_view kAttributes = "info/attributes";
+inline constexpr std::string_view kGlobalAttributes = "info/global-attributes";
+inline constexpr std::string_view kLineEndings = "info/line-endings";  ///< the user's settings, as git config
+inline constexpr std::string_view kPins = "pins";            ///< a file of commit ids for each mission
+inline constexpr std::string_view kNobody = "nobody";        ///< the file of pins that are no mission's
+inline constexpr std::string_view kInspected = "inspected";  ///< older objects were found whole
+inline constexpr std::string_view kLfs = "lfs";
+
+/// In the data folder: a file for each erased mission, which is empty until all of its work is gone.
+inline constexpr std::string_view kErased = "erased";
 
 }  // namespace helix::workspace::layout

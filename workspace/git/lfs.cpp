@@ -2,6 +2,7 @@
 
 #include "protocol/base/crypto.hpp"
 #include "workspace/git/layout.hpp"
+#include "workspace/git/library.hpp"
 
 namespace helix::workspace::lfs {
 namespace {
@@ -27,11 +28,16 @@ std::optional<fs::path> find(const Mirror& mirror, std::string_view blob) {
   return std::nullopt;
 }
 
+std::string pointer_to(std::string_view digest, std::uintmax_t bytes) {
+  return fmt::format("{}{}\nsize {}\n", kPointerStart, digest, bytes);
+}
+
 std::string store(const Mirror& mirror, std::string_view content) {
   if (content.empty() || place_of(content)) return std::string(content);
-  std::string pointer =
-      fmt::format("{}{}\nsize {}\n", kPointerStart, to_hex(sha256(content)), content.size());
-  write_file_durably(mirror.path() / *place_of(pointer), content);
+  std::string pointer = pointer_to(to_hex(sha256(content)), content.size());
+  const fs::path place = *place_of(pointer);
+  write_file_durably(mirror.path() / place, content);
+  git::sync_folders_above(mirror, place.parent_path());
   return pointer;
 }
 

@@ -13,6 +13,9 @@ std::optional<fs::path> place_of(std::string_view blob);
 /// fetched.
 std::optional<fs::path> find(const Mirror& mirror, std::string_view blob);
 
+/// The blob that stands for content with this SHA-256 and size.
+std::string pointer_to(std::string_view digest, std::uintmax_t bytes);
+
 /// Stores content in the mirror, and gives the pointer to commit.
 std::string store(const Mirror& mirror, std::string_view content);
 

@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <iomanip>
 #include <mutex>
 #include <set>
+#include <sstream>
 
+#include "protocol/base/sync.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"
+#include "workspace/git/litter.hpp"
 
 namespace helix::workspace::git {
 namespace {
@@ -30,6 +34,19 @@ std::string obstacle(git_tree* tree, const Entry& entry) {
     return type == (path == entry.path ? own : GIT_OBJECT_TREE) ? "" : path;
   }
   return "";
+}
+
+constexpr Limits kMirrorGitLimits{.timeout = std::chrono::hours(1), .output_bytes = std::size_t{1} << 30};
+
+std::string config_of(const fs::path& folder, const fs::path& place) {
+  std::ostringstream config;
+  config << "[core]\nrepositoryformatversion = 0\nbare = true\nfilemode = true\nattributesFile = "
+         << std::quoted((place / layout::kGlobalAttributes).string()) << '\n';
+  const std::string line_endings = read_if_present(folder / layout::kLineEndings);
+  for (const char* setting : {"autocrlf = true\n", "autocrlf = input\n", "eol = crlf\n"}) {
+    if (line_endings.find(setting) != std::string::npos) config << setting;
+  }
+  return config.str();
 }
 
 }  // namespace
@@ -128,6 +145,62 @@ std::vector<std::string> Repository::refs(const std::string& prefix) const {
 }
 
 std::string read_if_present(const fs::path& path) { return fs::is_regular_file(path) ? read_file(path) : ""; }
+
+ProcessResult run_in(const Mirror& mirror, const fs::path& worktree, std::vector<std::string> arguments,
+                     std::string input, const fs::path& index) {
+  arguments.insert(arguments.begin(), {"git", "--git-dir", mirror.path(), "-c", "core.safecrlf=false"});
+  Env env{
+      {"PATH", env_value(current_env(), "PATH")}, {"GIT_CONFIG_NOSYSTEM", "1"}, {"GIT_ATTR_NOSYSTEM", "1"}};
+  if (!worktree.empty()) env["GIT_WORK_TREE"] = worktree;
+  if (!index.empty()) env["GIT_INDEX_FILE"] = index;
+  return run_process({std::move(arguments), env, worktree},
+                     {.limits = kMirrorGitLimits, .input = std::move(input), .separate_errors = true});
+}
+
+std::string run(const Mirror& mirror, std::vector<std::string> arguments, std::string input) {
+  ProcessResult result = run_in(mirror, {}, std::move(arguments), std::move(input));
+  if (!result.ok()) fail(Code::internal, "git failed in the mirror: {}", one_line(result.errors));
+  return std::move(result.output);
+}
+
+void complete_mirror(const fs::path& folder, const fs::path& place) {
+  for (const std::string_view name : names("objects/pack", "refs", "info", layout::kPool))
+    fs::create_directories(folder / name);
+  const auto set = [&](std::string_view name, std::string_view bytes) {
+    if (read_if_present(folder / name) != bytes) write_file_durably(folder / name, bytes);
+  };
+  set("HEAD", "ref: refs/heads/master\n");
+  set("config", config_of(folder, place));
+  for (const std::string_view name :
+       {layout::kAuthor, layout::kExclude, layout::kUserGitDir, layout::kTags}) {
+    if (!fs::exists(folder / name))
+      write_file_durably(folder / name, name == layout::kExclude ? kLitterPatterns : "");
+  }
+}
+
+fs::file_time_type file_time_now() { return fs::file_time_type::clock::now() - std::chrono::seconds(2); }
+
+void sync_changes(const fs::path& folder, fs::file_time_type since) {
+  // Another writer's temporary files come and go.
+  std::error_code gone;
+  if (fs::last_write_time(folder, gone) < since) {
+    // No entry has been added here, but one may have been further down.
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone)) {
+      if (entry.is_directory(gone)) sync_changes(entry, since);
+    }
+    return;
+  }
+  for (const fs::path& entry : fs::directory_iterator(folder, gone)) sync_changes(entry, since);
+  auto synced = attempt([&] { sync_path(folder); });
+  if (fs::exists(folder)) synced.value();
+}
+
+void sync_folders_above(const Mirror& mirror, const fs::path& path) {
+  for (fs::path folder = path; !folder.empty();) {
+    folder = folder.parent_path();
+    if (fs::exists(mirror.path() / folder)) sync_path(mirror.path() / folder);
+  }
+}
 
 void add_shallow_edges(const Mirror& mirror, const std::string& more) {
   if (more.empty()) return;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "workspace/git/mirror.hpp"
+#include "workspace/process/process.hpp"
 
 namespace helix::workspace::git {
 
@@ -20,6 +21,7 @@ struct Free {
   void operator()(git_tree* it) const { git_tree_free(it); }
   void operator()(git_tree_entry* it) const { git_tree_entry_free(it); }
   void operator()(git_blob* it) const { git_blob_free(it); }
+  void operator()(git_tag* it) const { git_tag_free(it); }
   void operator()(git_diff* it) const { git_diff_free(it); }
   void operator()(git_patch* it) const { git_patch_free(it); }
   void operator()(git_index* it) const { git_index_free(it); }
@@ -92,6 +94,26 @@ class Repository {
 
 /// A file's bytes; none if there is no such file.
 std::string read_if_present(const fs::path& path);
+
+/// Runs `git` in a mirror, with none of the user's configuration, and gives its output. Throws if it fails.
+std::string run(const Mirror& mirror, std::vector<std::string> arguments, std::string input = "");
+
+/// The same at the top of a worktree, and with `index` if one is given. A failure is a result.
+ProcessResult run_in(const Mirror& mirror, const fs::path& worktree, std::vector<std::string> arguments,
+                     std::string input = "", const fs::path& index = {});
+
+/// Writes a mirror's git configuration, and those of its other files and folders that are missing. `place` is
+/// where it lies, or is about to.
+void complete_mirror(const fs::path& folder, const fs::path& place);
+
+/// No later than the time that a file gets if it is changed from now on, however coarse the file system's is.
+fs::file_time_type file_time_now();
+
+/// Puts on disk all below `folder` that has changed since then.
+void sync_changes(const fs::path& folder, fs::file_time_type since = fs::file_time_type::min());
+
+/// Puts on disk the folders that lead from the top of a mirror to `path`, any of which may be new.
+void sync_folders_above(const Mirror& mirror, const fs::path& path);
 
 /// Has a mirror's history end at these commits too, which are given as git's `shallow` file has them.
 void add_shallow_edges(const Mirror& mirror, const std::string& more);

@@ -1,13 +1,20 @@
 #include "workspace/git/mirror.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "protocol/base/crypto.hpp"
+#include "protocol/base/sync.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
+#include "workspace/git/erasure.hpp"
 #include "workspace/git/layout.hpp"
 #include "workspace/git/library.hpp"
-#include "workspace/git/litter.hpp"
 
 namespace helix::workspace {
 namespace {
@@ -18,14 +25,26 @@ void create_mirror(const fs::path& data_dir, const fs::path& path) {
   // It is built aside, so that a crash cannot leave half a repository.
   const Scratch scratch(data_dir);
   const fs::path draft = scratch.path() / "mirror";
-  git::make(git_repository_init, draft.c_str(), 1U);
-  write_file(draft / layout::kAuthor, "\n");
-  write_file(draft / layout::kExclude, kLitterPatterns);
-  write_file(draft / layout::kUserGitDir, "");
-  write_file(draft / layout::kTags, "");
-  fs::create_directory(draft / layout::kPool);
+  git::complete_mirror(draft, path);
   fs::permissions(draft, fs::perms::owner_all);
+  git::sync_changes(draft);
   fs::rename(draft, path);
+  sync_path(path.parent_path());
+  sync_path(data_dir);
+}
+
+/// A name or an address as git would put it in a commit; `otherwise` if that leaves nothing.
+std::string identity_part(std::string_view given, std::string_view otherwise) {
+  constexpr std::string_view kTrimmed = " \t\r.,:;\"\\'";
+  std::string part(given.substr(0, given.find('\0')));
+  std::erase_if(part, [](char c) { return c == '<' || c == '>' || c == '\n'; });
+  return std::ranges::all_of(part,
+                             [&](unsigned char c) {
+                               return c < ' ' ||
+                                      kTrimmed.find(static_cast<char>(c)) != std::string_view::npos;
+                             })
+             ? std::string(otherwise)
+             : part;
 }
 
 FileKind kind_of_mode(git_filemode_t mode) {
@@ -81,7 +100,32 @@ Mirror Mirror::named(const fs::path& data_dir, const std::string& name) {
   mirror.path_ = mirror.data_dir_ / layout::kMirrors / name;
   const Descriptor creating = lock(mirror.path_.parent_path());
   if (!fs::exists(mirror.path_)) create_mirror(mirror.data_dir_, mirror.path_);
+  git::complete_mirror(mirror.path_, mirror.path_);
   return mirror;
+}
+
+Mirror Mirror::for_mission(std::string run_id) const {
+  Mirror mirror = *this;
+  mirror.mission_ = std::move(run_id);
+  return mirror;
+}
+
+Descriptor Mirror::writing() const {
+  Descriptor objects = Descriptor::open(path_ / "objects", O_RDONLY);
+  if (TEMP_FAILURE_RETRY(::flock(objects.get(), LOCK_SH)) != 0)
+    fail(Code::internal, "cannot lock {}: {}", path_.string(), std::generic_category().message(errno));
+  if (!mission_.empty()) refuse_if_erased(data_dir_, mission_);
+  return objects;
+}
+
+void Mirror::pin(const std::string& commit) const {
+  const fs::path file = path_ / layout::kPins / (mission_.empty() ? layout::kNobody : mission_);
+  fs::create_directory(file.parent_path());
+  // No pin is needed after a power cut, so none is synced. The first line end closes a line that one has
+  // torn.
+  std::ofstream pins(file, std::ios::app);
+  if (!(pins << '\n' + commit + '\n' << std::flush))
+    fail(Code::internal, "cannot write to {}", file.string());
 }
 
 std::vector<Mirror> Mirror::all(const fs::path& data_dir) {
@@ -89,9 +133,11 @@ std::vector<Mirror> Mirror::all(const fs::path& data_dir) {
   std::vector<Mirror> mirrors;
   std::error_code absent;
   for (const fs::path& path : fs::directory_iterator(data_dir / layout::kMirrors, absent)) {
+    if (!fs::is_directory(path)) continue;
     Mirror& mirror = mirrors.emplace_back(Mirror());
     mirror.data_dir_ = fs::canonical(data_dir);
     mirror.path_ = fs::canonical(path);
+    git::complete_mirror(mirror.path_, mirror.path_);
   }
   return mirrors;
 }
@@ -177,22 +223,24 @@ std::vector<CommitInfo> Mirror::history(const std::string& commit, std::size_t m
 
 std::string Mirror::commit(const std::string& content, const std::string& parent,
                            const std::string& message) const {
+  const Descriptor guard = writing();
   const git::Repository repository(*this);
-  const std::string author = read_file(path_ / layout::kAuthor);
+  const std::string author = read_file(path_ / layout::kAuthor) + '\n';
   const auto lines = split(author, '\n');
-  const auto signature =
-      git::make(git_signature_now, lines[0].empty() ? "Helix" : std::string(lines[0]).c_str(),
-                lines[1].empty() ? "helix@localhost" : std::string(lines[1]).c_str());
+  const auto signature = git::make(git_signature_now, identity_part(lines[0], "Helix").c_str(),
+                                   identity_part(lines[1], "helix@localhost").c_str());
   const git_oid parent_id = git::parse_id(parent);
   const auto parent_commit = git::make(git_commit_lookup, repository.get(), &parent_id);
   git_oid id;
   git::check(git_commit_create_v(&id, repository.get(), nullptr, signature.get(), signature.get(), nullptr,
                                  (printable(trim(message)) + '\n').c_str(), repository.tree(content).get(), 1,
                                  parent_commit.get()));
+  pin(git::text_of(id));
   return git::text_of(id);
 }
 
 std::string Mirror::graft(const std::string& commit, const std::string& donor, const PathFilter& take) const {
+  const Descriptor guard = writing();
   const git::Repository repository(*this);
   const auto diff = repository.diff(commit, donor);
   std::vector<git::Entry> entries;
@@ -206,6 +254,7 @@ std::string Mirror::graft(const std::string& commit, const std::string& donor, c
 
 Merged Mirror::replay(const std::string& from, const std::string& to, const std::string& onto,
                       const std::string& message) const {
+  const Descriptor guard = writing();
   const git::Repository repository(*this);
   const auto index = git::make(git_merge_trees, repository.get(), repository.tree(from).get(),
                                repository.tree(onto).get(), repository.tree(to).get(), nullptr);
@@ -223,11 +272,16 @@ Merged Mirror::replay(const std::string& from, const std::string& to, const std:
 void Mirror::keep(const std::string& name, const std::string& commit) const {
   const std::string ref = kept_ref(name);
   const git_oid id = git::parse_id(commit);
+  const Descriptor guard = writing();
+  // libgit2 syncs each object and its folder, but not the entry of a folder that is new.
+  sync_path(path_ / "objects");
   // Every writer of refs holds the mirror's lock, so a ref's own lock file can only be a crash's.
-  const Descriptor writing = lock(path_);
+  const Descriptor naming = lock(path_);
+  const bool is_new = !fs::exists((path_ / ref).parent_path());
   fs::remove(path_ / (ref + ".lock"));
   const git::Repository repository(*this);
   git::make(git_reference_create, repository.get(), ref.c_str(), &id, 1, nullptr);
+  if (is_new) git::sync_folders_above(*this, ref);
 }
 
 std::optional<std::string> Mirror::kept(const std::string& name) const {
@@ -239,10 +293,22 @@ std::optional<std::string> Mirror::kept(const std::string& name) const {
 }
 
 void Mirror::forget(const std::string& prefix) const {
-  // Nothing packs a mirror's refs, so each is a file.
-  const Descriptor writing = lock(path_);
-  fs::remove_all(path_ / kept_ref(prefix));
-  fs::remove_all(path_ / layout::kStamps / prefix);
+  const std::string ref = kept_ref(prefix);
+  const Descriptor naming = lock(path_);
+  // Helix packs no refs, but someone may have run `git gc` here.
+  if (fs::exists(path_ / "packed-refs")) {
+    const git::Repository repository(*this);
+    for (const std::string& name : repository.refs(std::string(layout::kKeptRefs))) {
+      if (name == ref || name.starts_with(ref + '/'))
+        git::check(git_reference_remove(repository.get(), name.c_str()));
+    }
+  }
+  for (const fs::path& path :
+       {fs::path(ref), layout::kStamps / fs::path(prefix), layout::kPins / fs::path(prefix)}) {
+    if (!fs::exists(path_ / path)) continue;
+    fs::remove_all(path_ / path);
+    git::sync_folders_above(*this, path);
+  }
 }
 
 }  // namespace helix::workspace

@@ -60,6 +60,8 @@ struct Merged {
 };
 
 using PathFilter = std::function<bool(const std::string& path)>;
+/// Tells whether some bytes hold a credential that must stay out of the mirror. An empty one finds none.
+using CredentialTest = std::function<bool(std::string_view bytes)>;
 
 /// The private bare repository, in the data folder, that stands for one checkout. A cheap, copyable
 /// handle: any number of threads and processes may use one mirror at once. What it writes is on disk
@@ -76,6 +78,9 @@ class Mirror {
 
   /// Every mirror of a data folder.
   static std::vector<Mirror> all(const fs::path& data_dir);
+
+  /// A handle for one mission's work. What it pins goes when that mission is forgotten or erased.
+  Mirror for_mission(std::string run_id) const;
 
   const fs::path& data_dir() const { return data_dir_; }
   const fs::path& path() const { return path_; }
@@ -107,14 +112,21 @@ class Mirror {
   /// Keeps a commit from `collect_garbage` under `refs/helix/NAME`, such as `run_01H/attempt-2`.
   void keep(const std::string& name, const std::string& commit) const;
   std::optional<std::string> kept(const std::string& name) const;
-  /// Drops every name below `prefix/`.
+  /// Drops every name below `prefix/`, and the pins of the mission of that name.
   void forget(const std::string& prefix) const;
+
+  /// Keeps a commit that has no name for a day at least. `commit` pins what it makes.
+  void pin(const std::string& commit) const;
+  /// Hold this while adding anything to the mirror, until it is kept or pinned: nothing is removed meanwhile.
+  /// Any number may hold it. Throws if the handle's mission has been erased.
+  [[nodiscard]] Descriptor writing() const;
 
  private:
   Mirror() = default;
 
   fs::path data_dir_;
   fs::path path_;
+  std::string mission_;
 };
 
 }  // namespace helix::workspace

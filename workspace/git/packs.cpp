@@ -11,29 +11,18 @@
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"
-#include "workspace/git/library.hpp"
+#include "workspace/git/objects.hpp"
 #include "workspace/process/process.hpp"
 
 namespace helix::workspace {
 namespace {
 
-constexpr Limits kPackingLimits{.timeout = std::chrono::hours(1), .output_bytes = std::size_t{1} << 30};
 constexpr std::size_t kMaxOfferedBases = 256;
 /// Every use of a mirror opens all of its packs, and a model's every edit travels by itself. So a small pack
 /// is taken apart, which also lets `collect_garbage` remove its objects.
 constexpr std::uintmax_t kMaxUnpackedBytes = 32 << 10;
 /// Stands for the user's git folder in a mirror of another machine's checkout. It never exists.
 constexpr std::string_view kNoGitDir = "no-checkout";
-
-std::string git_in(const Mirror& mirror, std::vector<std::string> arguments, std::string input) {
-  arguments.insert(arguments.begin(), {"git", "--git-dir", mirror.path(), "-c", "core.fsync=none"});
-  const Env env{{"PATH", env_value(current_env(), "PATH")}, {"GIT_CONFIG_NOSYSTEM", "1"}};
-  ProcessResult result =
-      run_process({std::move(arguments), env},
-                  {.limits = kPackingLimits, .input = std::move(input), .separate_errors = true});
-  if (!result.ok()) fail(Code::internal, "git could not make a pack: {}", one_line(result.errors));
-  return std::move(result.output);
-}
 
 /// Puts a pack with its index in `folder`, and gives the path of the index.
 fs::path index_pack(const fs::path& file, const fs::path& folder) {
@@ -47,16 +36,8 @@ fs::path index_pack(const fs::path& file, const fs::path& folder) {
 }
 
 void unpack(const Mirror& mirror, const fs::path& index) {
-  const auto pack = git::make(git_odb_new);
-  git_odb_backend* backend = nullptr;
-  git::check(git_odb_backend_one_pack(&backend, index.c_str()));
-  git::check(git_odb_add_backend(pack.get(), backend, 1));
-  std::vector<git_oid> ids;
-  const auto collect = [](const git_oid* id, void* into) {
-    static_cast<std::vector<git_oid>*>(into)->push_back(*id);
-    return 0;
-  };
-  git::check(git_odb_foreach(pack.get(), collect, &ids));
+  const auto pack = git::open_pack(index);
+  std::vector<git_oid> ids = git::ids_in(pack);
   // A pack begins with its newest commit. Going backwards, no commit is there before all that it needs.
   const git::Repository repository(mirror);
   for (git_oid& id : ids | std::views::reverse) {
@@ -123,16 +104,18 @@ void write_pack(const Mirror& mirror, const ObjectIds& wants, const ObjectIds& h
     }
   }
   // libgit2 can walk neither a shallow history nor one with gaps.
-  std::string objects =
-      git_in(mirror,
-             {"rev-list", "--topo-order", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
-             std::move(revisions));
-  const std::string hash = git_in(
-      mirror, {"pack-objects", "--quiet", "--delta-base-offset", "--window=0", file}, std::move(objects));
+  std::string objects = git::run(
+      mirror,
+      {"rev-list", "--topo-order", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
+      std::move(revisions));
+  const std::string hash = git::run(
+      mirror, {"-c", "core.fsync=none", "pack-objects", "--quiet", "--delta-base-offset", "--window=0", file},
+      std::move(objects));
   fs::rename(fmt::format("{}-{}.pack", file.string(), trim(hash)), file);
 }
 
 void add_pack(const Mirror& mirror, const fs::path& file) {
+  const Descriptor guard = mirror.writing();
   if (fs::file_size(file) <= kMaxUnpackedBytes) return unpack(mirror, index_pack(file, file.parent_path()));
   index_pack(file, mirror.path() / "objects/pack");
 }
@@ -150,8 +133,9 @@ MirrorSettings settings_of(const Mirror& mirror) {
   const auto encoded = [&](std::string_view name) {
     return to_base64(git::read_if_present(mirror.path() / name));
   };
-  return {encoded(layout::kAuthor), encoded(layout::kExclude), encoded(layout::kTags),
-          encoded(layout::kShallow)};
+  return {encoded(layout::kAuthor),    encoded(layout::kExclude),     encoded(layout::kTags),
+          encoded(layout::kShallow),   encoded(layout::kLineEndings), encoded(layout::kGlobalAttributes),
+          encoded(layout::kAttributes)};
 }
 
 void adopt_edges(const Mirror& mirror, const MirrorSettings& settings) {
@@ -160,7 +144,7 @@ void adopt_edges(const Mirror& mirror, const MirrorSettings& settings) {
 
 void adopt_settings(const Mirror& mirror, const MirrorSettings& settings) {
   const auto update = [&](std::string_view name, const std::string& bytes) {
-    if (read_file(mirror.path() / name) != bytes) write_file_durably(mirror.path() / name, bytes);
+    if (git::read_if_present(mirror.path() / name) != bytes) write_file_durably(mirror.path() / name, bytes);
   };
   const git::Repository repository(mirror);
   const std::string offered = decoded(settings.tags);
@@ -171,6 +155,10 @@ void adopt_settings(const Mirror& mirror, const MirrorSettings& settings) {
   update(layout::kAuthor, decoded(settings.author));
   update(layout::kExclude, decoded(settings.exclude));
   update(layout::kTags, tags);
+  update(layout::kLineEndings, decoded(settings.line_endings));
+  update(layout::kGlobalAttributes, decoded(settings.global_attributes));
+  update(layout::kAttributes, decoded(settings.attributes));
+  git::complete_mirror(mirror.path(), mirror.path());
   if (read_file(mirror.path() / layout::kUserGitDir).empty())
     update(layout::kUserGitDir, mirror.path() / kNoGitDir);
 }
@@ -180,7 +168,8 @@ std::optional<StampedRef> stamped_ref(const Mirror& mirror, const std::string& n
   StampedRef ref{name};
   std::istringstream(git::read_if_present(mirror.path() / layout::kStamps / name)) >> ref.term >> ref.moves;
   const auto commit = mirror.kept(name);
-  if (!commit) return std::nullopt;
+  // A ref whose commit was lost to damage is as good as none, so that another node supplies both.
+  if (!commit || !git::Repository(mirror).has(*commit)) return std::nullopt;
   ref.commit = *commit;
   return ref;
 }
@@ -195,6 +184,7 @@ std::vector<StampedRef> stamped_refs(const Mirror& mirror) {
 }
 
 void keep_if_later(const Mirror& mirror, const StampedRef& ref) {
+  const Descriptor guard = mirror.writing();
   const fs::path stamps = mirror.path() / layout::kStamps;
   fs::create_directory(stamps);
   const Descriptor comparing = lock(stamps);

@@ -34,6 +34,9 @@ struct MirrorSettings {
   std::string exclude;
   std::string tags;
   std::string shallow;
+  std::string line_endings;
+  std::string global_attributes;
+  std::string attributes;
 
   /// The objects that the tags name.
   ObjectIds tagged() const;
@@ -43,6 +46,9 @@ struct MirrorSettings {
     f("exclude", exclude);
     f("tags", tags);
     f("shallow", shallow);
+    f("line_endings", line_endings);
+    f("global_attributes", global_attributes);
+    f("attributes", attributes);
   }
 };
 

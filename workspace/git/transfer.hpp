@@ -23,10 +23,26 @@ struct Start {
   }
 };
 
+/// What must not enter the mirror with the uncommitted work.
+struct Confidential {
+  std::vector<std::string> paths;  ///< untracked files and folders
+  /// An untracked file that holds one is left out too. Any other throws `invalid_params`.
+  CredentialTest holds_credential;
+};
+
 /// Copies `base` and its history to the mirror. With no `base`, that is HEAD, and staged, unstaged and
 /// untracked work becomes a commit on top. The checkout is only read. `Mirror::keep` the start's `commit`.
 Start import_start(const Checkout& checkout, const Mirror& mirror, const std::optional<std::string>& base,
-                   const std::stop_token& stop = {});
+                   const std::stop_token& stop = {}, const Confidential& confidential = {});
+
+/// Copies whatever the mirror's commits need, the mirror has lost and the checkout's repository has. False if
+/// there is nothing of the kind.
+bool restore_lost_objects(const Checkout& checkout, const Mirror& mirror, const std::stop_token& stop = {});
+
+/// `commit`, with the files that it changes from `base` passed through the checkout's own clean filters, such
+/// as git-crypt's, as `git add` would. Gives a tree.
+std::string apply_clean_filters(const Checkout& checkout, const Mirror& mirror, const std::string& base,
+                                const std::string& commit);
 
 /// Creates `branch` at a commit of the mirror: the only write to the user's repository. Throws
 /// `lifecycle_conflict` if the branch exists and is somewhere else.

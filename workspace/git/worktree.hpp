@@ -15,7 +15,7 @@ namespace helix::workspace {
 class Worktree {
  public:
   /// Takes a free worktree, or adds one, and resets it to `commit`.
-  Worktree(Mirror mirror, const std::string& commit, const std::stop_token& stop = {});
+  Worktree(const Mirror& mirror, const std::string& commit, const std::stop_token& stop = {});
 
   const Mirror& mirror() const { return mirror_; }
   const Folder& files() const { return files_; }
@@ -30,8 +30,15 @@ class Worktree {
   void reset(const std::string& commit, const std::stop_token& stop = {});
 
   /// Commits the files on top of `head`, leaving out new ones that are ignored or are build litter.
-  /// Gives `head` itself if nothing changed. `Mirror::keep` makes the commit last.
-  std::string snapshot(const std::string& message, const std::stop_token& stop = {});
+  /// Gives `head` itself if nothing changed. `Mirror::keep` makes the commit last. A file that holds a
+  /// credential, or that git would refuse, is put back as `head` has it, and none of it reaches the mirror.
+  std::string snapshot(const std::string& message, const std::stop_token& stop = {},
+                       const CredentialTest& holds_credential = {});
+  /// For each file that the last `snapshot` put back, a clause that names it and says why.
+  const std::vector<std::string>& refusals() const { return refusals_; }
+
+  /// Removes all that was never committed from the worktrees that nobody holds.
+  static void clean_idle(const Mirror& mirror);
 
   /// What is in the folder and not in `head`, ignored or not. A folder stands for all that is in it.
   std::vector<std::string> untracked() const;
@@ -40,12 +47,16 @@ class Worktree {
   void leave_out(std::string path) { left_out_.insert(std::move(path)); }
 
  private:
+  Worktree(const Descriptor& writing, const Mirror& mirror, const std::string& commit,
+           const std::stop_token& stop);
+
   Mirror mirror_;
   Descriptor lease_;
   fs::path slot_;
   Folder files_;
   std::string head_;
   std::set<std::string> left_out_;
+  std::vector<std::string> refusals_;
 };
 
 }  // namespace helix::workspace

@@ -12,11 +12,11 @@ namespace {
 /// These pick installed libraries, and not only a toolchain.
 constexpr std::array kLibraryVariables{"VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH"};
 
-bool uses_lfs(const Mirror& mirror, const std::string& commit) {
+bool uses_filter(const Mirror& mirror, const std::string& commit, std::string_view start) {
   const auto rules = mirror.read_all(
       commit, [](const std::string& path) { return path.ends_with(".gitattributes"); }, kMaxFileBytes);
-  return std::ranges::any_of(
-      rules, [](const auto& file) { return file.second.find("filter=lfs") != std::string::npos; });
+  return std::ranges::any_of(rules,
+                             [&](const auto& file) { return file.second.find(start) != std::string::npos; });
 }
 
 }  // namespace
@@ -34,7 +34,8 @@ std::string tie_of(const Checkout& checkout, const Mirror& mirror, const std::st
   if (options.unsandboxed) return "it runs without the sandbox";
   if (std::string granted = tie_of(options.grants); !granted.empty()) return granted;
   if (!checkout.submodules().empty()) return "it has submodules";
-  if (uses_lfs(mirror, commit)) return "it has files in Git LFS";
+  if (uses_filter(mirror, commit, "filter=lfs")) return "it has files in Git LFS";
+  if (uses_filter(mirror, commit, "filter=")) return "it has files that git passes through a filter";
   if (has_setup) return "";
   if (const Supplies installed = installed_in(checkout, stop); !installed.empty())
     return fmt::format("it has {} installed, and no `setup` that makes it",

@@ -219,6 +219,7 @@ Reference reference_of(const Project& project, const std::string& commit, const 
   reference.summary.cached = cached.ok();
   // What keeps tests from running, such as a service that is down, may be mended without a trace.
   if (!cached.ok() && reference.summary.state != BaselineState::cannot_run) {
+    const Descriptor writing = project.mirror.writing();
     fs::create_directories(path.parent_path());
     write_file_durably(path, to_json(reference).text());
     keep_newest(path.parent_path());

@@ -82,6 +82,9 @@ class ClusterCrew final : public Crew {
   std::map<std::string, int> busy() const override { return seating_.busy(); }
   void gather() override { custody_.gather(); }
   void sweep() override { custody_.sweep(); }
+  std::vector<std::string> erase(const std::vector<std::string>& missions) override {
+    return custody_.erase(missions);
+  }
   void stop() override { local_->stop(); }
   Cancel ask(Question question, Done<Answer> done) override {
     return local_->ask(std::move(question), std::move(done));

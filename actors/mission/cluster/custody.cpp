@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "actors/cluster/cluster.hpp"
+#include "actors/subjects/erased_mission.hpp"
 #include "protocol/run.hpp"
 #include "storage/journal.hpp"
 #include "storage/schema.hpp"
@@ -18,6 +19,7 @@ using workspace::StampedRef;
 constexpr Millis kTendingInterval{500};
 constexpr Millis kLongestTendingPause = std::chrono::minutes(1);
 constexpr std::size_t kMaxRefsPerShipment = 1000;
+constexpr std::size_t kMaxErasedPerRequest = 10'000;
 
 /// The mission whose ref it is; empty for a base's.
 std::string mission_of(const StampedRef& ref) {
@@ -38,9 +40,12 @@ struct Poll {
 Custody::Custody(Services& services, Depot& depot)
     : services_(services), mesh_(services.cluster->mesh()), depot_(depot), self_(mesh_.self().name) {
   if (mesh_.self().role != NodeRole::replica) return;
+  unerased_.insert(self_);
   mesh_.watch([this](const Peer& peer, bool linked) {
-    if (peer.role != NodeRole::replica || peer.name == self_) return;
+    if (peer.name == self_) return;
     const std::scoped_lock lock(mutex_);
+    linked ? void(unerased_.insert(peer.name)) : void(unerased_.erase(peer.name));
+    if (peer.role != NodeRole::replica) return;
     if (!linked) {
       linked_.erase(peer.name);
       behind_.erase(peer.name);
@@ -147,7 +152,8 @@ void Custody::secure(Shipment shipment, const Pause& pause) {
 
 bool Custody::is_on_record(const StampedRef& ref) const {
   const std::string mission = mission_of(ref);
-  return !mission.empty() && storage::get<Run>(services_.journal->durable(), mission);
+  const storage::Reader& rows = services_.journal->durable();
+  return !mission.empty() && storage::get<Run>(rows, mission) && !storage::get<ErasedMission>(rows, mission);
 }
 
 bool Custody::copy_refs(const std::string& from, const std::string& to) {
@@ -190,7 +196,7 @@ void Custody::tend(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     const auto replicas = leads ? std::exchange(behind_, {}) : std::set<std::string>();
     lock.unlock();
-    bool failed = false;
+    bool failed = leads && !repeat_erasures();
     for (const std::string& replica : replicas) {
       const auto exchanged = attempt([&] { exchange_with(replica); });
       if (exchanged.ok()) continue;
@@ -202,6 +208,44 @@ void Custody::tend(const std::stop_token& stop) {
     lock.lock();
     if (never.wait_for(lock, stop, rest, [&] { return stop.stop_requested() || services_.stopping; })) return;
   }
+}
+
+void Custody::erase_on(const std::string& node, const std::vector<std::string>& missions) {
+  for (std::span left(missions); !left.empty();) {
+    const auto some = left.first(std::min(left.size(), kMaxErasedPerRequest));
+    left = left.subspan(some.size());
+    ask_node(mesh_, node, EraseMissions{{some.begin(), some.end()}});
+  }
+}
+
+std::vector<std::string> Custody::erase(const std::vector<std::string>& missions) {
+  erase_on(self_, missions);
+  std::vector<std::string> absent;
+  for (const NodeStatus& node : services_.cluster->status().nodes) {
+    if (node.name == self_) continue;
+    auto erased = attempt([&] { erase_on(node.name, missions); });
+    if (erased.ok()) continue;
+    absent.push_back(node.name);
+    const std::scoped_lock lock(mutex_);
+    unerased_.insert(node.name);
+  }
+  return absent;
+}
+
+bool Custody::repeat_erasures() {
+  std::unique_lock lock(mutex_);
+  const std::set<std::string> nodes = std::exchange(unerased_, {});
+  lock.unlock();
+  bool all_well = true;
+  for (const std::string& node : nodes) {
+    const auto erased = attempt([&] { erase_on(node, erased_missions(services_.journal->durable())); });
+    if (erased.ok() || is_link_loss(erased.error())) continue;
+    spdlog::warn("the mirrors of {} still hold erased missions: {}", node, erased.error().what());
+    all_well = false;
+    const std::scoped_lock again(mutex_);
+    unerased_.insert(node);
+  }
+  return all_well;
 }
 
 void Custody::gather() {

@@ -30,6 +30,7 @@ class Custody {
   /// See `Crew`.
   void gather();
   void sweep();
+  std::vector<std::string> erase(const std::vector<std::string>& missions);
 
  private:
   using Answers = std::map<std::string, std::string>;
@@ -41,6 +42,9 @@ class Custody {
 
   void mark_behind(const std::string& replica);
   void tend(const std::stop_token& stop);
+  void erase_on(const std::string& node, const std::vector<std::string>& missions);
+  /// Tells the nodes that may have missed an erasure. False if one that is still linked has failed.
+  bool repeat_erasures();
   void exchange_with(const std::string& replica);
   /// Copies refs of missions on record, and their commits, from one node to the other. One of them is this.
   /// False if there was nothing to copy.
@@ -52,7 +56,8 @@ class Custody {
   const std::string self_;
   mutable std::mutex mutex_;
   std::set<std::string> linked_;
-  std::set<std::string> behind_;  ///< linked replicas that may lack something, or have what this node lacks
+  std::set<std::string> behind_;    ///< linked replicas that may lack something, or have what this node lacks
+  std::set<std::string> unerased_;  ///< linked nodes of any role that may have missed an erasure
   std::jthread tender_;
 };
 

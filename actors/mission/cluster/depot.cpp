@@ -3,8 +3,10 @@
 #include <span>
 
 #include "actors/cluster/trust.hpp"
+#include "workspace/git/erasure.hpp"
 #include "workspace/git/gc.hpp"
 #include "workspace/git/lfs.hpp"
+#include "workspace/git/mending.hpp"
 
 namespace helix::actors {
 namespace {
@@ -104,6 +106,10 @@ Depot::Depot(Mesh& mesh, fs::path data_dir)
     workspace::collect_garbage(data_dir_, tidy.forgotten);
     return true;
   });
+  serve_in<EraseMissions>(takers_, mesh, [this](const std::string& /*from*/, const EraseMissions& erased) {
+    workspace::erase_missions(data_dir_, erased.missions);
+    return true;
+  });
 }
 
 template <class Reply>
@@ -156,7 +162,11 @@ void Depot::fill_gaps(const std::string& node, const Mirror& mirror, const Objec
 }
 
 void Depot::take(const std::string& node, const Shipment& shipment) {
-  const Mirror to = mirror(shipment.mirror);
+  const Mirror to = mirror(shipment.mirror).for_mission(shipment.mission);
+  if (shipment.in_full) mend(to, workspace::Inspection::quick);
+  const Descriptor writing = to.writing();
+  for (const workspace::StampedRef& ref : shipment.refs)
+    workspace::refuse_if_erased(data_dir_, ref.name.substr(0, ref.name.find('/')));
   const ObjectIds unknown = lacking(to, shipment.earlier);
   std::optional<workspace::MirrorSettings> settings;
   const bool fetches = shipment.in_full || !lacking(to, shipment.commits).empty();
@@ -180,6 +190,7 @@ void Depot::take(const std::string& node, const Shipment& shipment) {
   }
   // An earlier try may have fetched the commits alone.
   if (fetches || !shipment.refs.empty()) fetch_lfs(node, to, shipment.commits);
+  for (const std::string& commit : shipment.mission.empty() ? ObjectIds() : shipment.commits) to.pin(commit);
   for (const workspace::StampedRef& ref : shipment.refs) keep_if_later(to, ref);
   // Last, since it marks the mirror as one that goes once it keeps nothing.
   if (settings) adopt_settings(to, *settings);

@@ -18,6 +18,7 @@ struct Shipment {
   /// of `earlier`.
   bool in_full = false;
   std::vector<workspace::StampedRef> refs;
+  std::string mission;  ///< whose commits they are; empty if the refs say so
 
   void fields(auto&& f) {
     f("mirror", mirror);
@@ -25,6 +26,7 @@ struct Shipment {
     f("earlier", earlier);
     f("in_full", in_full);
     f("refs", refs);
+    f("mission", mission);
   }
 };
 
@@ -47,6 +49,15 @@ struct Tidy {
   std::vector<std::string> forgotten;
 
   void fields(auto&& f) { f("forgotten", forgotten); }
+};
+
+/// Has a node remove all that it keeps of these missions. It costs little once that is done.
+struct EraseMissions {
+  static constexpr std::string_view kTopic = "mission.erase";
+  using Reply = bool;
+  std::vector<std::string> missions;
+
+  void fields(auto&& f) { f("missions", missions); }
 };
 
 /// Refs that only keep a mirror whole while its node works for a mission. They are never copied.

@@ -57,6 +57,7 @@ class Errand : Agency {
     home_ = needs_home ? acting_home(mesh, site().inputs) : site().inputs.node.value();
   }
   const std::string& mirror() { return site().mirror; }
+  std::string mission() const { return needs_.has_a_run ? lane_.first : ""; }
   bool runs_tests_away(const Seat& seat) {
     return seat.node != home() && (needs_.place == Place::slot || needs_.place == Place::home_first);
   }
@@ -190,11 +191,13 @@ class Errand : Agency {
     const bool is_on_trial = runs_tests_away(seat) && progress != Seating::Progress::proven;
     if (seat.node != self_.name && !needs_.commits.empty()) {
       Shipment shipment{mirror(), needs_.commits, needs_.commits};
+      shipment.mission = mission();
       if (is_on_trial) shipment.commits.push_back(site().yardstick.value().commit);
       if (progress == Seating::Progress::none && !site().base.empty()) {
         shipment.commits.push_back(site().base);
         shipment.in_full = seat.node != site().inputs.node;
-        shipment.refs = {base_ref(site().base), {fmt::format("{}/{}", kLentRefs, seat.visit), site().origin}};
+        shipment.refs = {base_ref(site().base),
+                         {fmt::format("{}/{}/{}", kLentRefs, seat.visit, lane_.first), site().origin}};
       }
       depot.send(seat.node, shipment);
       if (!shipment.refs.empty()) seating.advance(lane_.first, seat, Seating::Progress::supplied);
@@ -272,7 +275,7 @@ class Errand : Agency {
   /// Only here does a ref move: on the leader, for a reply that came over the link that its job went by.
   void keep_work(const Seat& seat, const Performed& done) {
     if (!is_trusted(mesh, seat.node)) require_own_work(seat, done);
-    Shipment shipment{.earlier = needs_.commits};
+    Shipment shipment{.earlier = needs_.commits, .mission = mission()};
     for (const auto& [name, commit] : done.to_keep) {
       shipment.commits.push_back(commit);
       shipment.refs.push_back({name, commit});
@@ -287,7 +290,8 @@ class Errand : Agency {
     }
     shipment.mirror = mirror();
     if (seat.node != self_.name)
-      depot.take(seat.node, {shipment.mirror, shipment.commits, shipment.earlier, shipment.in_full});
+      depot.take(seat.node,
+                 {shipment.mirror, shipment.commits, shipment.earlier, shipment.in_full, {}, mission()});
     custody.secure(std::move(shipment), patience());
   }
 

@@ -23,10 +23,31 @@ Json Executor::perform(const Order& order, std::stop_token stop) {
   workspace::check_stop(stop_);
   refs_ = order.refs;
   to_keep_.clear();
-  Json reply = dispatch<SurveyJob, HouseJob, ReadyJob, PreflightJob, BaselineJob, ExcerptJob, SearchBidJob,
-                        CollectJob, SearchJob, CommandJob, ToolJob, ValidateJob, JudgeJob, DeliverJob,
-                        ReplayJob, PushJob, DiffJob, ApplyJob>(order);
+  workshop_->enter(site_);
+  Json reply;
+  const auto work = [&] {
+    reply = dispatch<SurveyJob, HouseJob, ReadyJob, PreflightJob, BaselineJob, ExcerptJob, SearchBidJob,
+                     CollectJob, SearchJob, CommandJob, ToolJob, ValidateJob, JudgeJob, DeliverJob, ReplayJob,
+                     PushJob, DiffJob, ApplyJob>(order);
+  };
+  // A command or a call must not be done twice, so those jobs repeat only their other steps.
+  order.name == CommandJob::kName || order.name == ToolJob::kName ? work() : with_mending(work);
+  if (order.name != ReadyJob::kName) reply = workshop_->masked(site_, std::move(reply));
   return refs_ ? to_json(Performed{std::move(reply), to_keep_}) : reply;
+}
+
+void Executor::with_mending(const std::function<void()>& work) {
+  const auto first = attempt(work);
+  if (first.ok()) return;
+  const Code code = first.error().code();
+  if (stop_.stop_requested() || (code != Code::internal && code != Code::not_found)) throw first.error();
+  const auto rebuilt = attempt([&] { return workshop_->rebuild_mirror(site_, stop_); });
+  if (!rebuilt.ok() || !rebuilt.value()) throw first.error();
+  const auto second = attempt(work);
+  if (second.ok()) return;
+  fail(second.error().code(),
+       "the mirror {} was damaged, and what this needs of it could not be restored: {}",
+       mirror().path().string(), second.error().what());
 }
 
 std::optional<std::string> Executor::kept(const std::string& name) {
@@ -47,7 +68,9 @@ MissionSurveyed Executor::run(const SurveyJob& job) {
   } else if (site_.inputs.change) {
     survey = survey_change(checkout(), mirror(), site_.inputs, stop_);
   } else {
-    const workspace::Start start = import_start(checkout(), mirror(), site_.inputs.base, stop_);
+    const std::string base = checkout().resolve(site_.inputs.base.value_or("HEAD"));
+    const workspace::Start start =
+        import_start(checkout(), mirror(), site_.inputs.base, stop_, workshop_->confidential(site_, base));
     survey = {.base = start.base, .base_branch = start.branch, .origin = start.commit, .start = start.commit};
     if (site_.inputs.node) survey.mirror = mirror().name();
   }

@@ -17,6 +17,8 @@ class Executor {
  private:
   template <class... Jobs>
   Json dispatch(const Order& order);
+  /// Does `work`, and does it again if it failed because the mirror was damaged.
+  void with_mending(const std::function<void()>& work);
 
   MissionSurveyed run(const SurveyJob& job);
   MissionHoused run(const HouseJob& job);
@@ -39,7 +41,9 @@ class Executor {
   AttemptExecuted run(const CommandJob& job);
   ToolReply run(const ToolJob& job);
   void open_worktree(const Grants& grants, const std::string& commit);
-  void keep_work(const Assignment& assignment, const std::string& label);
+  /// Says why any file's change was undone and not kept.
+  std::optional<std::string> keep_work(const Assignment& assignment, const std::string& label);
+  std::string snapshot(const std::string& label);
   void close_worktree();
 
   const workspace::Checkout& checkout() { return workshop_->checkout(site_); }

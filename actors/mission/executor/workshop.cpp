@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "config/toml.hpp"
+#include "workspace/git/mending.hpp"
+#include "workspace/git/packs.hpp"
 #include "workspace/sandbox/ties.hpp"
 #include "workspace/validation/protection.hpp"
 
@@ -21,8 +23,66 @@ workspace::Env with_toolchains(workspace::Env server, const Site& site) {
 
 }  // namespace
 
-Workshop::Workshop(fs::path data_dir, workspace::Env server_env, SandboxLimits limits)
-    : data_dir_(std::move(data_dir)), server_env_(std::move(server_env)), limits_(limits) {}
+Workshop::Workshop(fs::path data_dir, workspace::Env server_env, const Secrets& secrets, SandboxLimits limits,
+                   ListedGrants listed)
+    : data_dir_(std::move(data_dir)),
+      server_env_(std::move(server_env)),
+      limits_(limits),
+      listed_(std::move(listed)),
+      credentials_(secrets) {}
+
+Workshop::~Workshop() {
+  validator_.reset();
+  // Granted files are copied to worktrees, and commands may have written credentials to ignored ones.
+  if (mirror_ && credentials_.are_any_granted())
+    attempt([this] { workspace::Worktree::clean_idle(*mirror_); });
+}
+
+void Workshop::enter(const Site& site) {
+  const std::scoped_lock lock(opening_);
+  if (!at_work_) at_work_.emplace(data_dir_, site.run_id);
+}
+
+void Workshop::learn_credentials(const Site& site, const Grants& grants) {
+  credentials_.learn(grants, server_env_, grants.files.empty() ? fs::path() : checkout(site).root());
+}
+
+workspace::CredentialTest Workshop::credential_test(const Site& site, const std::string& base) {
+  learn_credentials(site, site.grants);
+  return [this, committed = Credentials::Committed{mirror(site), base}](std::string_view bytes) {
+    return credentials_.appear_in(bytes, committed);
+  };
+}
+
+Json Workshop::masked(const Site& site, Json reply) {
+  if (site.base.empty()) return reply;
+  learn_credentials(site, site.grants);
+  return credentials_.mask(std::move(reply), {mirror(site), site.base});
+}
+
+bool Workshop::rebuild_mirror(const Site& site, const std::stop_token& stop) {
+  const bool was_damaged = mend(mirror(site), workspace::Inspection::thorough);
+  if (site.away) return was_damaged;
+  bool is_refilled = restore_lost_objects(checkout(site), mirror(site), stop);
+  // Uncommitted work is in no repository, but its files may still be as they were.
+  if (site.origin != site.base && !site.base.empty() && !gaps_in(mirror(site), {site.origin}).empty()) {
+    import_start(checkout(site), mirror(site), std::nullopt, stop, confidential(site, site.base));
+    is_refilled = is_refilled || gaps_in(mirror(site), {site.origin}).empty();
+  }
+  return was_damaged || is_refilled;
+}
+
+workspace::Confidential Workshop::confidential(const Site& site, const std::string& base) {
+  workspace::Confidential kept_out{.holds_credential = credential_test(site, base)};
+  const fs::path& root = checkout(site).root();
+  const Grants grants = listed_ ? listed_(root, site.inputs.repo) : site.grants;
+  learn_credentials(site, grants);
+  for (const std::string& pattern : grants.files) {
+    for (const fs::path& path : workspace::paths_matching(root, pattern))
+      kept_out.paths.push_back(expand_path(path.string(), root).lexically_relative(root));
+  }
+  return kept_out;
+}
 
 const workspace::Checkout& Workshop::checkout(const Site& site) {
   if (site.away) fail(Code::internal, "the checkout is on another node");
@@ -34,9 +94,14 @@ const workspace::Checkout& Workshop::checkout(const Site& site) {
 const workspace::Mirror& Workshop::mirror(const Site& site) {
   const std::scoped_lock lock(opening_);
   if (mirror_) return *mirror_;
-  if (!site.mirror.empty()) return mirror_.emplace(workspace::Mirror::named(data_dir_, site.mirror));
   const std::string home = site.inputs.node ? *site.inputs.node + ':' : "";
-  return mirror_.emplace(data_dir_, home + checkout(site).root().string());
+  const std::string name =
+      site.mirror.empty() ? workspace::Mirror::name_for(home + checkout(site).root().string()) : site.mirror;
+  const auto opened = workspace::Mirror::named(data_dir_, name)
+                          .for_mission(site.run_id.starts_with("run_") ? site.run_id : "");
+  if (mend(opened, workspace::Inspection::quick) && !site.away)
+    attempt([&] { restore_lost_objects(checkout(site), opened); });
+  return mirror_.emplace(opened);
 }
 
 const std::string& Workshop::subfolder(const Site& site) {

@@ -1,7 +1,10 @@
 /// The executor's jobs that change a worktree. Whatever they change goes under the attempt's ref before they
 /// reply, so the worktree is never the only copy.
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "actors/mission/executor/executor.hpp"
 #include "actors/mission/strategies/command_line.hpp"
@@ -32,8 +35,11 @@ std::string outcome_text(const workspace::ProcessResult& result) {
 
 void Executor::open_worktree(const Grants& grants, const std::string& commit) {
   close_worktree();
-  validator();  // runs `setup`, which sandboxes build on
-  worktree_.emplace(mirror(), commit, stop_);
+  workshop_->learn_credentials(site_, grants);
+  with_mending([&] {
+    validator();  // runs `setup`, which sandboxes build on
+    worktree_.emplace(mirror(), commit, stop_);
+  });
   sandbox_ = workshop_->sandboxes(site_, stop_).open(*worktree_, workspace::SandboxMode::attempt, grants);
 }
 
@@ -42,18 +48,29 @@ void Executor::close_worktree() {
   worktree_.reset();
 }
 
-void Executor::keep_work(const Assignment& assignment, const std::string& label) {
+std::string Executor::snapshot(const std::string& label) {
   // A stop must not prevent this: it is what saves a cancelled attempt's work.
-  keep(assignment.ref, worktree_->snapshot(label));
+  return worktree_->snapshot(
+      label, {}, workshop_->credential_test(site_, site_.base.empty() ? site_.origin : site_.base));
+}
+
+std::optional<std::string> Executor::keep_work(const Assignment& assignment, const std::string& label) {
+  with_mending([&] { keep(assignment.ref, snapshot(label)); });
+  const std::vector<std::string>& refusals = worktree_->refusals();
+  if (refusals.empty()) return std::nullopt;
+  return fmt::format("{}", fmt::join(refusals | std::views::take(kMaxNamedFiles), "; "));
 }
 
 AttemptExecuted Executor::run(const CollectJob& job) {
   close_worktree();
   const auto& [base, ref, grants] = job.assignment;
   const std::string work = kept(ref).value_or(base);
-  AttemptExecuted executed{.tree = mirror().tree_of(work)};
+  const Descriptor writing = mirror().writing();
+  // A repository that has filters is worked on only at its home.
+  AttemptExecuted executed{.tree = site_.away ? mirror().tree_of(work)
+                                              : apply_clean_filters(checkout(), mirror(), base, work)};
   if (executed.tree == mirror().tree_of(base)) return executed;
-  executed.commit = mirror().commit(work, base, job.message);
+  executed.commit = mirror().commit(executed.tree, base, job.message);
   keep(ref, executed.commit);
   for (const workspace::FileChange& change : mirror().changes(base, executed.commit)) {
     if (executed.files.size() < kMaxNamedFiles) executed.files.push_back(change.path);
@@ -70,7 +87,7 @@ AttemptExecuted Executor::run(const SearchJob& job) {
   const workspace::SearchOutcome outcome = run_search(
       job.kind, mirror(), *sandbox_, validator().search_problem(base, job.targets, stop_), options, stop_);
   // The tests that a search runs may leave files of their own, which are no part of its edit.
-  const std::string touched = worktree_->snapshot("Search");
+  const std::string touched = snapshot("Search");
   const auto was_edited = [&](const std::string& path) { return outcome.files.contains(path); };
   keep(job.assignment.ref, mirror().graft(base, touched, was_edited));
 
@@ -92,10 +109,12 @@ AttemptExecuted Executor::run(const CommandJob& job) {
                                            {"HELIX_COST_FILE", sandbox_->reports_path() / kCostFile}},
                                    .limits = {.timeout = Millis(job.limit_ms)}};
   const workspace::ProcessResult result = sandbox_->run(command, stop_);
-  keep_work(job.assignment, "Command");
+  const auto refusal = keep_work(job.assignment, "Command");
   const auto report = attempt([&] { return sandbox_->reports().read(std::string(kCostFile)).value_or(""); });
 
-  AttemptExecuted executed = run(CollectJob(job));
+  AttemptExecuted executed;
+  with_mending([&] { executed = run(CollectJob(job)); });
+  executed.refusal = refusal;
   executed.summary = outcome_text(result);
   std::optional<double> reported;
   if (report.ok()) reported = reported_cost(job.strategy, report.value());
@@ -124,8 +143,9 @@ ToolReply Executor::run(const ToolJob& job) {
     before_call_.clear();
   }
   const workspace::ToolOutput output = call_tool(*sandbox_, job.tool, job.args, stop_);
-  if (job.writes) keep_work(assignment, job.call_id);
-  return {output.text, output.is_error};
+  const auto refusal = job.writes ? keep_work(assignment, job.call_id) : std::nullopt;
+  if (!refusal) return {output.text, output.is_error};
+  return {fmt::format("{}\n\nThis cannot be committed, so it was undone: {}.", output.text, *refusal), true};
 }
 
 }  // namespace helix::actors

@@ -18,7 +18,7 @@ struct ExecutorRig {
     site.origin = assignment.base = run(SurveyJob{}).origin;
   }
 
-  void restart() { executor.emplace(std::make_shared<Workshop>(user.data, user.env)); }
+  void restart() { executor.emplace(std::make_shared<Workshop>(user.data, user.env, secrets)); }
 
   template <class Job>
   typename Job::Reply run(const Job& job, const std::stop_token& stop = {}) {
@@ -32,6 +32,7 @@ struct ExecutorRig {
   }
 
   workspace::UserRepo user;
+  Secrets secrets;
   Site site{"run_1", {.repo = user.root}};
   Assignment assignment{.ref = "run_1/attempt-1"};
   std::optional<Executor> executor;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workspace/files/scratch.hpp"
+
+namespace helix::workspace {
+
+/// Says that a mission has files in the data folder, for as long as it lasts or until the process dies.
+class AtWork {
+ public:
+  /// Throws if the mission has been erased.
+  AtWork(const fs::path& data_dir, const std::string& run_id);
+
+ private:
+  Scratch scratch_;
+};
+
+/// Throws `lifecycle_conflict` once the erasure of this mission has begun.
+void refuse_if_erased(const fs::path& data_dir, const std::string& run_id);
+
+/// Removes all that these missions have left in a data folder, and all that only they needed of their
+/// repositories. It first waits until none of them is `AtWork`. Other missions go on. After a crash, call it
+/// again; for missions that are wholly gone it does nothing.
+void erase_missions(const fs::path& data_dir, std::vector<std::string> run_ids);
+
+}  // namespace helix::workspace
