@@ -377,3 +377,16 @@ def test_a_subject_is_exported_and_erased(helix, api, console, mode):
     console.go(page, f"runs/{run}")
     expect(page.get_by_role("main")).to_contain_text("Tick 1" if mode == "redact" else "There is no run")
     assert "Elm Road" not in page.content()
+
+
+def test_an_erasure_says_what_it_kept_and_an_id_is_found_beside_a_longer_one(helix, api, console):
+    api.http.post("/api/me/subjects", json={"aepId": "cust-12"})
+    api.finish(api.run(api.agent(helix.script("Done.")), subject_ids=["cust-1", "cust-12"]))
+    page = console.open("settings/subjects")
+    fill(page, Search="cust-1")
+    button(page, "Look up cust-1").click()
+    button(page, "Erase").click()
+    page.get_by_label("Type the subject's id").fill("cust-1")
+    button(page, "Erase for good").click()
+    expect(page.get_by_text("Erased in part.")).to_be_visible()
+    expect(page.get_by_text("It is about other subjects too.")).to_be_visible()

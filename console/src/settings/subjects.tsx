@@ -13,10 +13,67 @@ const FATES = ["deleted", "redacted", "stripped", "retained"] as const;
 interface Subject {
   subject_id: string;
   legal_hold: boolean;
+  misplaced: boolean;
   created_at: string;
 }
 
-type Manifest = Record<(typeof FATES)[number], unknown[]> & { erasure_id: string };
+interface Entry {
+  kind: string;
+  id: string;
+  reason?: string;
+  location?: string;
+}
+
+type Manifest = Record<(typeof FATES)[number], Entry[]> & { erasure_id: string; subject_id: string };
+
+const REASONS: Record<string, string> = {
+  legal_hold: "It is under a legal hold.",
+  misplaced_legal_hold: "An older Helix misplaced this hold, which may have been meant for this subject.",
+  may_be_the_subjects: "An older Helix stored these under random ids. One may be this subject's.",
+  shared_with_other_subjects: "It is about other subjects too.",
+  made_by_a_run_that_saw_the_subject: "A run made it after seeing this subject's data.",
+  prompt_edited_by_an_erased_run: "An erased run edited its prompt.",
+  delivered: "A mission delivered it, and only you can delete it.",
+  made_before_the_erasure: "It was made before the erasure.",
+  erased_when_it_returns: "It is absent, and is erased when it returns.",
+};
+
+function Outcome({ manifest }: { manifest: Manifest }) {
+  const { retained, subject_id } = manifest;
+  const held = retained.some(({ kind }) => kind === "subject");
+  const counts = FATES.map((fate) => `${manifest[fate].length} ${fate}`).join(", ");
+  return (
+    <>
+      <Notice tone={retained.length ? "wait" : "good"}>
+        {held
+          ? `Nothing of ${subject_id} was erased.`
+          : `${retained.length ? "Erased in part" : "Erased"}. Records of ${subject_id}: ${counts}.`}{" "}
+        <button
+          type="button"
+          class="link"
+          onClick={() => saveFile(`${manifest.erasure_id}.json`, asText(manifest))}
+        >
+          Download the manifest
+        </button>
+      </Notice>
+      {retained.length > 0 && (
+        <Table headings={["Kept", "Why"]}>
+          {retained.slice(0, MAX_SUBJECTS_SHOWN).map(({ kind, id, reason = "", location }) => (
+            <tr key={id}>
+              <td>
+                {capital(kind.replaceAll("_", " "))} <code>{id}</code> {location && `in ${location}`}
+              </td>
+              <td class="wide">{REASONS[reason] ?? reason}</td>
+            </tr>
+          ))}
+        </Table>
+      )}
+      {retained.length > MAX_SUBJECTS_SHOWN && (
+        <small>The manifest has the other {count(retained.length - MAX_SUBJECTS_SHOWN)}.</small>
+      )}
+    </>
+  );
+}
 
 function Dossier({ id, onErased }: { id: string; onErased: (manifest: Manifest) => void }) {
   const client = useClient();
@@ -99,6 +156,11 @@ export function Subjects() {
     setManifest(erased);
     setOpen(undefined);
   };
+  const show = (id: string) => {
+    setManifest(undefined);
+    setOpen(id);
+  };
+  const lookUp = words && <Button onClick={() => show(words)}>Look up {words}</Button>;
   const table = (subjects: Subject[]) => {
     const found = subjects.filter(({ subject_id }) => subject_id.toLowerCase().includes(words.toLowerCase()));
     if (!found.length) {
@@ -108,18 +170,19 @@ export function Subjects() {
             A subject is a person whose id is in a run's <code>subject_ids</code>. To find one who was never
             registered, search for the whole id.
           </p>
-          {words && <Button onClick={() => setOpen(words)}>Look up {words}</Button>}
+          {lookUp}
         </Empty>
       );
     }
     return (
       <>
         <Table headings={["Subject", ">Registered"]}>
-          {found.slice(0, MAX_SUBJECTS_SHOWN).map(({ subject_id, legal_hold, created_at }) => (
+          {found.slice(0, MAX_SUBJECTS_SHOWN).map(({ subject_id, legal_hold, misplaced, created_at }) => (
             <tr key={subject_id}>
               <td class="wide">
-                <button type="button" class="link row-link" onClick={() => setOpen(subject_id)}>
-                  {subject_id} {legal_hold && <Badge tone="wait">Legal hold</Badge>}
+                <button type="button" class="link row-link" onClick={() => show(subject_id)}>
+                  {subject_id} {legal_hold && <Badge tone="wait">Legal hold</Badge>}{" "}
+                  {misplaced && <Badge tone="wait">May be misplaced</Badge>}
                 </button>
               </td>
               <td class="end muted">
@@ -131,6 +194,7 @@ export function Subjects() {
         {found.length > MAX_SUBJECTS_SHOWN && (
           <small>Search to find the other {count(found.length - MAX_SUBJECTS_SHOWN)}.</small>
         )}
+        {!found.some(({ subject_id }) => subject_id === words) && lookUp}
       </>
     );
   };
@@ -140,18 +204,7 @@ export function Subjects() {
         <p class="muted">See, export or erase all that is kept about one person.</p>
         <Search onChange={setWords} />
       </div>
-      {manifest && (
-        <Notice tone="good">
-          Erased. Records: {FATES.map((fate) => `${manifest[fate].length} ${fate}`).join(", ")}.{" "}
-          <button
-            type="button"
-            class="link"
-            onClick={() => saveFile(`${manifest.erasure_id}.json`, asText(manifest))}
-          >
-            Download the manifest
-          </button>
-        </Notice>
-      )}
+      {manifest && <Outcome manifest={manifest} />}
       {open && <Dossier key={open} id={open} onErased={onErased} />}
       {!(open && open === words) && <Loaded query={query}>{table}</Loaded>}
     </>
