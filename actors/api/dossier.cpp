@@ -191,8 +191,7 @@ void list_subjects(const Call& call) {
   std::vector<Json> subjects;
   std::size_t bytes = 0;
   storage::scan<Subject>(call.rows, {.after = after ? call.rows.blind(*after) : ""}, [&](Subject& subject) {
-    subject.id = subject.subject_id;
-    bytes += subjects.emplace_back(to_json(subject)).text().size();
+    bytes += subjects.emplace_back(subject_view(call.rows, subject)).text().size();
     if (limit) return std::ssize(subjects) < *limit && bytes < kMaxListPageBytes;
     if (bytes <= kMaxUnpagedBytes) return true;
     fail(Code::ceiling_exceeded,

@@ -8,11 +8,6 @@
 namespace helix::actors::api {
 namespace {
 
-Json subject_view(const storage::Reader& rows, Subject subject) {
-  subject.id = subject.subject_id;
-  return merged(to_json(subject), json_object("aepId", subject.id, "misplaced", is_misplaced(rows, subject)));
-}
-
 /// A parameter under any of its names.
 template <class T>
 std::optional<T> any_named(const Call& call, std::initializer_list<std::string_view> spellings) {

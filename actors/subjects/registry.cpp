@@ -40,6 +40,11 @@ bool is_misplaced(const storage::Reader& rows, const Subject& subject) {
   return is_generated_id(subject.subject_id) && streams_of_subject(rows, subject.subject_id).empty();
 }
 
+Json subject_view(const storage::Reader& rows, Subject subject) {
+  subject.id = subject.subject_id;
+  return merged(to_json(subject), json_object("aepId", subject.id, "misplaced", is_misplaced(rows, subject)));
+}
+
 std::vector<Subject> misplaced_from(const storage::Reader& rows, const std::string& subject_id) {
   if (subject_id.starts_with(kSubjectPrefix)) return {};
   auto subjects = storage::select<Subject>(rows, {});

@@ -18,6 +18,9 @@ Subject new_subject(const storage::Reader& rows, const std::string& subject_id, 
 /// nothing has used or confirmed it.
 bool is_misplaced(const storage::Reader& rows, const Subject& subject);
 
+/// A registration as callers see it.
+Json subject_view(const storage::Reader& rows, Subject subject);
+
 /// The misplaced registrations that may have been meant for this id.
 std::vector<Subject> misplaced_from(const storage::Reader& rows, const std::string& subject_id);
 
