@@ -79,6 +79,10 @@ def test_uncommitted_work_brings_no_credential_along(lab):
     assert lab.repo.git("diff", "--name-only", "main", result["branch"]).split() == ["notes.txt", ORDERS]
     lab.repo.sh("git add scratch.sh")
     assert "your uncommitted change to scratch.sh holds a credential" in lab.refusal()
+    patch = lab.helix.folder / "change.patch"
+    patch.write_text(lab.repo.git("diff", "HEAD") + "\n")
+    for options in ([], ["--patch", patch]):
+        assert "holds a credential" in lab.cli("check", "--repo", lab.repo.path, *options, code=2).stderr
     assert_nowhere(lab, key)
 
 

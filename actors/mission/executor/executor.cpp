@@ -66,7 +66,9 @@ MissionSurveyed Executor::run(const SurveyJob& job) {
   if (job.earlier) {
     site_.mirror = mirror_of(survey);
   } else if (site_.inputs.change) {
-    survey = survey_change(checkout(), mirror(), site_.inputs, stop_);
+    const std::string base = site_.inputs.change->patch ? site_.inputs.base.value_or("HEAD") : "HEAD";
+    survey = survey_change(checkout(), mirror(), site_.inputs,
+                           workshop_->confidential(site_, checkout().resolve(base)), stop_);
   } else {
     const std::string base = checkout().resolve(site_.inputs.base.value_or("HEAD"));
     const workspace::Start start =

@@ -68,16 +68,20 @@ std::string patched_tree(const workspace::Checkout& checkout, const workspace::M
 }  // namespace
 
 MissionSurveyed survey_change(const workspace::Checkout& checkout, const workspace::Mirror& mirror,
-                              const MissionInputs& inputs, const std::stop_token& stop) {
+                              const MissionInputs& inputs, const workspace::Confidential& confidential,
+                              const std::stop_token& stop) {
   const auto& [head, patch] = *inputs.change;
   const std::string against = inputs.base.value_or(patch ? "HEAD" : default_branch(checkout));
   MissionSurveyed survey{.base_branch = checkout.branch_of(against)};
+  const Descriptor writing = mirror.writing();
   std::string content;
   if (patch) {
     survey.base = import_start(checkout, mirror, against, stop).base;
+    if (fs::is_regular_file(*patch) && confidential.holds_credential(read_file(*patch)))
+      fail(Code::invalid_params, "the patch {} holds a credential", one_line(*patch));
     content = patched_tree(checkout, mirror, survey.base, *patch, stop);
   } else {
-    const workspace::Start end = import_start(checkout, mirror, head, stop);
+    const workspace::Start end = import_start(checkout, mirror, head, stop, confidential);
     survey.base = import_start(checkout, mirror, merge_base(checkout, against, end.base), stop).base;
     content = end.commit;
     // The messages say nothing of work that is not committed.

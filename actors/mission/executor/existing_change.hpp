@@ -9,6 +9,7 @@ namespace helix::actors {
 /// `start` one commit on that which holds all of it. Throws `invalid_params` if there is no change, or a
 /// patch does not apply.
 MissionSurveyed survey_change(const workspace::Checkout& checkout, const workspace::Mirror& mirror,
-                              const MissionInputs& inputs, const std::stop_token& stop);
+                              const MissionInputs& inputs, const workspace::Confidential& confidential,
+                              const std::stop_token& stop);
 
 }  // namespace helix::actors
