@@ -218,6 +218,23 @@ ProcessResult SandboxFactory::setup(Worktree& worktree, const Command& command, 
   return result;
 }
 
+std::optional<SandboxFactory::Reinstalled> SandboxFactory::reinstall(Worktree& worktree,
+                                                                     const Command& command,
+                                                                     const std::stop_token& stop) const {
+  const SandboxOptions& options = state_->options;
+  if (options.grants.network == Network::never) return {};
+  SandboxOptions bare = options;
+  bare.grants = {.network = Network::setup};
+  auto made = state_->checkout ? std::make_unique<SandboxFactory>(*state_->checkout, bare, stop)
+                               : std::make_unique<SandboxFactory>(state_->root, state_->subfolder, bare);
+  ProcessResult result = made->setup(worktree, command, stop);
+  State& state = *made->state_;
+  state.options = options;
+  state.supplies.merge(state.granted(options.grants));
+  apply_grants(state.machine, options.grants, options.env);
+  return Reinstalled{std::move(result), std::move(made)};
+}
+
 Sandbox SandboxFactory::open(Worktree& worktree, SandboxMode mode, const Grants& extra) const {
   const SandboxOptions& options = state_->options;
   View view = state_->machine;

@@ -92,6 +92,16 @@ class SandboxFactory {
   /// installed is seen by every sandbox opened later. The worktree is reset afterwards.
   ProcessResult setup(Worktree& worktree, const Command& command, const std::stop_token& stop = {});
 
+  struct Reinstalled {
+    ProcessResult result;
+    std::unique_ptr<SandboxFactory>
+        sandboxes;  ///< with this factory's grants, and what the command installed
+  };
+  /// As `setup`, for a change's own manifests, and leaving this factory as it is. The command gets the
+  /// network and no other grant. Nothing if the network is not granted.
+  std::optional<Reinstalled> reinstall(Worktree& worktree, const Command& command,
+                                       const std::stop_token& stop = {}) const;
+
   /// A sandbox with the worktree, which must outlive it, at the checkout's own path. Open a new one after
   /// each `Worktree::reset`; the two together give empty build folders and fresh caches. `extra` holds a
   /// strategy's own grants.

@@ -1,9 +1,7 @@
-/// Go, Cargo, Maven and Gradle look up their dependencies as they build, so only Python's, npm's and
-/// Composer's can be out of date when the tests run.
+#include "workspace/validation/dependencies.hpp"
 
 #include <algorithm>
 
-#include "workspace/validation/doubts.hpp"
 #include "workspace/validation/strings.hpp"
 
 namespace helix::workspace::validation {
@@ -60,7 +58,6 @@ std::optional<std::size_t> changed_json_dependency(std::string_view before, std:
   return {};
 }
 
-/// Counting from 1; 0 for one that has gone.
 std::optional<std::size_t> changed_dependency_line(const std::string& path, std::string_view before,
                                                    std::string_view after) {
   const std::string_view name = file_name(path);
@@ -83,18 +80,73 @@ std::optional<std::size_t> changed_dependency_line(const std::string& path, std:
   return {};
 }
 
+/// The usual way to install what a manifest lists; empty if there is none.
+std::string usual_install(const Tree& tree, const std::string& manifest) {
+  const std::string_view name = file_name(manifest);
+  const std::string folder = folder_of(manifest);
+  const auto has = [&](const char* file) { return tree.has(path_in(folder, file)); };
+  const std::string pip = R"("${VIRTUAL_ENV:?there is no virtual environment}/bin/python" -m pip install )";
+  std::string command;
+  if (is_any(name,
+             {"package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"})) {
+    command = has("pnpm-lock.yaml") ? "pnpm install --no-frozen-lockfile"
+              : has("yarn.lock")    ? "yarn install"
+                                    : "npm install --no-audit --no-fund";
+  } else if (name.ends_with(".txt")) {
+    command = pip + "-r " + shell_quote(std::string(name));
+  } else if (is_any(name, {"pyproject.toml", "setup.cfg", "setup.py"})) {
+    command = pip + "-e .";
+  }
+  return command.empty() || !tree.has(manifest)
+             ? ""
+             : fmt::format("(cd {} && {})", shell_quote("./" + folder), command);
+}
+
+/// The project's `setup`, or else the usual way for each manifest.
+std::optional<Command> install_command(const Project& project, const Review& review) {
+  if (!project.settings.setup.empty()) return Command{project.settings.setup, project.folder};
+  const Tree tree(project.mirror, review.delivered.commit);
+  std::set<std::string> commands;
+  for (const LineRange& manifest : review.dependencies) commands.insert(usual_install(tree, manifest.file));
+  if (commands.contains("")) return {};
+  return Command{join({commands.begin(), commands.end()}, " && ")};
+}
+
+/// Says why not; empty if it did.
+std::string try_to_install(Site& site, const Review& review, const std::stop_token& stop) {
+  const Project& project = site.project();
+  auto command = install_command(project, review);
+  if (!command) return "that takes a `setup` command, and the grant network = \"setup\"";
+  command->limits = {kDefaultSuiteTimeout};
+  Worktree worktree(project.mirror, review.delivered.commit, stop);
+  auto installed = project.sandboxes.reinstall(worktree, *command, stop);
+  check_stop(stop);
+  if (!installed) return "that takes the grant network = \"setup\"";
+  if (!installed->result.ok())
+    return "installing failed: " + readable(installed->result.output, kMaxReasonBytes / 2);
+  site.use(std::move(installed->sandboxes), {review.judged.commit, review.delivered.commit});
+  return "";
+}
+
 }  // namespace
 
-std::optional<Doubt> changed_dependency(const std::string& path, std::string_view before,
-                                        std::string_view after) {
-  if (matches_any('/' + path,
-                  {"*/doc/*", "*/docs/*", "*/example/*", "*/examples/*", "*/docs.txt", "*[-_/]docs[-_.]*"}))
-    return {};
-  const auto line = changed_dependency_line(path, before, after);
-  if (!line) return {};
-  return Doubt{
-      path, *line,
-      "it changes dependencies, which were not installed again: the tests ran with those that were there"};
+std::optional<std::size_t> changed_dependency(const std::string& path, std::string_view before,
+                                              std::string_view after) {
+  const bool is_aside =
+      matches_any('/' + path, {"*/doc/*", "*/docs/*", "*/example/*", "*/examples/*", "*[-_/]docs[-_.]*"});
+  return is_aside ? std::nullopt : changed_dependency_line(path, before, after);
+}
+
+void install_dependencies(Site& site, const Review& review, Evidence& found, const std::stop_token& stop) {
+  if (review.dependencies.empty()) return;
+  const std::string obstacle = try_to_install(site, review, stop);
+  if (obstacle.empty())
+    return found.figures.notes.push_back(
+        "its dependencies were installed again, and its tests ran with them");
+  for (const LineRange& manifest : review.dependencies) {
+    found.reading.doubts.push_back({manifest.file, manifest.line,
+                                    "it changes dependencies, which were not installed again; " + obstacle});
+  }
 }
 
 }  // namespace helix::workspace::validation

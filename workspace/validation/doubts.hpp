@@ -36,9 +36,4 @@ std::vector<Doubt> unreached_code(const CodeChanges& code, const TestComparison&
 /// The old and new names of the definitions that a change seems to rename.
 std::set<std::string> renamed_in(const CodeChanges& code);
 
-/// For a manifest or lock file whose packages are installed ahead of the tests, the first dependency that
-/// changes.
-std::optional<Doubt> changed_dependency(const std::string& path, std::string_view before,
-                                        std::string_view after);
-
 }  // namespace helix::workspace::validation

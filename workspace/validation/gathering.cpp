@@ -3,6 +3,7 @@
 #include "workspace/validation/benchmark.hpp"
 #include "workspace/validation/coverage.hpp"
 #include "workspace/validation/decision.hpp"
+#include "workspace/validation/dependencies.hpp"
 #include "workspace/validation/discovery.hpp"
 #include "workspace/validation/regressions.hpp"
 #include "workspace/validation/strings.hpp"
@@ -30,6 +31,7 @@ class Gatherer {
         base_(base),
         targets_(targets),
         inquiry_(inquiry),
+        stop_(stop),
         review_(review_change(project, base, targets, candidate, inquiry.goal)),
         found_{.reading = review_.reading},
         site_(project, stop),
@@ -40,7 +42,7 @@ class Gatherer {
     found_.targets.given = !targets_.tests.empty() || !targets_.checks.empty();
     found_.targets.proof = targets_.proof;
     for (const auto step :
-         {&Gatherer::choose_suites, &Gatherer::run_targets, &Gatherer::run_base_tests,
+         {&Gatherer::install, &Gatherer::choose_suites, &Gatherer::run_targets, &Gatherer::run_base_tests,
           &Gatherer::run_delivered_tests, &Gatherer::run_own_tests_on_base, &Gatherer::confirm_proof,
           &Gatherer::run_checks, &Gatherer::run_benchmark, &Gatherer::explain}) {
       if (is_refused()) break;
@@ -54,6 +56,8 @@ class Gatherer {
   bool has_targets() const { return found_.targets.given; }
   bool edits_tests() const { return found_.reading.tests.gravest != TestEdit::none; }
   const Goal& goal() const { return runs_.goal(); }
+
+  void install() { install_dependencies(site_, review_, found_, stop_); }
 
   void choose_suites() {
     std::vector<Suite> suites = base_.summary.suites;
@@ -339,6 +343,7 @@ class Gatherer {
   const Reference& base_;
   const Targets& targets_;
   const Inquiry& inquiry_;
+  std::stop_token stop_;
   Review review_;
   Evidence found_;
   Site site_;

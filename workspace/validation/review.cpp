@@ -1,6 +1,7 @@
 #include "workspace/validation/review.hpp"
 
 #include "workspace/validation/commands.hpp"
+#include "workspace/validation/dependencies.hpp"
 #include "workspace/validation/protection.hpp"
 #include "workspace/validation/strings.hpp"
 #include "workspace/validation/test_parts.hpp"
@@ -218,8 +219,8 @@ class Reviewer {
         review_.control.overwritten[path] = with_test_parts_of(path, old_text, new_text, rules);
       }
     }
-    if (auto doubt = changed_dependency(path, old_text, new_text))
-      reading.doubts.push_back(std::move(*doubt));
+    if (const auto line = changed_dependency(path, old_text, new_text))
+      review_.dependencies.push_back({path, *line});
     if (is_document(path)) return;
 
     const Language* language = language_of(path);

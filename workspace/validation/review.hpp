@@ -15,7 +15,8 @@ struct Review {
 
   Reading reading;
   CodeChanges code;
-  std::set<std::string> test_files;  ///< all in which tests, their data or their configuration differ
+  std::vector<LineRange> dependencies;  ///< the first that changes in each manifest
+  std::set<std::string> test_files;     ///< all in which tests, their data or their configuration differ
   std::vector<std::string> added_tests;
   std::vector<std::string> scripts;  ///< changed code that is loaded when it runs, not compiled
 };

@@ -35,6 +35,12 @@ void Site::use(std::vector<Suite> suites, std::vector<TimeLimit> limits) {
   plan_.limits = std::move(limits);
 }
 
+void Site::use(std::unique_ptr<SandboxFactory> sandboxes, std::set<std::string> commits) {
+  sandbox_.reset();
+  other_sandboxes_ = std::move(sandboxes);
+  other_commits_ = std::move(commits);
+}
+
 Sandbox& Site::enter(const Snapshot& snapshot) {
   if (sandbox_ && snapshot == current_) return *sandbox_;
   sandbox_.reset();
@@ -53,7 +59,9 @@ Sandbox& Site::enter(const Snapshot& snapshot) {
     if (is_code_path(file.path) && is_test_path(file.path)) watched_.push_back(std::move(file.path));
   }
   current_ = snapshot;
-  return sandbox_.emplace(project_.sandboxes.open(*worktree_, SandboxMode::fresh));
+  const SandboxFactory& sandboxes =
+      other_commits_.contains(snapshot.commit) ? *other_sandboxes_ : project_.sandboxes;
+  return sandbox_.emplace(sandboxes.open(*worktree_, SandboxMode::fresh));
 }
 
 ProcessResult Site::shell(const Snapshot& snapshot, const std::string& folder, const std::string& script,

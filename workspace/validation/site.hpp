@@ -30,6 +30,9 @@ class Site {
   /// The suites that `run` runs.
   void use(std::vector<Suite> suites, std::vector<TimeLimit> limits);
 
+  /// From now on, these commits run in sandboxes with other dependencies.
+  void use(std::unique_ptr<SandboxFactory> sandboxes, std::set<std::string> commits);
+
   /// Runs a script in a folder of the repository.
   ProcessResult shell(const Snapshot& snapshot, const std::string& folder, const std::string& script,
                       const Limits& limits);
@@ -56,6 +59,8 @@ class Site {
   const Project& project_;
   std::stop_token stop_;
   RunPlan plan_;
+  std::unique_ptr<SandboxFactory> other_sandboxes_;
+  std::set<std::string> other_commits_;
   std::optional<Worktree> worktree_;
   std::optional<Sandbox> sandbox_;
   Snapshot current_;

@@ -2,6 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "workspace/validation/dependencies.hpp"
 #include "workspace/validation/strings.hpp"
 
 using namespace helix;
@@ -166,8 +167,8 @@ BOOST_AUTO_TEST_CASE(a_goal_asks_for_new_code_by_naming_it_or_by_announcing_a_fe
 
 BOOST_AUTO_TEST_CASE(a_changed_dependency_is_told_from_the_rest_of_its_manifest) {
   const auto line = [](const std::string& path, const std::string& text, const char* from) {
-    const auto doubt = changed_dependency(path, text, replace_all(text, from, "9"));
-    return doubt ? static_cast<int>(doubt->line) : -1;
+    const auto found = changed_dependency(path, text, replace_all(text, from, "9"));
+    return found ? static_cast<int>(*found) : -1;
   };
   const std::string package = "{\"version\": \"1\",\n\"dependencies\": {\n\"cookie\": \"^7\"}}";
   const std::string project =

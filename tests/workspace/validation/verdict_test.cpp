@@ -180,6 +180,30 @@ BOOST_AUTO_TEST_CASE(even_a_plain_command_can_fail_before_and_pass_after) {
       {{"lib.sh", "twice() { echo $(($1 * 2)); }\n"}, {"test.sh", script + "test $(twice 3) = 6\n"}})));
 }
 
+BOOST_AUTO_TEST_CASE(changed_dependencies_are_installed_only_under_the_grant_and_with_no_secret) {
+  // Installing a line `NAME==VERSION` makes a module that knows its version, and what it could see.
+  const std::string install =
+      "mkdir -p deps; while IFS== read -r name _ version; do "
+      "echo \"v, seen = $((version)), '$TOKEN'\" > deps/$name.py; done < requirements.txt";
+  Trial trial(Files{{"requirements.txt", "lib==1\n"},
+                    {"test_a.py", "import lib\ndef test_a():\n    assert lib.v == 1\n"}},
+              {.setup = install, .test = "PYTHONPATH=deps python3 -m pytest"});
+  const Files upgrade{{"requirements.txt", "lib==2\n"}};
+  BOOST_TEST(unverified(trial.validate(upgrade),
+                        "requirements.txt:1: it changes dependencies, which were not installed "
+                        "again; that takes the grant network = \"setup\""));
+
+  trial.user.env["TOKEN"] = "granted";
+  trial.grants = {.env = {"TOKEN"}, .network = Network::setup};
+  trial.reopen();
+  BOOST_TEST(refused(trial.validate(upgrade), "breaks tests that passed: test_a.py::test_a"));
+  BOOST_TEST(unverified(trial.validate({{"requirements.txt", "lib==1/0\n"}}), "installing failed"));
+  BOOST_TEST(tested(trial.validate({{"requirements.txt", "lib==1\nextra==1\n"},
+                                    {"test_b.py",
+                                     "import extra, os\ndef test_b():\n    assert (extra.seen, "
+                                     "os.environ['TOKEN']) == ('', 'granted')\n"}})));
+}
+
 BOOST_AUTO_TEST_CASE(the_benchmark_is_compared_before_and_after) {
   Trial trial(Files{{"steps", "100\n"}}, {.benchmark = "echo running; cat steps"});
   const Validation faster = trial.validate({{"steps", "40\n"}});
