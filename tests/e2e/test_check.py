@@ -152,6 +152,12 @@ def test_what_is_not_proved_says_why(shop, files, kind, words):
     assert words in result["summary"]
 
 
+def test_a_new_test_that_is_skipped_here_is_named(shop):
+    skipped = "import pytest\n@pytest.mark.skip\ndef test_later():\n    pass\n"
+    shop.repo.write({"calc.py": MENDED, "test_later.py": skipped})
+    assert "new tests that are skipped here: test_later.py::test_later" in run(shop, code=3).stdout
+
+
 def test_bad_input_is_named(shop):
     for options, words in [
         ((), "nothing to check"),

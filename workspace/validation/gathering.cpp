@@ -159,6 +159,10 @@ class Gatherer {
     out.flaky = base_.summary.flaky;
     for (const TestResult& test : flaky_) out.flaky.add(test.name);
     for (const std::string& suite : base_.summary.left_out) out.could_not_run.add(suite);
+    const Tests unrun = delivered_.where([&](const TestResult& test) {
+      return test.outcome == Outcome::skipped && !base_.results.find(test.name);
+    });
+    if (!unrun.empty()) out.notes.push_back("new tests that are skipped here: " + list_of(unrun).text());
     for (const auto& [name, test] : delivered_.tests) out.passed += test.passed() && !test.is_suite;
     for (const TestResult& test :
          without(judged_.where(std::not_fn(&TestResult::passed)), both(flaky_, found_.regressions.broken))) {
