@@ -152,6 +152,12 @@ def test_what_is_not_proved_says_why(shop, files, kind, words):
     assert words in result["summary"]
 
 
+def test_the_test_command_may_name_a_file_that_the_change_adds(shop):
+    shop.repo.write({"calc.py": MENDED, "test_new.py": PROOF})
+    result = check(shop, "--test", "python3 -m pytest test_new.py")
+    assert (result["verdict"], result["fixed_tests"]) == ("tested", ["test_new.py::test_total"])
+
+
 def test_a_new_test_that_is_skipped_here_is_named(shop):
     skipped = "import pytest\n@pytest.mark.skip\ndef test_later():\n    pass\n"
     shop.repo.write({"calc.py": MENDED, "test_later.py": skipped})

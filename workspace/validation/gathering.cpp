@@ -168,6 +168,8 @@ class Gatherer {
          without(judged_.where(std::not_fn(&TestResult::passed)), both(flaky_, found_.regressions.broken))) {
       if (base_.is_flaky(test.name) || test.outcome == Outcome::skipped || test.outcome == Outcome::empty)
         continue;
+      if (test.outcome == Outcome::unloadable && base_.results.find(test.name) && !delivered_.find(test.name))
+        continue;
       (test.outcome == Outcome::failed ? out.still_failing : out.could_not_run).add(test.name);
       if (test.is_suite && !base_.results.find(test.name)) found_.regressions.failing_suites.push_back(test);
     }
@@ -186,7 +188,9 @@ class Gatherer {
     RegressionEvidence& tests = found_.regressions;
     ProofEvidence& proof = found_.proof;
     const Tests passing = delivered_.where([&](const TestResult& test) {
-      return test.passed() && !test.is_suite && !failed_on_base(test) && !base_.is_flaky(test.name);
+      // A command that names a new file cannot load it on the base, and yet its tests are the change's.
+      const bool is_bases_failure = failed_on_base(test) && judged_.find(test.name);
+      return test.passed() && !test.is_suite && !is_bases_failure && !base_.is_flaky(test.name);
     });
     proof.added = those(passing, [&](const TestResult& test) {
       return !base_.results.find(test.name) &&
