@@ -158,6 +158,14 @@ def test_the_test_command_may_name_a_file_that_the_change_adds(shop):
     assert (result["verdict"], result["fixed_tests"]) == ("tested", ["test_new.py::test_total"])
 
 
+def test_a_failing_test_may_be_corrected_along_with_the_code_but_not_alone(shop):
+    shop.repo.commit({"test_calc.py": PROOF.replace("26", "27")})
+    shop.repo.write({"calc.py": MENDED, "test_calc.py": PROOF})
+    assert check(shop)["verdict"] == "tested"
+    shop.repo.write({"calc.py": CALC, "test_calc.py": PROOF.replace("26", "14")})
+    assert "hides earlier failures" in check(shop, code=3)["summary"]
+
+
 def test_a_new_test_that_is_skipped_here_is_named(shop):
     skipped = "import pytest\n@pytest.mark.skip\ndef test_later():\n    pass\n"
     shop.repo.write({"calc.py": MENDED, "test_later.py": skipped})

@@ -9,13 +9,13 @@ namespace {
 
 using Paths = std::set<std::string>;
 
-enum class Language { none, shell, python, javascript, other };
+enum class Interpreter { none, shell, python, javascript, other };
 
-Language language_of(std::string_view program) {
-  if (is_any(program, {"sh", "bash", "dash", "zsh"})) return Language::shell;
-  if (matches_any(program, {"python", "python[0-9]*", "pypy*", "coverage"})) return Language::python;
-  if (is_any(program, {"node", "nodejs", "tsx", "ts-node", "deno", "bun"})) return Language::javascript;
-  return is_any(program, {"ruby", "perl", "php", "lua"}) ? Language::other : Language::none;
+Interpreter interpreter_of(std::string_view program) {
+  if (is_any(program, {"sh", "bash", "dash", "zsh"})) return Interpreter::shell;
+  if (matches_any(program, {"python", "python[0-9]*", "pypy*", "coverage"})) return Interpreter::python;
+  if (is_any(program, {"node", "nodejs", "tsx", "ts-node", "deno", "bun"})) return Interpreter::javascript;
+  return is_any(program, {"ruby", "perl", "php", "lua"}) ? Interpreter::other : Interpreter::none;
 }
 
 /// The quoted text with which `rest` starts, or else its first line.
@@ -37,7 +37,7 @@ class EntryFinder {
     for (; at_ < command_.words.size(); ++at_) {
       if (may_be_file && add_file(word(), found_.run)) break;
       const std::string program = to_lower(file_name(word()));
-      if (const Language language = language_of(program); language != Language::none) {
+      if (const Interpreter language = interpreter_of(program); language != Interpreter::none) {
         if (read_interpreter(language)) break;
       } else if (is_any(program, {"go", "cargo"}) && word(1) == "run") {
         read_compiled(program == "go");
@@ -68,8 +68,8 @@ class EntryFinder {
   }
 
   /// Reads on to what the interpreter runs. False if that is another command, which comes next.
-  bool read_interpreter(Language language) {
-    const bool is_python = language == Language::python;
+  bool read_interpreter(Interpreter language) {
+    const bool is_python = language == Interpreter::python;
     while (++at_ < command_.words.size()) {
       const std::string option = word();
       if (option.starts_with("<<")) {
@@ -77,17 +77,17 @@ class EntryFinder {
         add_inline(language, before(after(command_.rests[at_], "\n"), '\n' + marker));
         return true;
       }
-      if (language == Language::shell && matches_any(option, {"-c", "-[a-z]c", "-[a-z][a-z]c"}))
+      if (language == Interpreter::shell && matches_any(option, {"-c", "-[a-z]c", "-[a-z][a-z]c"}))
         return add_file(word(1), found_.run);
       if (is_python ? matches_any(option, {"-c", "-[BEIOSbsu]c"})
-                    : language != Language::shell && is_any(option, {"-e", "-p", "--eval", "--print"})) {
+                    : language != Interpreter::shell && is_any(option, {"-e", "-p", "--eval", "--print"})) {
         add_inline(language, first_argument(command_.rests[at_]));
         return true;
       }
       if (is_python && matches_any(option, {"-m*", "-[BEIOSbsu]m*"})) {
         if (option.find('m') + 1 == option.size()) ++at_;
         if (read_module(word() == option ? std::string(after(option, "m")) : word())) return true;
-      } else if (language == Language::shell ? option == "-n" : is_any(option, {"-c", "--check", "-l"})) {
+      } else if (language == Interpreter::shell ? option == "-n" : is_any(option, {"-c", "--check", "-l"})) {
         return true;  // only the syntax is checked
       } else if (is_any(option, {"-r", "--require", "--import", "--loader"})) {
         add_script(language, word(1), found_.loaded);
@@ -165,13 +165,13 @@ class EntryFinder {
     }
   }
 
-  bool add_script(Language language, const std::string& name, Paths& into) const {
+  bool add_script(Interpreter language, const std::string& name, Paths& into) const {
     if (add_file(name, into)) return true;
     const std::string path = path_in(folder_, name);
     Paths choices{path};
-    if (language == Language::python) choices.insert(path_in(path, "__main__.py"));
-    if (language == Language::other) choices.insert({path + ".rb", path + ".pm", path + ".lua"});
-    if (language == Language::javascript) {
+    if (language == Interpreter::python) choices.insert(path_in(path, "__main__.py"));
+    if (language == Interpreter::other) choices.insert({path + ".rb", path + ".pm", path + ".lua"});
+    if (language == Interpreter::javascript) {
       const JsonDoc package = tree_.read_json(path_in(path, "package.json"));
       const std::string main = path_in(path, package["main"].view());
       for (const char* ending : {"", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".tsx"}) {
@@ -183,7 +183,7 @@ class EntryFinder {
     return true;
   }
 
-  void add_inline(Language language, std::string_view code) {
+  void add_inline(Interpreter language, std::string_view code) {
     Paths& into = contains_any(code, {"assert", "==", "!="}) ? found_.probed : found_.loaded;
     std::string names(code);
     std::ranges::replace_if(
@@ -197,7 +197,7 @@ class EntryFinder {
     for (const std::string_view each : split(names, ' ')) {
       if (each.empty()) continue;
       const std::string name(each);
-      if (language != Language::python) {
+      if (language != Interpreter::python) {
         if (matches_any(previous, {"require*", "import", "from", "load", "do", "dofile"}))
           add_script(language, name, into);
       } else if (!add_file(name, into)) {

@@ -196,10 +196,10 @@ class Gatherer {
       return !base_.results.find(test.name) &&
              (review_.judged == review_.delivered || !judged_.find(test.name));
     });
-    const Tests mended =
-        those(tests.broken, [&](const TestResult& test) { return delivered_.passed(test.name); });
+    const auto passes_now = [&](const TestResult& test) { return delivered_.passed(test.name); };
+    const Tests mended = those(tests.broken, passes_now);
     Tests tried =
-        both(both(proof.added, mended),
+        both(both(proof.added, both(mended, those(tests.hidden, passes_now))),
              those(passing, [&](const TestResult& test) { return review_.test_files.contains(test.file); }));
     Results control = tried.empty() ? Results() : site_.run(review_.control, tried);
     const auto fails = [&](const TestResult& test) { return control.fate_of(test).is_failure(); };
@@ -210,6 +210,8 @@ class Gatherer {
     }
     const Tests failing = without(those(tried, fails), flaky_);
     tests.updated = those(mended, fails);
+    // A test that was wrong too is mended, not hidden, if it still needs the new code.
+    tests.hidden = without(tests.hidden, failing);
     tests.loosened =
         those(mended, [&](const TestResult& test) { return !test.is_suite && control.passed(test.name); });
     note_which_rewrites_fail(failing);
