@@ -1,4 +1,4 @@
-"""What each released version left behind opens whole: its folder, stopped or killed, a backup and an export."""
+"""What each released version left opens whole: its folder, stopped or killed, a backup and an export."""
 
 import contextlib
 import json
