@@ -1,6 +1,6 @@
 #pragma once
 
-/// A node that stops leading, or has a new copy of the journal, starts again in the same process. Nothing of
+/// A node that stops leading, or must open its journal anew, starts again in the same process. Nothing of
 /// its old self is left to act, and it keeps its id and its port.
 
 #include <optional>

@@ -140,7 +140,7 @@ int serve(const Invocation& invocation) {
     signal = wait_for_signal(stops, std::chrono::seconds(1));
   }
 
-  if (signal == SIGUSR1 && node.cluster() != nullptr) {
+  if (signal == SIGUSR1) {
     node.step_down();
     std::this_thread::sleep_for(kLastAnswers);
     const Handover next{listener->socket(), announces ? lock_starting(data) : std::move(starting),

@@ -1,6 +1,7 @@
 #include "storage/data_folder.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
@@ -99,6 +100,12 @@ DataFolder::DataFolder(const fs::path& path)
       lock_(take_lock(path_)),
       secret_(kept_secret(path_ / "node.key")),
       owner_token_(kept_secret(path_ / "owner.token")) {}
+
+bool DataFolder::has_room() const {
+  constexpr off_t kRoomBytes = 64 << 20;
+  const Descriptor probe(::open(path_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  return ::posix_fallocate(probe.get(), 0, kRoomBytes) == 0 && ::fsync(probe.get()) == 0;
+}
 
 std::string DataFolder::derive(std::string_view purpose) const { return hmac_sha256(secret_, purpose); }
 

@@ -30,6 +30,8 @@ class DataFolder {
   static std::optional<std::string> public_key_in(const fs::path& path);
 
   const fs::path& path() const { return path_; }
+  /// Whether its disk takes, now, as much as opening the journal may write.
+  bool has_room() const;
   /// The same at every start, until `owner.token` is deleted.
   const std::string& owner_token() const { return owner_token_; }
   /// Keys the hashes that stand for personal text in the journal's keys.

@@ -95,7 +95,13 @@ class RunningNode final : public Node {
   }
 
   void tick() override {
-    if (const auto failed = journal_.failure()) return feed_.fail_all(*failed);
+    if (const auto failed = journal_.failure()) {
+      feed_.fail_all(*failed);
+      // Only a start can tell what the failed write left. A replica sees to that itself.
+      if (!replicates() && data_.has_room())
+        restart(fmt::format("the disk takes writes again, after: {}", failed->what()));
+      return;
+    }
     if (member_ && member_->leader()) starts_paused_ = false;
     if (member_ && storage::disk_stall() && !member_->leader()) return feed_.fail_all(member_->no_leader());
     const auto outcome = attempt([this] {
@@ -126,8 +132,9 @@ class RunningNode final : public Node {
   void stop() override {
     services_.stopping = true;
     crew_->stop();
-    const Time deadline = now() + kLongestStop;
-    while (services_.external_calls > 0 && now() < deadline) std::this_thread::sleep_for(Millis(10));
+    const auto deadline = std::chrono::steady_clock::now() + kLongestStop;
+    while (services_.external_calls > 0 && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(Millis(10));
     journal_.close();
     if (member_) member_->resign();
     if (const auto flushed = attempt([this] { journal_.store().flush(); }); !flushed.ok())
@@ -141,7 +148,7 @@ class RunningNode final : public Node {
 
   void step_down() override {
     services_.stopping = true;
-    member_->resign();
+    if (member_) member_->resign();
     journal_.close();
     finish_log(now() + kLongestLogWait);
   }
@@ -203,11 +210,14 @@ class RunningNode final : public Node {
     return first_config_->cluster ? &*first_config_->cluster : nullptr;
   }
 
+  bool replicates() const {
+    const config::ClusterConfig* cluster = cluster_config();
+    return cluster != nullptr && cluster->role == NodeRole::replica && !cluster->etcd.empty();
+  }
+
   /// On its own, it would repeat what the cluster does, and write a second history.
   Unit refuse_stray_folder() const {
     const config::ClusterConfig* cluster = cluster_config();
-    const bool replicates =
-        cluster != nullptr && cluster->role == NodeRole::replica && !cluster->etcd.empty();
     const bool executes = cluster != nullptr && cluster->role == NodeRole::executor;
     if (!executes && fs::exists(data_.path() / storage::kClusterKeyFile)) {
       fail(
@@ -215,18 +225,19 @@ class RunningNode final : public Node {
           "{} is an executor's data folder: serve it with its [cluster] table, or run `helix cluster detach`",
           data_.path().string());
     }
-    if (replicates || !stored_mark(journal_.durable())) return {};
+    if (replicates() || !stored_mark(journal_.durable())) return {};
     fail(Code::invalid_params,
          "{} is a replica's data folder: serve it with its [cluster] table and `etcd`, or if the cluster is "
          "gone for good, run `helix cluster detach`",
          data_.path().string());
   }
 
+  static void restart(const std::string& why) {
+    log_record(config::LogLevel::warning, "server.restarting", json_object("reason", why));
+    kill(getpid(), SIGUSR1);
+  }
+
   NodeHooks hooks() {
-    const auto restart = [](const std::string& why) {
-      log_record(config::LogLevel::warning, "server.restarting", json_object("reason", why));
-      kill(getpid(), SIGUSR1);
-    };
     const auto lead = [this] {
       log_record(config::LogLevel::info, "cluster.leading", json_object("node", name_));
       take_up_work();

@@ -93,13 +93,13 @@ def test_kill_9_under_load_loses_nothing_and_sends_no_mail_twice(helix, mail):
     assert (max(sent.values()), set(delivered) <= set(sent)) == (1, True)
 
 
-def test_a_full_disk_stops_acknowledgements_and_loses_none(helix):
+def test_a_full_disk_stops_acknowledgements_and_loses_none_and_the_server_recovers_by_itself(helix):
     provider = helix.script(tool("sleep", duration_seconds=500), "Awake.")
     api = helix.start()
     agent = api.agent(provider)
     run = api.run(agent)
     api.until(run, "run.waiting")
-    resource.prlimit(helix.process.pid, resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+    resource.prlimit(helix.process.pid, resource.RLIMIT_FSIZE, (1 << 20, resource.RLIM_INFINITY))
     kept = []
     with pytest.raises(RpcError, match="outcome_unknown: cannot write the journal"):
         for key in map(str, range(100)):
@@ -110,7 +110,12 @@ def test_a_full_disk_stops_acknowledgements_and_loses_none(helix):
     assert api.http.get("/healthz").status_code == 503
     assert api.rpc("run.get", run_id=run)["state"] == "sleeping"
 
-    api = helix.restart()
+    def is_healthy():
+        with contextlib.suppress(httpx.TransportError):
+            return api.http.get("/healthz").status_code == 200
+
+    resource.prlimit(helix.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    eventually(is_healthy)
     assert (
         kept
         == [each["key"] for each in api.rpc("memory.read", tree_root_id=agent, namespace="n")["items"]][::-1]
