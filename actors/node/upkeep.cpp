@@ -6,6 +6,7 @@
 
 #include "actors/node/models.hpp"
 #include "actors/node/settings.hpp"
+#include "actors/run/start_pause.hpp"
 #include "actors/telemetry/log.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/runs.hpp"
@@ -68,6 +69,7 @@ void follow_schedule(Tree& tree, const config::Schedule& schedule) {
     } else if (!due.empty()) {
       note_skipped(tree, std::span(due).first(due.size() - 1), "missed");
       mark.run_id = start_run(tree, {tree.stream(), schedule.goal}, "schedule").id;
+      warn_if_due_before_rewind(tree, *mark.run_id, due.back());
     }
   }
   mark.cron = schedule.cron;
