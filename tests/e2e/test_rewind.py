@@ -105,3 +105,20 @@ def test_serve_paused_takes_up_nothing_and_resume_all_leaves_a_persons_pause(hel
     assert waits_on(api, paused) == "pause"
     assert helix.json("resume", "--all")["was_paused"] is False
     assert helix.cli("resume").returncode == 2
+
+
+def test_a_schedule_waits_after_a_restore_and_the_time_that_it_makes_up_is_held(helix, allowed):
+    provider = helix.script(send("1"), "Done.")
+    schedule = 'schedule = { cron = "* * * * *", goal = "Send.", overlap = true }'
+    helix.configure(f'[agents.watch]\nprovider = "{provider}"\ntools = ["send_email"]\n{schedule}')
+    api = helix.start()
+    api.finish(api.run(api.agent(helix.script("Done."))))
+    helix.json("backup", helix.folder / "backup")
+    before = len(api.rpc("run.list", agent_id="agt_watch")["items"])
+    allowed.wait_for(before + 1, timeout=120)
+    restore(helix)
+    api = helix.start()
+    assert len(api.rpc("run.list", agent_id="agt_watch")["items"]) <= before
+    helix.json("resume", "--all")
+    [hold, *_] = eventually(lambda: helix.json("holds"))
+    assert (hold["agent_id"], hold["rewound_by"]) == ("agt_watch", "a restore")
