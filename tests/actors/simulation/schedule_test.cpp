@@ -45,9 +45,17 @@ agents.many.schedule = { cron = "@daily", time_zone = "Asia/Kolkata", goal = "Lo
   come_back_after_three_days();
   BOOST_TEST((runs_of("agt_one") == 1 && skipped().reason == "missed" && skipped().count == 2));
   BOOST_TEST(format_time(skipped().last).substr(11, 5) == "18:30");
+  life.services.journal->store().write(
+      {{"meta/last_rewind", json_object("cause", "a restore", "at", now()).text()}});
   come_back_after_three_days();
   BOOST_TEST((runs_of("agt_one") == 1 && skipped().reason == "still_running" && skipped().count == 3));
   BOOST_TEST(runs_of("agt_many") == 2U);
+  // The last run makes up for a time before the restore, so it may have been made once already.
+  int rewound = 0;
+  for (const auto& [stream, events] : witness.streamed) {
+    for (const std::string& event : events) rewound += event.find("run.rewound") != std::string::npos ? 1 : 0;
+  }
+  BOOST_TEST(rewound == 1);
 }
 
 }  // namespace helix::actors::simulation
