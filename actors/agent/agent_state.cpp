@@ -116,11 +116,10 @@ bool AgentState::apply_call(const Event& event) {
   } else if (auto result = event.as<ToolReturned>()) {
     take_result(std::move(*result), event);
   } else if (event.type() == RunRewound::kType) {
-    // What was approved may have been started.
+    // What was allowed or approved may have been started.
     for (OpenCall& call : std::span(calls).subspan(calls_returned)) {
-      if (call.stage == decided && call.decision->decision == Decision::approve &&
-          call.effect == Effect::external)
-        call.stage = started;
+      const bool approved = call.stage == decided && call.decision->decision == Decision::approve;
+      if ((approved || call.stage == gated) && call.effect == Effect::external) call.stage = started;
     }
   } else {
     return false;
