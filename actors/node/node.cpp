@@ -104,8 +104,8 @@ class RunningNode final : public Node {
     }
     if (member_ && member_->leader()) starts_paused_ = false;
     if (member_ && storage::disk_stall() && !member_->leader()) return feed_.fail_all(member_->no_leader());
+    check_tables();
     const auto outcome = attempt([this] {
-      check_tables();
       reload_settings(services_, [](const Result<>&) {});
       if (!settings_.is_in_force()) return;
       const Time minute = std::chrono::floor<std::chrono::minutes>(now());
@@ -256,6 +256,8 @@ class RunningNode final : public Node {
       journal_.store().check_more_tables();
     } catch (const storage::Damage& damage) {
       quit(damage);
+    } catch (const std::exception& error) {
+      spdlog::error("{}", error.what());  // the next tick tries that table again
     }
   }
 
