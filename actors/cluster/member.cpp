@@ -1,5 +1,9 @@
 #include "actors/cluster/member.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "actors/cluster/shells.hpp"
 #include "actors/cluster/trust.hpp"
 #include "actors/mission/crew.hpp"
@@ -111,6 +115,7 @@ class ClusterMember final : public Member {
   }
 
   bool is_owner_token(std::string_view token) const override {
+    if (config_.role != NodeRole::executor) return false;  // a replica has the token itself
     const std::lock_guard lock(mutex_);
     return token_digest(token) == owner_digest_;
   }
