@@ -1,5 +1,6 @@
 #include "storage/damage.hpp"
 
+#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <rocksdb/sst_file_reader.h>
 
@@ -7,6 +8,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
+#include "protocol/base/pieces.hpp"
 #include "storage/format1.hpp"
 #include "storage/inspection.hpp"
 #include "storage/progress.hpp"
@@ -141,8 +143,11 @@ std::uintmax_t require_whole_table(const fs::path& table) {
   std::error_code gone;
   const std::uintmax_t size = fs::file_size(table, gone);
   if (gone) return 0;
-  // A shortage of descriptors, for one, says nothing about the file.
-  if (status.IsIOError()) check(status, "read");
+  if (status.IsIOError()) {
+    // A shortage of descriptors says nothing about the file. A sector that cannot be read is damage.
+    Descriptor::open(table, O_RDONLY);
+    if (attempt([&] { read_pieces(table, [](std::string_view) {}); }).ok()) check(status, "read");
+  }
   if (!status.ok()) refuse_damage(table.string(), fmt::format("cannot be read ({})", status.ToString()));
   return size;
 }

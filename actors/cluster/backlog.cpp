@@ -1,5 +1,7 @@
 #include "actors/cluster/backlog.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "actors/cluster/replica_rows.hpp"
 
 namespace helix::actors {
@@ -32,11 +34,13 @@ void Backlog::extend() {
     end_ = mark;
     kept_(end_);
   };
-  attempt([&] {
+  const auto extended = attempt([&] {
     do {
       reader_.open(reader_.read(end_), end_, keep);
     } while (reader_.is_behind());
   });
+  if (!extended.ok())
+    spdlog::warn("cannot keep the log's new entries during a copy: {}", extended.error().what());
   extended_at_ = Steady::now();
 }
 

@@ -40,6 +40,8 @@ bool gives_way_to(const RunCore& run, const std::string& by) {
   return !run.log().paused() || (run.log().paused_by() == kByServerStart && by != kByServerStart);
 }
 
+}  // namespace
+
 void obey(RunCore& run, const Signal& signal) {
   storage::remove(run.transaction().batch(), signal);
   if (!run.record().is_live()) return;
@@ -68,8 +70,6 @@ void obey(RunCore& run, const Signal& signal) {
       return;
   }
 }
-
-}  // namespace
 
 void cancel_tree(RunCore& run, std::string_view reason) {
   if (run.record().is_live()) return run.cancel(reason);
@@ -145,7 +145,9 @@ void recover_runs(Services& services) {
   for (const Run& run : running) signals.try_emplace(run.id);
   for (auto& [run_id, left] : signals) {
     services.runs->post(run_id, [left = std::move(left)](RunCore& run) {
-      for (const Signal& signal : left) obey(run, signal);
+      for (const Signal& signal : left) {
+        if (storage::get<Signal>(run.transaction().batch(), signal.id)) obey(run, signal);
+      }
     });
   }
   services.runs->expect(Time{});

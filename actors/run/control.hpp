@@ -21,6 +21,9 @@ void say_to_run(RunCore& run, const std::string& by, std::string text);
 /// Throws `invalid_params` unless a person may say this to a run.
 void check_said(std::string_view text);
 
+/// Does what a stored signal asks, and removes it.
+void obey(RunCore& run, const Signal& signal);
+
 /// Leaves a signal for a run, which is delivered once the tree's transaction is on disk.
 void send_signal(Tree& tree, const std::string& run_id, Signal::Kind kind, std::string detail = {});
 void signal_live_runs(Tree& tree, const std::string& agent_id, Signal::Kind kind,

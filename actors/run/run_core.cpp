@@ -4,6 +4,7 @@
 
 #include "actors/journal/secrets.hpp"
 #include "actors/review/pending.hpp"
+#include "actors/run/start_pause.hpp"
 #include "actors/tree/budget.hpp"
 #include "actors/tree/runs.hpp"
 #include "protocol/base/ids.hpp"
@@ -198,7 +199,8 @@ void RunCore::watch_clock() {
 
 void RunCore::take_turn(std::vector<RunInput> inputs, Done<> done) {
   transaction_.emplace(services_);
-  // The clock comes first, so that nothing is approved or begun after its time.
+  if (first_turn_) inputs_.emplace_back(hear_of_rewind);
+  // The clock comes next, so that nothing is approved or begun after its time.
   inputs_.emplace_back([](RunCore& run) { run.watch_clock(); });
   if (std::exchange(first_turn_, false))
     inputs_.emplace_back([](RunCore& run) { run.write_off_reservations(); });

@@ -23,6 +23,8 @@ struct LastRewind {
   static constexpr std::string_view kType = "journal.rewound";
 };
 
+std::string rewind_signal_id(const std::string& run_id) { return "rewind_" + run_id; }
+
 std::vector<std::string> live_run_ids(const storage::Reader& rows) {
   std::vector<std::string> ids;
   for (const RunState state : {RunState::running, RunState::sleeping}) {
@@ -43,7 +45,8 @@ void pause_runs_at_start(Services& services, bool asked) {
   commits.in_ledger(services, kCatalogStream, [&cause](Ledger& catalog) {
     storage::Batch& rows = catalog.rows();
     for (const std::string& run_id : live_run_ids(rows)) {
-      if (cause) storage::put(rows, Signal{new_id("sig"), run_id, Signal::Kind::rewound, *cause}, nullptr);
+      if (cause)
+        storage::put(rows, Signal{rewind_signal_id(run_id), run_id, Signal::Kind::rewound, *cause}, nullptr);
       storage::put(rows, Signal{new_id("sig"), run_id, Signal::Kind::pause, kByServerStart}, nullptr);
     }
     rows.put(kPausedRow, "");
@@ -54,6 +57,11 @@ void pause_runs_at_start(Services& services, bool asked) {
     rows.remove(storage::kRewindRow);
   });
   commits.wait();
+}
+
+void hear_of_rewind(RunCore& run) {
+  if (const auto signal = storage::get<Signal>(run.transaction().batch(), rewind_signal_id(run.record().id)))
+    obey(run, *signal);
 }
 
 bool is_start_paused(const storage::Reader& rows) { return rows.get(kPausedRow).has_value(); }

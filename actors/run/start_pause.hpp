@@ -13,6 +13,10 @@ inline const std::string kByServerStart = "server:start";
 /// the journal was wound back. In that case each also hears so.
 void pause_runs_at_start(Services& services, bool asked);
 
+/// Has the run obey the signal of a rewind, if one waits for it. A run does this before all else, so that no
+/// timer or call overtakes that signal.
+void hear_of_rewind(RunCore& run);
+
 /// Whether runs were paused so, and have not been taken up. Schedules wait meanwhile.
 bool is_start_paused(const storage::Reader& rows);
 
