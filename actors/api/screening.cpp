@@ -77,6 +77,12 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {"message.inbox", "agent_id run_id", Extras::allowed},
     {"message.list", "agent_id run_id tree_root_id cursor limit", Extras::allowed},
 
+    {"subject.read", "subject_id paged cursor", Extras::allowed},
+    {"subject.export", "subject_id paged cursor", Extras::allowed},
+    // A dropped `preview`, or the like, would erase what the caller meant to keep.
+    {"subject.erase", "subject_id mode"},
+    {"subject.list", "limit after"},
+
     {"provider.list", "", Extras::allowed},
     {"provider.get", "provider_id", Extras::allowed},
     {"provider.create", "name kind api_key base_url default_model usd_per_mtok", Extras::allowed},

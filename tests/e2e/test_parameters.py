@@ -52,6 +52,9 @@ def server(tmp_path_factory):
         ("key.create", {"name": "k", "expires_in": 60}, "expires_in"),
         ("key.create", {"name": "k", "scope": ["run.read"]}, "did you mean scopes"),
         ("node.gc", {"older_than": "1d", "dryRun": True}, "did you mean dry_run"),
+        ("subject.erase", {"subject_id": "s", "dry_run": True}, "dry_run"),
+        ("subject.erase", {"subject_id": "s", "mod": "hard_delete"}, "did you mean mode"),
+        ("subject.export", {"subject_id": "s", "run_id": "run_a"}, "run_id"),
         ("provider.create", {"name": "p", "kind": "openai", "api_key": "k", "model": "m"}, "model"),
     ],
 )
