@@ -20,6 +20,22 @@ bool holds_text(std::string_view text, std::string_view part) {
   return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
 }
 
+/// Whether what stands before an `@` is really a host, and the `@` part of a query or of the text that
+/// follows, as in `https://example.com,pat@example.com`.
+bool runs_past_host(std::string_view login) {
+  constexpr std::size_t kLongestPort = 5;
+  const auto mark = login.find_first_of("?#,;|()[]`");
+  const auto colon = login.find(':');
+  if (mark == std::string_view::npos) return false;
+  if (mark < colon) return true;
+  // A password may hold such marks too.
+  const auto port = login.substr(colon + 1, mark - colon - 1);
+  const auto host = login.substr(0, colon);
+  return !port.empty() && port.size() <= kLongestPort &&
+         port.find_first_not_of("0123456789") == std::string_view::npos &&
+         (host == "localhost" || host.find('.') != std::string_view::npos);
+}
+
 /// The password of each URL in the text, or its user where that is a token standing alone.
 std::vector<std::string_view> url_credentials(std::string_view text) {
   constexpr std::size_t kShortestToken = 20;
@@ -29,6 +45,7 @@ std::vector<std::string_view> url_credentials(std::string_view text) {
     const auto authority = text.substr(0, text.find_first_of("/ \t\r\n\"'<>\\"));
     if (authority.find('@') == std::string_view::npos) continue;
     const auto user = authority.substr(0, authority.rfind('@'));
+    if (runs_past_host(user)) continue;
     const auto colon = user.find(':');
     const auto secret = user.substr(colon + 1);
     const bool placeholder = secret.find_first_of("${") != std::string_view::npos;

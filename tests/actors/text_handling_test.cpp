@@ -77,6 +77,11 @@ BOOST_AUTO_TEST_CASE(credentials_in_urls_are_masked_and_ordinary_urls_are_not) {
              "origin https://bot:[MASKED]@host/a.git (fetch)");
   const std::string plain = "ssh://git@host/a https://host/@name postgres://u:${PASSWORD_NAME}@db";
   BOOST_TEST(mask_url_credentials(plain) == plain);
+  const std::string addresses =
+      "Acme,https://acme-widgets.com,pat@acme.com\nhttps://example.com?email=pat.lee@example.org "
+      "|http://localhost:3000|pat.lee.the.second@example.org|";
+  BOOST_TEST(mask_url_credentials(addresses) == addresses);
+  BOOST_TEST(mask_url_credentials("postgres://app:12#long,(password)@db") == "postgres://app:[MASKED]@db");
 }
 
 BOOST_AUTO_TEST_CASE(search_matches_other_forms_of_a_word_and_unspaced_scripts) {
