@@ -21,9 +21,11 @@ bool holds_part(std::string_view text, std::string_view part) {
 
 bool is_credential_name(std::string_view name) {
   constexpr auto kWords = names("key", "token", "secret", "pass", "credential", "auth");
-  // These say where a credential is, or which.
-  constexpr auto kEndings = names("file", "path", "dir", "url", "uri", "type", "name", "_id", "method",
-                                  "domain", "provider", "host");
+  // These say where a credential is, which it is, or how it is used.
+  constexpr auto kEndings =
+      names("file", "path", "dir", "url", "uri", "type", "name", "_id", "method", "domain", "provider",
+            "host", "prefix", "mode", "model", "realm", "region", "issuer", "audience", "ttl", "expiry",
+            "expiration", "expires_in", "timeout", "seconds", "_ms");
   const std::string lower = boost::replace_all_copy(to_lower(name), "author", "");
   return (std::ranges::any_of(kWords, [&](auto word) { return holds_part(lower, word); }) &&
           std::ranges::none_of(kEndings, [&](auto ending) { return lower.ends_with(ending); })) ||

@@ -17,6 +17,7 @@ BOOST_AUTO_TEST_CASE(credentials_are_told_from_other_settings_in_the_usual_kinds
       {"machine example.com login me password abc", "abc"},
       {"-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQ==\n-----END KEY-----",
        "MIIEvQIBADANBgkqhkiG9w0BAQ=="},
+      {"TOKEN_TTL=86400000\nCACHE_KEY_PREFIX=shop:v2:\nKEYCLOAK_REALM=my-company", ""},
       {"Just some words.\nlocalhost", ""}};
   for (const auto& [text, expected] : cases)
     BOOST_TEST(fmt::format("{}", fmt::join(credentials_in_file(text), "|")) == expected);
