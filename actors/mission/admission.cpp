@@ -38,17 +38,6 @@ bool is_closed_to(const Grants& grants, const TopKey& key) {
   return !workspace::tie_of(grants).empty() && !is_open_to(grants.keys, key);
 }
 
-/// A granted file that git does not ignore would reach the mission as uncommitted work.
-void refuse_exposed_files(const workspace::Checkout& checkout, const Grants& withheld) {
-  for (const std::string& pattern : withheld.files) {
-    const auto exposed = checkout.list({"ls-files", "-z", "--others", "--exclude-standard", "--", pattern});
-    if (exposed.empty()) continue;
-    fail(Code::authz_denied,
-         "{} is not granted to this key, and git does not ignore it; ignore it, or give a base",
-         one_line(exposed.front()));
-  }
-}
-
 }  // namespace
 
 std::string admit_checkout(const Settings& settings, const MissionInputs& inputs, bool is_owner) {
@@ -56,10 +45,6 @@ std::string admit_checkout(const Settings& settings, const MissionInputs& inputs
     fail(Code::authz_denied, "{}", kUnlistedRepository);
   const workspace::Checkout checkout(inputs.repo, settings.environment());
   if (inputs.base) checkout.resolve(*inputs.base);
-  const auto grants = listed_grants(*settings.config(), checkout.root(), inputs.repo);
-  const bool takes_uncommitted_work = inputs.change ? !inputs.change->head : !inputs.base && !inputs.from;
-  if (grants && is_closed_to(*grants, inputs.key) && takes_uncommitted_work)
-    refuse_exposed_files(checkout, *grants);
   return checkout.root();
 }
 

@@ -209,8 +209,7 @@ def test_a_granted_file_that_git_does_not_ignore_does_not_reach_a_key_as_uncommi
         command("good", f"test ! -e .env && {FIX}") + f'[repos."{lab.repo.path}"]\nfiles = [".e*"]\n'
     )
     key = {"HELIX_TOKEN": (lab.api and lab.helix.key("ci", *WRITER)).token}
-    assert ".env is not granted to this key" in lab.refusal(env=key)
-    assert lab.mission("--base", "HEAD", env=key)["branch"]
+    assert lab.mission(env=key)["branch"]
 
 
 def test_a_keys_mission_leaves_out_a_strategy_that_has_the_operators_credentials(lab):
