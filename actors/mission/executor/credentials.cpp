@@ -108,6 +108,16 @@ std::vector<std::string> credentials_in_file(std::string_view text) {
   return found;
 }
 
+std::vector<fs::path> granted_files(const Grants& grants, const fs::path& root) {
+  std::vector<fs::path> files;
+  for (const std::string& pattern : grants.files) {
+    const fs::path relative = expand_path(pattern, root).lexically_relative(root);
+    for (const fs::path& path : workspace::paths_matching(root, relative))
+      files.push_back(path.lexically_relative(root));
+  }
+  return files;
+}
+
 void Credentials::learn(const Grants& grants, const workspace::Env& env, const fs::path& root) {
   std::vector<std::string> found;
   for (const auto& [name, value] : env) {
@@ -116,9 +126,7 @@ void Credentials::learn(const Grants& grants, const workspace::Env& env, const f
   }
   const std::scoped_lock lock(mutex_);
   add(found);
-  for (const std::string& pattern : grants.files) {
-    for (const fs::path& path : workspace::paths_matching(root, pattern)) learn_path(path);
-  }
+  for (const fs::path& file : granted_files(grants, root)) learn_path(root / file);
   for (const std::string& mount : grants.mounts)
     learn_path(mount.starts_with("~/") ? workspace::env_value(env, "HOME") + mount.substr(1) : mount);
 }

@@ -15,6 +15,9 @@ namespace helix::actors {
 /// `name: value`, `.netrc`, private keys and a token that stands alone.
 std::vector<std::string> credentials_in_file(std::string_view text);
 
+/// The files and folders of the checkout at `root` that `grants` names, relative to it.
+std::vector<fs::path> granted_files(const Grants& grants, const fs::path& root);
+
 /// The credentials that one mission's commands may come by: the node's, and those in its grants. Any thread
 /// may call it.
 class Credentials {

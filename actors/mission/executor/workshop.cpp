@@ -77,10 +77,7 @@ workspace::Confidential Workshop::confidential(const Site& site, const std::stri
   const fs::path& root = checkout(site).root();
   const Grants grants = listed_ ? listed_(root, site.inputs.repo) : site.grants;
   learn_credentials(site, grants);
-  for (const std::string& pattern : grants.files) {
-    for (const fs::path& path : workspace::paths_matching(root, pattern))
-      kept_out.paths.push_back(expand_path(path.string(), root).lexically_relative(root));
-  }
+  for (const fs::path& file : granted_files(grants, root)) kept_out.paths.push_back(file.string());
   return kept_out;
 }
 
