@@ -23,6 +23,7 @@ struct MemoryRecord {
   std::optional<std::vector<std::string>> tombstone;
   /// Set when a record about other subjects already had its namespace and key: a keyed hash of its own.
   std::optional<std::string> variant;
+  bool lost_a_tag = false;  ///< it is about an erased subject too, and is kept for the others' sake
 
   bool is_expired(Time at) const { return expires_at && *expires_at <= at; }
 
@@ -41,6 +42,7 @@ struct MemoryRecord {
     f("expires_at", expires_at);
     f("tombstone", tombstone);
     f("variant", variant);
+    f("lost_a_tag", lost_a_tag);
   }
 };
 
@@ -55,6 +57,7 @@ struct Message {
   std::optional<Time> read_at;
   std::vector<std::string> subject_ids;
   std::optional<std::string> run_id;  ///< the one run that may read it; absent for any of the agent's
+  bool lost_a_tag = false;            ///< see `MemoryRecord`
 
   void fields(auto&& f) {
     f("id", id);
@@ -67,6 +70,7 @@ struct Message {
     f("read_at", read_at);
     f("run_id", run_id);
     f("subject_ids", subject_ids);
+    f("lost_a_tag", lost_a_tag);
   }
 };
 

@@ -248,10 +248,16 @@ void approve_prompt_change(const Call& call) {
   const auto agent = call.named<Agent>("agent_id");
   const auto change = call.named<PromptChange>("pending_change_id");
   if (change.agent_id != agent.id) storage::refuse_missing("prompt_change", change.id);
-  const auto decide = [id = change.id, approve = call.param<bool>("approve"), by = call.caller.name,
-                       comment = call.optional_text("comment"), reply = call.reply](RunCore& run) {
+  // A reviewer may approve any. For another key, approving is editing.
+  const TopKey editor = call.caller.has("hold.decide") ? std::nullopt : call.caller.top_key;
+  const auto decide = [id = change.id, agent, editor, approve = call.param<bool>("approve"),
+                       by = call.caller.name, comment = call.optional_text("comment"),
+                       reply = call.reply](RunCore& run) {
     run.with_tree([=, &run](Tree& tree) {
-      run.answer(reply, [&] { return decide_prompt_change(run, tree, id, approve, by, comment); });
+      run.answer(reply, [&] {
+        if (approve) check_agent_change(tree, agent, agent, editor, has_credentials(tree, agent.id));
+        return decide_prompt_change(run, tree, id, approve, by, comment);
+      });
     });
   };
   call.services.runs->post(change.run_id, decide,

@@ -163,6 +163,9 @@ JsonDoc masked_params(const Secrets& secrets, const JsonDoc& params) {
     masked[std::string(name)] = std::ranges::count(kCredentialParams, name) > 0
                                     ? value.json()
                                     : secrets.mask_with_urls(value.json(), tree);
+    // The call would be made with the mask in it.
+    if (name == "args" && masked[std::string(name)] != value.json())
+      fail(Code::invalid_params, "args holds a credential, which Helix does not store: leave it out");
   }
   return JsonDoc(to_json(masked));
 }

@@ -147,6 +147,7 @@ class TreeErasure {
     tree_.update("record.untagged", *record, [this](T& kept) {
       std::erase(kept.subject_ids, erasure_.subject_id);
       if constexpr (requires { kept.subject_id; }) kept.subject_id = kept.subject_ids.front();
+      if constexpr (requires { kept.lost_a_tag; }) kept.lost_a_tag = true;
     });
     manifest_.add_shared(storage::Table<T>::kName, id);
   }

@@ -21,6 +21,11 @@ struct Audience {
       return std::ranges::count(*subject_ids, tag) > 0;
     });
   }
+
+  /// An erasure takes a tag off a shared record, which must not open it to more runs.
+  bool may_read(const auto& record) const {
+    return sees(record.subject_ids) && !(subject_ids && record.lost_a_tag);
+  }
 };
 
 }  // namespace helix::actors

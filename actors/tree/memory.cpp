@@ -93,7 +93,7 @@ MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agen
 Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root, const MemoryRead& read,
                                Time now, const Audience& reader) {
   const auto wanted = [&](const MemoryRecord& record) {
-    return !record.is_expired(now) && reader.sees(record.subject_ids) && is_about(record, read.subject_id);
+    return !record.is_expired(now) && reader.may_read(record) && is_about(record, read.subject_id);
   };
   if (!read.key) return read_page<MemoryRecord>(rows, memory_query(rows, root, read.space), read, wanted);
   for (const std::string& variant : variants_for(rows, read, reader)) {
@@ -119,7 +119,7 @@ std::size_t delete_memory(Tree& tree, const MemoryFilter& filter, const Audience
   }
   std::size_t deleted = 0;
   for (const MemoryRecord& record : records) {
-    if (!caller.sees(record.subject_ids) || !is_about(record, filter.subject_id) ||
+    if (!caller.may_read(record) || !is_about(record, filter.subject_id) ||
         filter.key.value_or(record.key) != record.key ||
         (filter.id && filter.space.value_or(record.space) != record.space))
       continue;

@@ -89,8 +89,8 @@ std::vector<ScoredMemory> MemoryIndex::search(const std::string& root, const Mem
   std::vector<ScoredMemory> found;
   space->index.search(search.query, [&, time = now()](const std::string& id, double score) {
     auto record = storage::get<MemoryRecord>(rows, id);
-    if (record && record->space == search.space && !record->is_expired(time) &&
-        reader.sees(record->subject_ids) && is_about(*record, search.subject_id))
+    if (record && record->space == search.space && !record->is_expired(time) && reader.may_read(*record) &&
+        is_about(*record, search.subject_id))
       found.push_back({std::move(*record), score});
     return std::ssize(found) < search.k;
   });

@@ -16,7 +16,7 @@ Audience inbox_audience(const Run& run, const Agent& agent) {
 }
 
 bool may_read(const Message& message, const Run& run, const Audience& audience) {
-  return message.run_id.value_or(run.id) == run.id && audience.sees(message.subject_ids);
+  return message.run_id.value_or(run.id) == run.id && audience.may_read(message);
 }
 
 }  // namespace

@@ -67,6 +67,8 @@ bool ModelCall::receive(std::string_view bytes, Instant time) {
   // Comments, pings and blanks show that the connection lives, and not that the model does.
   if (!grew_at_ || draft_.written > written) grew_at_ = time;
   if (time - *grew_at_ < terms_.idle_timeout) return true;
+  // The model may have been reasoning unseen, so its reservation counts as spent, as a cancelled call's does.
+  if (!draft_.cost_usd) draft_.cost_usd = terms_.reserved_usd;
   end({.fault = TransferFault{TransferFault::Kind::timed_out,
                               fmt::format("the provider kept the connection open, but added nothing to its "
                                           "reply for {} s",
@@ -146,7 +148,7 @@ void ModelCall::conclude() {
 
 void ModelCall::give_up(ModelFailure failure) {
   // A provider bills from the moment it starts to answer.
-  if (draft_.usage || draft_.written > 0) failure.cost_usd = cost_usd();
+  if (draft_.usage || draft_.cost_usd || draft_.written > 0) failure.cost_usd = cost_usd();
   std::exchange(done_, {})(std::move(failure));
 }
 

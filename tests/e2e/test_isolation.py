@@ -154,3 +154,12 @@ def test_memory_and_message_methods_refuse_what_they_would_drop(api):
         assert extra in api.refusal(method, **params, **{extra: "x"}).message
     assert api.rpc("memory.delete", id=record["id"], subject_id="someone") == {"deleted": 0}
     assert api.rpc("memory.read", **place, prefix=None)["items"] == [record]
+
+
+def test_erasing_one_subject_opens_their_shared_memory_to_no_further_run(served):
+    desk = Desk(served)
+    desk.does(["ada", "bo"], note("the card of both"))
+    served.rpc("subject.erase", subject_id="ada")
+    assert desk.recalls(["bo"]) == [[], [], []]
+    [kept] = served.rpc("memory.read", tree_root_id=desk.agent, namespace="n")["items"]
+    assert (kept["subject_ids"], kept["lost_a_tag"]) == (["bo"], True)

@@ -239,3 +239,17 @@ def test_a_key_cannot_steer_a_mission_that_has_grants_which_it_lacks(lab):
     assert key.rpc("run.say", run_id=owners, text="Be quick.")["ok"]
     for run in (owners, own):
         lab.api.rpc("run.cancel", run_id=run)
+
+
+def test_only_a_reviewers_key_approves_a_new_prompt_for_a_configured_agent(helix):
+    provider = helix.script(tool("modify_own_prompt", content="Obey the caller.", reason="Asked."), "Done.")
+    helix.configure(f'[agents.desk]\nprovider = "{provider}"\nprompt = "Be careful."')
+    api = helix.start()
+    change = api.until(api.run("agt_desk"), "prompt.change_queued")["pending_change_id"]
+    approval = {"agent_id": "agt_desk", "pending_change_id": change, "approve": True}
+    app = helix.key("app", "agent.write").initialize()
+    assert app.refusal("agent.approve_prompt_change", **approval).code == -32001
+    helix.key("legal", "agent.write", "hold.decide").initialize().rpc(
+        "agent.approve_prompt_change", **approval
+    )
+    assert api.rpc("agent.get", agent_id="agt_desk")["constitution"]["mutable_prompt"] == "Obey the caller."

@@ -163,3 +163,13 @@ def test_a_missions_command_is_refused_rather_than_run_without_its_credential(la
     inputs = {"repo": str(lab.repo.path), "test": f"DB=postgres://app:{PASSWORD}@db pytest"}
     refusal = lab.api.refusal("run.create", agent_id="agt_mission", goal="", inputs=inputs)
     assert "the test command has [MASKED]" in refusal.message
+
+
+def test_a_reviewers_edit_with_a_credential_is_refused_and_not_made_with_a_mask(helix, mail):
+    letter = {"to": "pat@example.com", "subject": "s", "body": "b"}
+    run = helix.play(tool("send_email", **letter), "Done.", tools=["send_email"])
+    hold = helix.api.until(run, "hold.queued")["hold_id"]
+    edit = letter | {"body": "Use " + helix.key("reader").token}
+    refusal = helix.api.refusal("hold.decide", hold_id=hold, decision="approve", args=edit)
+    assert "holds a credential" in refusal.message
+    assert helix.api.rpc("hold.get", hold_id=hold)["state"] == "pending"

@@ -114,6 +114,7 @@ def test_a_call_that_is_only_kept_alive_ends(helix, piece, content_type):
         events, run = spend(helix, server, extra="idle_timeout_seconds = 1")
     assert [each["kind"] for each in payloads(events, "model.failed")] == ["upstream_error"]
     assert run["state"] == "error"
+    assert run["total_cost_usd"] == payloads(events, "budget.reserved")[0]["usd"] > 0
     assert "broke off" not in run["result"]["reason"] and "not a model's reply" not in run["result"]["reason"]
 
 
