@@ -24,9 +24,7 @@ function Policy() {
                 <tr key={index}>
                   <td class="wide">
                     <code>{tool}</code>
-                    <small class="gist">
-                      {[agent, ...conditions(args)].filter(Boolean).join(" · ")}
-                    </small>
+                    <small class="gist">{[agent, ...conditions(args)].filter(Boolean).join(" · ")}</small>
                   </td>
                   <td>
                     <Badge tone={ACTION_TONES[action]}>{capital(action)}</Badge>
