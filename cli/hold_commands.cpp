@@ -25,7 +25,8 @@ Styled describe_hold(const Hold& hold) {
   };
   add("run", hold.run_id);
   add("why", one_line(hold.reason, 1000));
-  if (hold.rewound_by) add("warning", rewind_warning(*hold.rewound_by));
+  if (hold.rewound_by)
+    add("warning", rewind_warning(*hold.rewound_by) + " --release ends such holds of this run.");
   if (!trim(hold.note).empty()) add("note", hold.note);
   const JsonDoc args(hold.args);
   for (const auto& [name, value] : args.members())
@@ -44,6 +45,13 @@ int list_holds(const Invocation& invocation) {
   if (state && !holds.empty()) {
     const std::string id = holds.size() == 1 ? listed_id(JsonDoc(holds.front())["id"].string()) : "HOLD";
     text.add(fmt::format("\nhelix approve {0}   or   helix reject {0} --comment TEXT", id), Tone::faint);
+    if (std::ranges::any_of(
+            holds, [](const Json& hold) { return JsonDoc(hold)["reason"].view() == kOutcomeUnknown; }))
+      text.add(
+          fmt::format(
+              "\nApproving an unknown outcome makes the call again. If it took effect: helix mark-done {}",
+              id),
+          Tone::faint);
   }
   invocation.print(to_json(holds), text);
   return 0;

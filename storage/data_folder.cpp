@@ -67,7 +67,8 @@ std::string kept_secret(const fs::path& file) {
   std::string secret(trim(read_file(file)));
   // What is left of a damaged one could be guessed.
   if (secret.size() < kShortestSecretBytes || !std::ranges::all_of(secret, boost::is_graph()))
-    fail(Code::invalid_params, "{} is damaged: it should hold one long word", file.string());
+    fail(Code::invalid_params, "{} is damaged: take it from a backup{}", file.string(),
+         file.extension() == ".token" ? ", or delete it to get a new one" : "");
   return secret;
 }
 

@@ -1,4 +1,5 @@
 #include "actors/api/handlers.hpp"
+#include "actors/run/start_pause.hpp"
 #include "actors/subjects/eraser.hpp"
 #include "actors/subjects/registry.hpp"
 #include "actors/tree/subject_ids.hpp"
@@ -39,6 +40,11 @@ void refuse_unknown_registration_fields(const Call& call) {
 void erase_subject(const Call& call) {
   const Subject subject = require_subject(call.rows, call.text("subject_id"));
   const auto mode = call.param<std::optional<EraseMode>>("mode").value_or(EraseMode::redact);
+  if (const auto cause = pausing_rewind(call.rows); cause && call.caller.top_key) {
+    fail(Code::lifecycle_conflict,
+         "legal holds may have been lost to {}, so only the owner can erase until `helix resume --all`",
+         *cause);
+  }
   call.services.eraser->erase({new_id("ers"), subject.subject_id, mode, call.caller.name}, call.reply);
 }
 

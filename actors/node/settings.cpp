@@ -4,12 +4,29 @@
 
 #include "actors/journal/secrets.hpp"
 #include "actors/tools/catalog.hpp"
+#include "actors/tools/rule_faults.hpp"
 #include "clients/models/catalog.hpp"
 #include "clients/models/script.hpp"
 #include "config/loader.hpp"
 #include "protocol/base/crypto.hpp"
 
 namespace helix::actors {
+namespace {
+
+/// The first rule that would never apply, as it misspells a server or an agent of the configuration.
+std::optional<std::string> misspelt_rule(const config::Config& config) {
+  std::vector<std::string_view> servers;
+  std::vector<std::string_view> agents{"mission"};
+  for (const auto& [name, server] : config.mcp) servers.push_back(name);
+  for (const auto& [name, agent] : config.agents) agents.push_back(name);
+  for (std::size_t index = 0; index < config.policy.size(); ++index) {
+    if (const auto fault = misspelt_name_in(config.policy[index], servers, agents))
+      return fmt::format("policy[{}]: {}", index + 1, *fault);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Environment current_environment() {
   Environment environment;
@@ -74,6 +91,10 @@ bool Settings::reload() {
   if (config_ && to_json(loaded.cluster) != to_json(written_.cluster)) {
     problems.emplace_back("[cluster] has changed, which takes a restart");
     loaded.cluster = written_.cluster;
+  }
+  if (const auto fault = misspelt_rule(loaded)) {
+    problems.push_back(fmt::format("{}: {}", file_.string(), *fault));
+    loaded.policy = written_.policy;
   }
   written_ = loaded;
 

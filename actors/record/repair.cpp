@@ -10,6 +10,7 @@
 #include "actors/run/run_log.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/sync.hpp"
+#include "storage/blobs.hpp"
 #include "storage/damage.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/indexing.hpp"
@@ -53,44 +54,56 @@ Refolded refold(const storage::Reader& rows, const std::string& stream, Repair& 
 }
 
 /// A live run goes on from its last whole event. One that has ended keeps its record and all the events left.
-void mend_run(storage::Batch& batch, const Refolded& fold, const std::optional<Run>& stored) {
-  if (fold.erased || (stored && !stored->is_live())) return;
+std::string mend_run(storage::Batch& batch, const Refolded& fold, const std::optional<Run>& stored) {
+  if (fold.erased || (stored && !stored->is_live())) return "it had ended, and keeps its record and result";
   const Run& run = fold.log.record();
   for (std::string& key : storage::stream_keys(batch, run.id)) {
     if (key > storage::chunk_key(run.id, fold.events)) batch.remove(std::move(key));
   }
-  if (fold.events == 0) {
-    if (stored) storage::remove(batch, *stored);
-    return;
-  }
-  if (stored != run) storage::put(batch, run);
-  if (!run.is_live()) return;
   for (const Hold& hold : storage::select<Hold>(batch, {"run", run.id})) {
     if (hold.state == HoldState::pending && !fold.log.pending_holds().contains(hold.id))
       storage::remove(batch, hold);
   }
+  if (fold.events == 0) {
+    if (stored) storage::remove(batch, *stored);
+    return "it is removed, with its holds";
+  }
+  if (stored != run) storage::put(batch, run);
   for (const auto& [id, hold] : fold.log.pending_holds()) storage::put(batch, hold);
   if (!storage::get<Account>(batch, run.id))
     storage::put(batch, Account{run.id, fold.log.started().budget_usd.value_or(0), run.cost_usd});
+  return "it goes on from there";
 }
 
 void mend_streams(storage::Batch& batch, const storage::Reader& rows, Repair& repair) {
   std::set<std::string> streams = storage::stream_names(rows);
   storage::scan<Run>(rows, {}, [&](Run& run) { return streams.insert(std::move(run.id)), true; });
+  for (Hold& hold : storage::select<Hold>(rows, {"state", std::string(name_of(HoldState::pending))}))
+    streams.insert(std::move(hold.run_id));
   for (const std::string& stream : streams) {
     const Refolded fold = refold(rows, stream, repair);
     const auto stored = storage::get<Run>(rows, stream);
-    const bool lacks_end =
-        stored && (fold.events == 0 || (!stored->is_live() && fold.log.record().is_live()));
-    if (fold.has_hole || lacks_end) repair.broken_streams.push_back({stream, fold.events});
-    if (stream.starts_with("run_")) mend_run(batch, fold, stored);
+    const bool lacks_end = fold.events == 0 || (stored && !stored->is_live() && fold.log.record().is_live());
+    std::string fate = stream.starts_with("run_") ? mend_run(batch, fold, stored) : "its records stay in use";
+    if (fold.has_hole || lacks_end) repair.broken_streams.push_back({stream, fold.events, std::move(fate)});
   }
+}
+
+void remove_broken_artifacts(storage::Batch& batch, const storage::Reader& rows, Repair& repair) {
+  storage::scan<Artifact>(rows, {}, [&](const Artifact& artifact) {
+    if (attempt([&] { storage::read_blob(rows, artifact.id, artifact.size_bytes); }).ok()) return true;
+    storage::remove_blob(batch, artifact.id, artifact.size_bytes);
+    storage::remove(batch, artifact);
+    repair.lost_artifacts.push_back(fmt::format("{} of {}", artifact.id, artifact.run_id));
+    return true;
+  });
 }
 
 void mend(storage::Journal& journal, Repair& repair) {
   storage::complete_indexes(journal.store());
   storage::Batch batch(journal.durable());
   mend_streams(batch, journal.durable(), repair);
+  remove_broken_artifacts(batch, journal.durable(), repair);
   // It may hold what is erased later, and every manifest must then say so.
   storage::put(batch, Backup{new_id("bkp"), repair.kept_in, now()});
   batch.put(storage::kRewindRow, "a repair");

@@ -9,10 +9,12 @@ namespace helix::actors {
 struct BrokenStream {
   std::string id;
   std::uint64_t whole_events = 0;  ///< how many come before the first that is lost
+  std::string fate;                ///< what has become of it, in words
 
   void fields(auto&& f) {
     f("id", id);
     f("whole_events", whole_events);
+    f("fate", fate);
   }
 };
 
@@ -23,6 +25,7 @@ struct Repair {
   std::optional<Time> whole_until;           ///< the time of the newest event that is left
   std::vector<std::string> lost_rows;        ///< ranges of keys that a damaged table held
   std::vector<BrokenStream> broken_streams;
+  std::vector<std::string> lost_artifacts;
   bool detached = false;  ///< it was a replica's, and is now a single node's
 
   void fields(auto&& f) {
@@ -32,6 +35,7 @@ struct Repair {
     f("whole_until", whole_until);
     f("lost_rows", lost_rows);
     f("broken_streams", broken_streams);
+    f("lost_artifacts", lost_artifacts);
     f("detached", detached);
   }
 };

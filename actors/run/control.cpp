@@ -12,6 +12,11 @@ void require_live(const Run& run) {
   if (!run.is_live()) fail(Code::lifecycle_conflict, "{} has ended: it is {}", run.id, name_of(run.state));
 }
 
+void require_leave(const RunCore& run, const std::string& by) {
+  if (run.log().paused_by() == kByServerStart && by != kOwner)
+    fail(Code::authz_denied, "the server started paused, and only its owner can take up {}", run.record().id);
+}
+
 void tell_descendants(RunCore& run, Signal::Kind kind, std::string detail) {
   run.with_tree([id = run.record().id, kind, detail = std::move(detail)](Tree& tree) {
     signal_descendants(tree, id, kind, detail);
@@ -78,6 +83,7 @@ void cancel_tree(RunCore& run, std::string_view reason) {
 
 void pause_run(RunCore& run, const std::string& by) {
   require_live(run.record());
+  require_leave(run, by);
   if (!gives_way_to(run, by)) return;
   run.emit(RunPaused{by});
   tell_descendants(run, Signal::Kind::pause, by);
@@ -85,6 +91,7 @@ void pause_run(RunCore& run, const std::string& by) {
 
 void continue_run(RunCore& run, const std::string& by) {
   require_live(run.record());
+  require_leave(run, by);
   if (run.log().paused()) {
     run.emit(RunResumed{by});
     return tell_descendants(run, Signal::Kind::resume, by);

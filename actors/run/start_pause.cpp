@@ -49,7 +49,7 @@ void pause_runs_at_start(Services& services, bool asked) {
         storage::put(rows, Signal{rewind_signal_id(run_id), run_id, Signal::Kind::rewound, *cause}, nullptr);
       storage::put(rows, Signal{new_id("sig"), run_id, Signal::Kind::pause, kByServerStart}, nullptr);
     }
-    rows.put(kPausedRow, "");
+    rows.put(kPausedRow, cause.value_or(pausing_rewind(rows).value_or("")));
     if (!cause) return;
     const LastRewind rewind{*cause, catalog.now()};
     catalog.append(draft_of(rewind));
@@ -65,6 +65,11 @@ void hear_of_rewind(RunCore& run) {
 }
 
 bool is_start_paused(const storage::Reader& rows) { return rows.get(kPausedRow).has_value(); }
+
+std::optional<std::string> pausing_rewind(const storage::Reader& rows) {
+  const auto cause = rows.get(kPausedRow);
+  return cause == "" ? std::nullopt : cause;
+}
 
 std::size_t take_up_runs(Ledger& catalog, const std::string& by) {
   catalog.rows().remove(kPausedRow);

@@ -20,6 +20,9 @@ void hear_of_rewind(RunCore& run);
 /// Whether runs were paused so, and have not been taken up. Schedules wait meanwhile.
 bool is_start_paused(const storage::Reader& rows);
 
+/// The cause, while they are paused because the journal was wound back.
+std::optional<std::string> pausing_rewind(const storage::Reader& rows);
+
 /// Ends that pause, but none that a person asked for, and returns how many runs are live.
 std::size_t take_up_runs(Ledger& catalog, const std::string& by);
 

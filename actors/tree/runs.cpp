@@ -2,6 +2,7 @@
 
 #include "actors/node/settings.hpp"
 #include "actors/run/control.hpp"
+#include "actors/run/start_pause.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/subject_ids.hpp"
 #include "protocol/base/ids.hpp"
@@ -135,6 +136,8 @@ Run start_run(Tree& tree, const RunRequest& request, const std::string& started_
                        [&](const auto& id) {
                          return std::ranges::find(started.subject_ids, id) == started.subject_ids.end();
                        });
+  // The journal may have forgotten the key, and then this is a repeat.
+  if (request.idempotency_key) started.rewound_by = pausing_rewind(rows);
   Run run = begin_run(tree, agent, std::move(started));
   if (request.idempotency_key) rows.put(once_key, digest + run.id);
   return run;

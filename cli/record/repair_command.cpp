@@ -14,10 +14,17 @@ std::string losses_of(const actors::Repair& repair) {
                          : "No write is lost from its end.\n";
   if (repair.whole_until)
     text += fmt::format("Its newest event is of {}.\n", format_time(*repair.whole_until));
-  for (const std::string& keys : repair.lost_rows)
-    text += fmt::format("Rows {} may be missing, or older than they were.\n", keys);
-  for (const actors::BrokenStream& stream : repair.broken_streams)
-    text += fmt::format("{} is whole only as far as event {}.\n", stream.id, stream.whole_events);
+  if (!repair.lost_rows.empty()) {
+    text += fmt::format(
+        "In {} places of its tables, rows are missing or older than they were; --json gives their keys.\n",
+        repair.lost_rows.size());
+  }
+  for (const actors::BrokenStream& stream : repair.broken_streams) {
+    text += fmt::format("{} has lost its event {} and perhaps later ones: {}.\n", stream.id,
+                        stream.whole_events + 1, stream.fate);
+  }
+  for (const std::string& artifact : repair.lost_artifacts)
+    text += fmt::format("The artifact {} is lost.\n", artifact);
   return text;
 }
 

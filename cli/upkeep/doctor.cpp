@@ -157,12 +157,29 @@ class Doctor {
     });
   }
 
+  /// What waits for the owner after a restore or an upgrade. Another key cannot ask, and is told nothing.
+  void check_stored_state() {
+    attempt([this] {
+      if (server_->call("node.status")["paused"].boolean())
+        show("runs", {Health::note,
+                      "the server started paused; `helix resume --all` takes up its runs and schedules"});
+      const JsonDoc subjects = server_->call("subject.list");
+      for (const JsonView subject : subjects.items()) {
+        if (!subject["misplaced"].boolean() || !subject["legal_hold"].boolean()) continue;
+        show("subject " + subject["id"].string(), {Health::note,
+                                                   "its legal hold may have been meant for another id, and "
+                                                   "blocks erasures until it is placed again"});
+      }
+    });
+  }
+
   void check_providers() {
     JsonDoc listed;
     const bool serving = check("server", [&] {
       listed = server_.emplace(invocation_, Client::Need::fresh_server).call("provider.list");
       return Finding{Health::ok, invocation_.data_folder()};
     });
+    if (serving) check_stored_state();
     if (serving && listed["providers"].items().empty()) {
       show("providers",
            {Health::note, "none; set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY to use a model"});

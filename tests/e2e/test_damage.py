@@ -172,6 +172,29 @@ def test_a_live_run_whose_events_a_bad_table_held_goes_on_from_the_last_whole_on
     assert helix.json("export", run, "-o", helix.folder / "run.jsonl")["ended"]
 
 
+def test_a_repair_removes_and_names_a_run_and_an_artifact_of_which_nothing_is_left(helix, mail):
+    content = random.Random(5).randbytes(20_000).hex()
+    ended = helix.play(tool("save_artifact", name="a.txt", content=content), "Done.", tools=["save_artifact"])
+    [artifact] = helix.api.finish(ended)["result"]["artifact_ids"]
+    held = helix.play(
+        tool("send_email", to="pat@example.com", subject="s", body="b"), tools=["send_email"], prompt=content
+    )
+    helix.api.until(held, "hold.queued")
+    helix.stop()
+    [table] = helix.data.glob("journal/*.sst")
+    data = bytearray(table.read_bytes())
+    data[100] ^= 1
+    data[data.rindex(content[:40].encode(), 0, data.index(b"t/agent/"))] ^= 1
+    table.write_bytes(data)
+    repair = helix.json("repair")
+    assert repair["lost_artifacts"] == [f"{artifact} of {ended}"]
+    assert (held, "it is removed, with its holds") in [
+        (each["id"], each["fate"]) for each in repair["broken_streams"]
+    ]
+    assert helix.json("holds") == []
+    assert helix.json("export", ended, "-o", helix.folder / "run.jsonl")["ended"]
+
+
 @pytest.mark.parametrize("part", ["journal", "node.key"])
 def test_a_folder_that_has_lost_a_whole_part_is_not_taken_for_a_new_one(helix, api, part):
     helix.stop()

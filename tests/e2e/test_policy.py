@@ -105,6 +105,21 @@ def test_a_rule_that_is_surely_wrong_is_refused_with_the_configuration(helix, te
     assert "helix.toml:" in detail and complaint in detail
 
 
+@pytest.mark.parametrize(
+    "first",
+    [
+        *(
+            rule("deny", on=name)
+            for name in ("mcp.shpo.refund", "mcp.Shop.*", "mcp.shops.refund", "shop.refund")
+        ),
+        rule("hold", 'agent = "suport"'),
+    ],
+)
+def test_a_rule_that_misspells_a_server_or_an_agent_is_refused_with_the_configuration(helix, shop, first):
+    helix.configure('[agents.support]\nprompt = "Help."', first, ALLOW)
+    assert "did you mean" in failed_checks(helix)["configuration"]
+
+
 def test_an_agents_own_rule_cannot_compare_with_a_glob(api):
     own = {"tool": "mcp.shop.refund", "args": {"amount": ">100"}, "action": "hold"}
     assert (

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import eventually, payloads, tool
+from harness import Api, eventually, payloads, tool
 
 NAP = tool("sleep", duration_seconds=500)
 
@@ -122,3 +122,21 @@ def test_a_schedule_waits_after_a_restore_and_the_time_that_it_makes_up_is_held(
     helix.json("resume", "--all")
     [hold, *_] = eventually(lambda: helix.json("holds"))
     assert (hold["agent_id"], hold["rewound_by"]) == ("agt_watch", "a restore")
+
+
+def test_during_the_pause_a_retry_is_held_and_a_key_neither_erases_nor_takes_up_a_run(helix, allowed):
+    sleeper = helix.play(NAP, "Done.", subject_ids=["sub_pat"])
+    agent, app = (
+        helix.api.agent(helix.script(send("1"), "Done."), tools=["send_email"]),
+        helix.key("app", "aep:*"),
+    )
+    helix.api.until(sleeper, "run.waiting")
+    helix.json("backup", helix.folder / "backup")
+    app.finish(app.run(agent, idempotency_key="order-1"))
+    restore(helix)
+    app = Api(helix.start().url, app.token).initialize()
+    hold = app.until(app.run(agent, idempotency_key="order-1"), "hold.queued")
+    assert (hold["rewound_by"], len(allowed.deliveries)) == ("a restore", 1)
+    assert app.refusal("run.continue", run_id=sleeper).code == -32001
+    assert "legal holds" in app.refusal("subject.erase", subject_id="sub_pat").message
+    assert "helix resume --all" in helix.cli("doctor", "--no-sandbox", cwd=helix.folder).stdout
