@@ -56,7 +56,7 @@ def test_a_restored_run_is_paused_and_its_calls_are_held_until_a_reviewer_releas
 
 def test_a_subagent_of_a_restored_run_is_held_too_but_a_new_run_is_not(helix, allowed):
     child = helix.script(send("child"), "Sent.")
-    spawn = tool("spawn_subagent", name="c", initial_goal="Send.", toolset=["helix.send_email"])
+    spawn = tool("spawn_subagent", name="c", initial_goal="Send.")
     run = helix.play(NAP, spawn, "Done.", tools=["send_email"])
     helix.api.until(run, "run.waiting")
     helix.json("backup", helix.folder / "backup")

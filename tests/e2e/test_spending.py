@@ -111,7 +111,7 @@ def test_a_call_that_is_only_kept_alive_ends(helix, piece, content_type):
 
     with MockServer(lambda _: Answer(forever(), headers={"Content-Type": content_type})) as server:
         helix.configure("[limits]\nmodel_attempts = 1")
-        events, run = spend(helix, server, extra="idle_timeout_seconds = 1")
+        events, run = spend(helix, server, extra=PRICE + "\nidle_timeout_seconds = 1")
     assert [each["kind"] for each in payloads(events, "model.failed")] == ["upstream_error"]
     assert run["state"] == "error"
     assert run["total_cost_usd"] == payloads(events, "budget.reserved")[0]["usd"] > 0
