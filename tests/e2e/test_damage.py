@@ -192,7 +192,8 @@ def test_a_repair_removes_and_names_a_run_and_an_artifact_of_which_nothing_is_le
         (each["id"], each["fate"]) for each in repair["broken_streams"]
     ]
     assert helix.json("holds") == []
-    assert helix.json("export", ended, "-o", helix.folder / "run.jsonl")["ended"]
+    assert helix.json("show", ended)["state"] == "complete"
+    assert "there is no artifact" in helix.cli("artifact", artifact).stderr
 
 
 @pytest.mark.parametrize("part", ["journal", "node.key"])

@@ -140,9 +140,10 @@ std::optional<std::size_t> changed_dependency(const std::string& path, std::stri
 void install_dependencies(Site& site, const Review& review, Evidence& found, const std::stop_token& stop) {
   if (review.dependencies.empty()) return;
   const std::string obstacle = try_to_install(site, review, stop);
-  if (obstacle.empty())
-    return found.figures.notes.push_back(
-        "its dependencies were installed again, and its tests ran with them");
+  if (obstacle.empty()) {
+    found.figures.notes.emplace_back("its dependencies were installed again, and its tests ran with them");
+    return;
+  }
   for (const LineRange& manifest : review.dependencies) {
     found.reading.doubts.push_back({manifest.file, manifest.line,
                                     "it changes dependencies, which were not installed again; " + obstacle});
