@@ -264,9 +264,14 @@ def erasure(helix: Helix, size: int) -> Figures:
     tagged = helix.rpc_text("run.create", agent_id="agt_ticking", goal="Keep notes.", subject_ids=["pat"])
     helix.load(ticking, CLIENTS, runs=9 * size)
     helix.load(Job(tagged, ticking.follow), CLIENTS, runs=size)
-    # Each run is in the answer twice. Python would take longer to parse that than Helix does to send it.
-    export = Job(helix.rpc_text("subject.export", subject_id="pat"), marks={'"type":"run.ended"': 2 * size})
-    yield "`subject.export`, ms", helix.load(export, 1, runs=1).seconds * 1e3
+
+    def export() -> None:
+        pages = [helix.rpc("subject.export", subject_id="pat", paged=True)]
+        while cursor := pages[-1]["next_cursor"]:
+            pages.append(helix.rpc("subject.export", subject_id="pat", paged=True, cursor=cursor))
+        assert len({run["id"] for page in pages for run in page["runs"]}) == size
+
+    yield "`subject.export`, in pages, ms", ms(export)
     yield "`subject.erase`, ms", ms(lambda: helix.rpc("subject.erase", subject_id="pat", mode="hard_delete"))
 
 
