@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "helix-tidy"
 FLAGS = ["-std=c++20", "-I.", "-DBOOST_TEST_DYN_LINK", "-DSPDLOG_COMPILED_LIB", "-DSPDLOG_FMT_EXTERNAL"]
 FLAGS += ["-DTOML_HEADER_ONLY=0", "-isystem/usr/include/libxml2", '-DHELIX_VERSION="0"']
+FLAGS += ["-isystembuild/grammars/node_modules/tree-sitter/vendor/tree-sitter/lib/include"]
 
 
 def output(*command: str) -> str:

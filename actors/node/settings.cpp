@@ -15,10 +15,15 @@ namespace {
 
 /// The first rule that would never apply, as it misspells a server or an agent of the configuration.
 std::optional<std::string> misspelt_rule(const config::Config& config) {
-  std::vector<std::string_view> servers;
-  std::vector<std::string_view> agents{"mission"};
-  for (const auto& [name, server] : config.mcp) servers.push_back(name);
-  for (const auto& [name, agent] : config.agents) agents.push_back(name);
+  const auto names_in = [](const auto& tables) {
+    std::vector<std::string_view> names;
+    names.reserve(tables.size() + 1);
+    for (const auto& [name, table] : tables) names.push_back(name);
+    return names;
+  };
+  const auto servers = names_in(config.mcp);
+  auto agents = names_in(config.agents);
+  agents.emplace_back("mission");
   for (std::size_t index = 0; index < config.policy.size(); ++index) {
     if (const auto fault = misspelt_name_in(config.policy[index], servers, agents))
       return fmt::format("policy[{}]: {}", index + 1, *fault);

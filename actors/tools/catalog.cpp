@@ -1,5 +1,7 @@
 #include "actors/tools/catalog.hpp"
 
+#include <algorithm>
+
 #include "actors/tools/built_in.hpp"
 #include "actors/tools/outside_tools.hpp"
 #include "actors/tools/rule_faults.hpp"

@@ -41,7 +41,7 @@ Json remember(RunCore& run, Tree& tree, InOwnTree<MemoryWrite>& args) {
   run.touch(record.subject_ids);
   run.emit(MemoryWritten{record.id, record.space, record.key});
   // The model has just written the value, and would pay to read it again.
-  const Json written = json_object("id", record.id, "namespace", record.space, "key", record.key);
+  Json written = json_object("id", record.id, "namespace", record.space, "key", record.key);
   if (writer.sees(record.subject_ids)) return written;
   return merged(
       written,

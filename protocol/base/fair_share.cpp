@@ -45,7 +45,8 @@ Quota::Claim::~Claim() {
   const std::lock_guard lock(state_->mutex);
   state_->taken -= amount_;
   const auto own = state_->held.find(holder_);
-  if ((own->second -= amount_) == 0) state_->held.erase(own);
+  own->second -= amount_;
+  if (own->second == 0) state_->held.erase(own);
 }
 
 }  // namespace helix

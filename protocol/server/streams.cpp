@@ -72,7 +72,9 @@ class EventPump : public std::enable_shared_from_this<EventPump> {
   void take(Result<Subscription::Page> page) {
     if (!page.ok() || !token_.still_works()) return abort();
     auto& [frames, last] = page.value();
-    if (frames.size() > kUncountedBytes && !claim_ && !(claim_ = unread_.claim(key_, frames.size()))) {
+    const bool counts = frames.size() > kUncountedBytes;
+    if (counts && !claim_) claim_ = unread_.claim(key_, frames.size());
+    if (counts && !claim_) {
       subscription_->put_back();
       return wait_for_room(frames.size());
     }

@@ -127,6 +127,7 @@ BOOST_AUTO_TEST_CASE(missions_go_on_while_others_are_erased) {
   commit({{"a", "0"}});
   auto live = std::async(std::launch::async, [this] {
     std::vector<std::string> commits;
+    commits.reserve(6);
     for (int round = 0; round < 6; ++round)
       commits.push_back(work_as(fmt::format("run_{}", round), std::to_string(round)));
     return commits;
@@ -190,7 +191,7 @@ BOOST_AUTO_TEST_CASE(whatever_file_is_damaged_the_next_mission_works_and_whole_w
       fs::copy(pristine, place, fs::copy_options::recursive);
       std::mt19937 random(static_cast<unsigned>(seed));
       const auto files = files_in(seed % 2 == 0 ? "objects/pack" : ".");
-      const fs::path victim = files[random() % files.size()];
+      const fs::path& victim = files[random() % files.size()];
       spoil(victim, random);
       mend(mirror(), Inspection::thorough);
       restore_lost_objects(checkout(), mirror());

@@ -296,7 +296,7 @@ void refuse_other_submodules(const Checkout& checkout, const std::string& base) 
       const auto found = attempt([&] { return checkout.git(arguments); });
       return found.ok() ? found.value() : "";
     };
-    const std::string wanted = version({"rev-parse", "--verify", base + ':' + path});
+    const std::string wanted = version({"rev-parse", "--verify", fmt::format("{}:{}", base, path)});
     if (wanted.empty() || wanted == version({"rev-parse", "--verify", "HEAD:" + path}) ||
         wanted == version({"-C", path, "rev-parse", "HEAD"}))
       continue;

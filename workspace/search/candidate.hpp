@@ -30,8 +30,8 @@ struct Candidate {
 
 /// A source file, and how likely each line is to hold the fault.
 struct Suspect {
-  Suspect(std::string path, std::string text, bool may_edit)
-      : source(std::move(path), std::move(text), may_edit) {}
+  Suspect(const std::string& path, std::string text, bool may_edit)
+      : source(path, std::move(text), may_edit) {}
 
   Source source;
   std::vector<double> suspicion;

@@ -35,8 +35,8 @@ std::string merge_base(const workspace::Checkout& checkout, const std::string& b
 std::string messages_between(const workspace::Checkout& checkout, const std::string& base,
                              const std::string& head) {
   std::string text;
-  for (const std::string& message : checkout.list(
-           {"log", "-z", "--no-show-signature", "--max-count=50", "--format=%B", base + ".." + head}))
+  for (const std::string& message : checkout.list({"log", "-z", "--no-show-signature", "--max-count=50",
+                                                   "--format=%B", fmt::format("{}..{}", base, head)}))
     text += printable(clip(valid_utf8(message), kMaxCommitMessageBytes)) + '\n';
   return text;
 }

@@ -30,6 +30,7 @@ struct Alternatives {
 
   Alternatives(JsonView root, std::vector<JsonView> first) : schemas(std::move(first)) {
     std::set<std::string_view> followed;
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
     for (std::size_t at = 0; at < schemas.size(); ++at) {
       const JsonView schema = schemas[at];
       if (const JsonView reference = schema["$ref"];

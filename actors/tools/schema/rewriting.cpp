@@ -30,6 +30,7 @@ class SchemaRewriter {
   RewrittenSchema finish() && {
     referenced_["#"] = part_for(root_);
     // A queue, so that no chain of references deepens the stack.
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
     for (std::size_t part = 0; part < sources_.size(); ++part) {
       Json rewritten =
           sources_[part].exists() ? rewrite(sources_[part], 1) : json_object("uniqueItems", true);

@@ -13,6 +13,7 @@ BOOST_AUTO_TEST_SUITE(reading_source)
 
 std::string texts_of(const std::vector<Doubt>& doubts) {
   std::vector<std::string> lines;
+  lines.reserve(doubts.size());
   for (const Doubt& doubt : doubts) lines.push_back(text_of(doubt));
   return join(lines, "\n");
 }
