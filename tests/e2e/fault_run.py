@@ -18,7 +18,7 @@ import httpx
 from cluster import Cluster
 from harness import Api, Helix, RpcError, eventually, payloads
 from network import Network
-from witness import Client, Load, SlowSink, violations
+from witness import Client, Load, SlowSink, has_failed, violations
 
 LEASE_SECONDS = 2
 LINK_SECONDS = 3  # of silence, after which a node drops a link
@@ -139,7 +139,7 @@ class FaultRun:
     def __init__(self, cluster, network, load, chance):
         self.cluster, self.network, self.load, self.chance = cluster, network, load, chance
         self.done, self.onlooker = Counter(), Client(load, "onlooker")
-        self.full, self.foundings = set(), 1
+        self.full, self.foundings = {}, 1
 
     def candidates(self, whom):
         cluster = self.cluster
@@ -164,7 +164,7 @@ class FaultRun:
         if how == "stall disk":
             return victim.process and victim.stall_disk()
         if how == "fill disk":
-            self.full.add(victim)
+            self.full[victim] = datetime.now(UTC)
             return fill_disk(victim)
         if how.startswith("clock"):
             return victim.step_clock(CLOCK_STEP_SECONDS * (1 if how == "clock forward" else -1))
@@ -253,8 +253,10 @@ class FaultRun:
             node.step_clock(0)
         while self.full:
             # It may have stopped, or be about to.
-            (node := self.full.pop()).process and node.kill()
+            node, since = self.full.popitem()
+            node.process and node.kill()
             mount_disk(node, f"remount,size={DISK_SIZE}")
+            self.load.told.full_disks.append((since, datetime.now(UTC)))
         everyone = self.cluster.etcd + self.cluster.nodes
         for each in everyone:
             if each.frozen:
@@ -318,7 +320,7 @@ def main(folder, seed, count):
         "faults": run.done.total(),
         "runs": len(first.runs),
         "missions": sum(goal.startswith("mission") for goal in load.told.runs),
-        "missions failed by a full disk": sum(run["state"] == "error" for run in first.runs),
+        "missions failed by a full disk": sum(map(has_failed, first.runs)),
         "events streamed": len(load.told.events),
         "writes": len(load.told.written),
         "mails": len(subjects),

@@ -195,6 +195,12 @@ def test_a_long_log_is_trimmed_in_small_steps(cluster):
     start = number(cluster, "trimmed")
     for count in range(1100):
         note(leader.api, agent, "count", count)
+
+    def replicas_past_a_step():
+        reports = cluster.etcd[0].rows("/helix/state/replicas/")
+        return sum(json.loads(report)["position"] > start + 1000 for report in reports)
+
+    eventually(lambda: replicas_past_a_step() == 2)
     key = base64.b64encode(b"/helix/state/trimmed").decode()
     url, watch = f"{cluster.etcd[0].url}/v3/watch", {"create_request": {"key": key}}
     with httpx.stream("POST", url, json=watch, trust_env=False, timeout=60) as changes:

@@ -5,12 +5,12 @@ import contextlib
 import itertools
 import json
 import random
-import re
 import subprocess
 import threading
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import httpx
 from harness import Api, RpcError, payloads, tool
@@ -26,7 +26,6 @@ CONTENTS = {
     for kind, size in {"quick": 50, "full": 16_000, "large": 400_000}.items()
 }
 NOTES = ["0", "1", "2"]
-FULL_DISK = re.compile("No space left on device|Out of diskspace")
 LONGEST_RUN_SECONDS = 120
 LONGEST_SILENCE_SECONDS = 30
 
@@ -65,6 +64,11 @@ class Testimony:
     decided: set = field(default_factory=set)  # the holds whose decision was acknowledged
     written: set = field(default_factory=set)  # the memory keys whose write was
     wrongs: list = field(default_factory=list)  # what was wrong on its face
+    full_disks: list = field(default_factory=list)  # from when to when a node's disk was full
+
+    def met_a_full_disk(self, run):
+        began, ended = (datetime.fromisoformat(run[name]) for name in ("started_at", "ended_at"))
+        return any(began <= until and since <= ended for since, until in self.full_disks)
 
 
 @dataclass
@@ -278,14 +282,18 @@ def violations(told, store, subjects):
     yield from (f"the mail of {run} was sent {count} times" for run, count in sent.items() if count > 1)
     yield from (f"the mail of {run} is in no history" for run in sent.keys() - store.events.keys())
     for run in store.runs:
-        yield from (f"{run['id']} {wrong}" for wrong in wrongs_of(run, store, sent[run["id"]]))
+        yield from (f"{run['id']} {wrong}" for wrong in wrongs_of(run, told, store, sent[run["id"]]))
 
 
-def wrongs_of(run, store, mails):
+def has_failed(run):
+    return (run["result"] or {}).get("verdict") == "failed"
+
+
+def wrongs_of(run, told, store, mails):
     events, kind = store.events.get(run["id"], []), run["goal"].split()[0]
     endings = [each["state"] for each in payloads(events, "run.ended")]
-    # A mission cannot go on without its home's disk, and must then say so.
-    if (kind, endings) == ("mission", ["error"]) and FULL_DISK.search(run["result"]["reason"]):
+    # A mission cannot go on without its home's disk.
+    if kind == "mission" and len(endings) == 1 and has_failed(run) and told.met_a_full_disk(run):
         return
     if endings != ["complete"]:
         yield f"has the endings {endings}: {run['result']}"

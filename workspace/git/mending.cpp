@@ -178,7 +178,8 @@ void patch_ends(const fs::path& pack, const fs::path& index) {
   std::fstream stream(pack, std::ios::binary | std::ios::in | std::ios::out);
   stream << start;
   if (!has_end) stream.seekp(0, std::ios::end) << sum;
-  if (!stream.flush()) fail(Code::internal, "cannot write to {}", pack.string());
+  if (!stream.flush())
+    fail(Code::internal, "cannot write {}: {}", pack.string(), std::generic_category().message(errno));
 }
 
 std::vector<git_oid> whole_objects_in(const fs::path& index) {

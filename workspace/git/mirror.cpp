@@ -125,7 +125,7 @@ void Mirror::pin(const std::string& commit) const {
   // torn.
   std::ofstream pins(file, std::ios::app);
   if (!(pins << '\n' + commit + '\n' << std::flush))
-    fail(Code::internal, "cannot write to {}", file.string());
+    fail(Code::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
 }
 
 std::vector<Mirror> Mirror::all(const fs::path& data_dir) {
