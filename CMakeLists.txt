@@ -14,22 +14,22 @@ endif()
 include(cmake/layers.cmake)
 
 # One library a folder. tests/e2e/test_layers.py checks that the includes keep to this order.
-helix_layer(protocol EXCEPT "^protocol/(messages|server)/" USES fmt::fmt OpenSSL::Crypto)
+helix_layer(protocol EXCEPT "^protocol/server/" USES fmt::fmt OpenSSL::Crypto Threads::Threads ${PCRE2})
 helix_layer(sim USES fmt::fmt)
-helix_layer(config USES helix_protocol tomlplusplus::tomlplusplus ${CCTZ})
-helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared Threads::Threads)
+helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared ${STEMMER})
 helix_layer(clients USES helix_protocol CURL::libcurl Threads::Threads)
 target_link_libraries(helix_clients PRIVATE LibXml2::LibXml2 PkgConfig::NGHTTP2 OpenSSL::SSL)
+helix_layer(config USES helix_storage helix_clients tomlplusplus::tomlplusplus ${CCTZ})
 helix_layer(workspace USES helix_protocol PkgConfig::GIT2 ZLIB::ZLIB pugixml::pugixml Threads::Threads)
 helix_embed_text(helix_workspace kScreenPlugin workspace/search/screen.py)
 include(cmake/grammars.cmake)
-helix_layer(protocol/messages USES helix_protocol ${CAF_CORE})
-helix_layer(protocol/server USES helix_protocol_messages restinio::restinio OpenSSL::SSL)
+helix_layer(protocol/server USES helix_protocol restinio::restinio OpenSSL::SSL)
 include(cmake/console.cmake)
-helix_layer(actors USES helix_protocol_messages helix_config helix_storage helix_sim helix_clients
-                        helix_workspace spdlog::spdlog ${STEMMER} ${CAF_IO} OpenSSL::SSL PkgConfig::ZSTD)
-target_link_libraries(helix_actors PRIVATE ${PCRE2})
-helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_actors helix_protocol_server CLI11::CLI11)
+helix_layer(actors USES helix_config helix_sim helix_workspace spdlog::spdlog ${CAF_CORE} ${CAF_IO} OpenSSL::SSL
+                        PkgConfig::ZSTD)
+helix_layer(node USES helix_actors)
+target_link_libraries(helix_actors PUBLIC helix_node) # TRANSITIONAL
+helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_node helix_protocol_server CLI11::CLI11)
 
 # The simulation is vectorised in every build type. Without fused multiply-adds, a seed gives the same
 # decision at every vector width.
@@ -42,7 +42,7 @@ target_link_libraries(helix PRIVATE helix_cli $<$<NOT:$<BOOL:${HELIX_SANITIZE}>>
 include(cmake/packaging.cmake)
 
 enable_testing()
-foreach(layer protocol sim config storage clients workspace actors cli)
+foreach(layer protocol sim config storage clients workspace actors node cli)
   helix_tests(${layer})
 endforeach()
 helix_benchmarks()

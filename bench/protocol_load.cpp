@@ -29,15 +29,7 @@ struct Plan {
   std::optional<std::string> follow;  ///< a second one, in which `<>` becomes the id that the first gave
   std::map<std::string, std::size_t> marks;  ///< how often each text must be in a run's last response
 
-  void fields(auto&& f) {
-    f("port", port, kRequired);
-    f("clients", clients, kRequired);
-    f("seconds", seconds, kRequired);
-    f("runs", runs, kRequired);
-    f("start", start, kRequired);
-    f("follow", follow);
-    f("marks", marks);
-  }
+  HELIX_FIELDS(REQUIRED(port, clients, seconds, runs, start), follow, marks)
 };
 
 struct Client {
@@ -74,7 +66,7 @@ class Load {
     const sockaddr_in address{AF_INET, htons(plan_.port), {htonl(INADDR_LOOPBACK)}};
     for (Client& client : clients_) {
       if (connect(client.socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-        fail(Code::internal, "cannot connect to port {}", plan_.port);
+        fail(ErrorKind::internal, "cannot connect to port {}", plan_.port);
       }
       epoll_event event{EPOLLIN, {&client}};
       epoll_ctl(poller_.get(), EPOLL_CTL_ADD, client.socket.get(), &event);
@@ -87,7 +79,7 @@ class Load {
     std::array<epoll_event, 256> ready{};
     while (run_seconds_.size() < started_) {
       const int count = epoll_wait(poller_.get(), ready.data(), ready.size(), kLongestSilenceMs);
-      if (count == 0) fail(Code::internal, "the server has gone silent");
+      if (count == 0) fail(ErrorKind::internal, "the server has gone silent");
       for (int i = 0; i < count; ++i) receive(*static_cast<Client*>(ready[i].data.ptr));
     }
     const double seconds = seconds_since(began_);
@@ -105,7 +97,7 @@ class Load {
     if (const auto at = request.find("<>"); at != std::string::npos) request.replace(at, 2, name);
     client.response.clear();
     if (send(client.socket.get(), request.data(), request.size(), MSG_NOSIGNAL) != std::ssize(request)) {
-      fail(Code::internal, "cannot send a request");
+      fail(ErrorKind::internal, "cannot send a request");
     }
   }
 
@@ -123,17 +115,17 @@ class Load {
       epoll_ctl(poller_.get(), EPOLL_CTL_DEL, client.socket.get(), nullptr);
       return;
     }
-    if (size <= 0) fail(Code::internal, "the server closed a connection");
+    if (size <= 0) fail(ErrorKind::internal, "the server closed a connection");
     const std::string& response = client.response.append(buffer_.data(), static_cast<std::size_t>(size));
     if (!is_whole(response)) return;
-    if (!response.starts_with("HTTP/1.1 20")) fail(Code::internal, "refused: {}", clip(response, 1000));
+    if (!response.starts_with("HTTP/1.1 20")) fail(ErrorKind::internal, "refused: {}", clip(response, 1000));
     if (plan_.follow && !std::exchange(client.following, true)) {
       const JsonDoc body = JsonDoc::trusted(std::string_view(response).substr(response.find('{')));
       return ask(client, *plan_.follow, body["result"]["id"].view());
     }
     for (const auto& [mark, wanted] : plan_.marks) {
       if (const auto found = occurrences(response, mark); found != wanted) {
-        fail(Code::internal, "a run has {} of {}, not {}: {}", found, mark, wanted,
+        fail(ErrorKind::internal, "a run has {} of {}, not {}: {}", found, mark, wanted,
              clip_middle(response, 2000));
       }
     }
@@ -153,7 +145,7 @@ class Load {
 }  // namespace
 
 int main() {
-  const auto measured = attempt([] {
+  const auto measured = try_result([] {
     std::string plan;
     std::getline(std::cin, plan);
     return Load(from_json<Plan>(JsonDoc::parse(plan))).run();

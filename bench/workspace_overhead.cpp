@@ -29,7 +29,7 @@ void make_repository(const fs::path& root, int files) {
       "git init -q; git add -A; git -c gc.auto=0 -c user.name=B -c user.email=b@example.com commit -qm Files;"
       "git -c pack.window=0 gc -q";
   const ProcessResult made = run_process({{"sh", "-ec", script}, {}, root});
-  if (!made.ok()) fail(Code::internal, "{}", made.output);
+  if (!made.ok()) fail(ErrorKind::internal, "{}", made.output);
   write_file(root / "node_modules/dep/index.js", "");
 }
 
@@ -84,7 +84,7 @@ int main(int argc, char** argv) {
     watch.lap("take a worktree");
     const ProcessResult edited = factory.open(worktree, SandboxMode::attempt)
                                      .run({.script = fmt::format("echo {} | {}", round, edit)});
-    if (!edited.ok()) fail(Code::internal, "{}", edited.output);
+    if (!edited.ok()) fail(ErrorKind::internal, "{}", edited.output);
     watch.lap("sandbox and one command");
     mirror.keep("bench", worktree.snapshot("Attempt"));
     watch.lap("commit");

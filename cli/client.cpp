@@ -1,13 +1,14 @@
 #include "cli/client.hpp"
 
-#include "actors/journal/secrets.hpp"
-#include "actors/node/settings.hpp"
+#include "actors/tools/catalog.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/live.hpp"
 #include "cli/terminal.hpp"
+#include "config/settings.hpp"
 #include "protocol/access.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/secrets.hpp"
 
 namespace helix::cli {
 namespace {
@@ -36,8 +37,9 @@ clients::HttpResponse post_call(clients::HttpLoop& loop, clients::HttpRequest re
 JsonDoc result_of(const clients::HttpResponse& response) {
   const JsonDoc answer = response.json();
   if (answer["error"].is_object())
-    throw Error(static_cast<Code>(answer["error"]["code"].integer()), answer["error"]["message"].string());
-  if (!answer["result"].exists()) fail(Code::internal, "cannot call the server: {}", response.problem());
+    throw Error(static_cast<ErrorKind>(answer["error"]["code"].integer()),
+                answer["error"]["message"].string());
+  if (!answer["result"].exists()) fail(ErrorKind::internal, "cannot call the server: {}", response.problem());
   return JsonDoc(answer["result"].json());
 }
 
@@ -45,19 +47,19 @@ JsonDoc result_of(const clients::HttpResponse& response) {
 bool is_unavailable(const clients::HttpResponse& response) { return response.status >= 502; }
 
 const std::string& checked_id(const std::string& id) {
-  if (!is_plain_id(id)) fail(Code::invalid_params, "\"{}\" is not an id", id);
+  if (!is_plain_id(id)) fail(ErrorKind::invalid_params, "\"{}\" is not an id", id);
   return id;
 }
 
 /// An error of the server's, with the way out where the command line knows one.
 Error with_advice(const Error& error, std::string_view method) {
   std::string_view advice;
-  if (error.code() == Code::authn_failed)
+  if (error.kind() == ErrorKind::authn_failed)
     advice = "check HELIX_TOKEN; the owner makes keys with `helix keys create`";
-  if (error.code() == Code::not_found && method == "hold.decide") advice = "`helix holds` lists them";
-  if (error.code() == Code::not_found && (method == "run.get" || method == "run.cancel"))
+  if (error.kind() == ErrorKind::not_found && method == "hold.decide") advice = "`helix holds` lists them";
+  if (error.kind() == ErrorKind::not_found && (method == "run.get" || method == "run.cancel"))
     advice = "`helix runs` lists them";
-  return advice.empty() ? error : make_error(error.code(), "{}; {}", error.what(), advice);
+  return advice.empty() ? error : make_error(error.kind(), "{}; {}", error.what(), advice);
 }
 
 }  // namespace
@@ -84,7 +86,7 @@ void Client::connect(Need need) {
   const std::lock_guard lock(mutex_);
   if (const auto url = invocation_.optional("--url")) {
     if (token == nullptr)
-      fail(Code::invalid_params,
+      fail(ErrorKind::invalid_params,
            "--url needs a key in HELIX_TOKEN; the server's owner makes one with `helix keys create`");
     server_ = {url->substr(0, url->find_last_not_of('/') + 1), std::string(trim(token))};
     return;
@@ -93,8 +95,9 @@ void Client::connect(Need need) {
   fs::path config = invocation_.config_file();
   std::string identity;
   if (need == Need::fresh_server) {
-    actors::Secrets secrets;
-    identity = server_identity(actors::Settings(config, actors::current_environment(), secrets).identity());
+    storage::Secrets secrets;
+    identity = server_identity(
+        config::Settings(config, config::current_environment(), secrets, actors::check_spelling).identity());
   } else if (!invocation_.has("--config") && fs::exists(data / "config.path")) {
     // Runs that wait must wake to the configuration that they were started under.
     config = read_file(data / "config.path");
@@ -112,7 +115,7 @@ void Client::connect(Need need) {
     }
   }
   if (!server && need == Need::running_server)
-    fail(Code::lifecycle_conflict, "no server is running on the data folder {}", data.string());
+    fail(ErrorKind::lifecycle_conflict, "no server is running on the data folder {}", data.string());
   server_ = server ? std::move(*server) : start_server(data, config);
   if (token != nullptr) server_.token = trim(token);
 }
@@ -122,10 +125,10 @@ clients::HttpRequest Client::request_for(std::string_view path) const {
   return request_to(server_, path);
 }
 
-JsonDoc Client::call(std::string_view method, const Json& params, Millis patience) {
+JsonDoc Client::call(std::string_view method, const Json& params, Millis timeout) {
   const auto post = [&] {
     clients::HttpRequest request = request_for("/aep/v1/rpc");
-    request.idle_timeout = patience;
+    request.idle_timeout = timeout;
     return post_call(loop_, std::move(request), method, params);
   };
   auto response = post();
@@ -136,11 +139,11 @@ JsonDoc Client::call(std::string_view method, const Json& params, Millis patienc
     response = post();
   }
   if (invocation_.has("--url") && (response.fault || !response.json()["jsonrpc"].exists())) {
-    fail(Code::internal,
+    fail(ErrorKind::internal,
          "no Helix server answered at --url ({}); give the address that `helix serve` printed",
          response.problem());
   }
-  const auto result = attempt([&] { return result_of(response); });
+  const auto result = try_result([&] { return result_of(response); });
   if (!result.ok()) throw with_advice(result.error(), method);
   return result.value();
 }
@@ -166,7 +169,7 @@ std::vector<Json> Client::list(std::string_view method, const Json& params, std:
 std::string Client::artifact_bytes(std::string_view artifact_id) {
   auto response = loop_.fetch(
       request_for(fmt::format("/aep/v1/artifacts/{}/bytes", checked_id(std::string(artifact_id)))));
-  if (!response.ok()) fail(Code::internal, "cannot fetch {}: {}", artifact_id, response.problem());
+  if (!response.ok()) fail(ErrorKind::internal, "cannot fetch {}: {}", artifact_id, response.problem());
   return std::move(response.body);
 }
 
@@ -175,7 +178,8 @@ void Client::fetch_export(const std::string& run_id, std::function<void(std::str
   request.sink = std::move(sink);
   const auto response = loop_.fetch(std::move(request));
   if (!response.ok())
-    fail(Code::internal, "cannot export {}: {}", run_id, response.json()["message"].view(response.problem()));
+    fail(ErrorKind::internal, "cannot export {}: {}", run_id,
+         response.json()["message"].view(response.problem()));
 }
 
 void Client::follow(const std::string& run_id, const std::function<bool(const SeenEvent&)>& visit) {
@@ -186,7 +190,7 @@ void Client::follow(const std::string& run_id, const std::function<bool(const Se
     const auto response =
         loop_.fetch(request_for(fmt::format("/aep/v1/runs/{}/events?since={}", checked_id(run_id), since)),
                     [&](const clients::SseEvent& frame) {
-                      const auto more = attempt([&] {
+                      const auto more = try_result([&] {
                         const JsonDoc event = JsonDoc::trusted(frame.data);
                         since = event["event_id"].string();
                         done = done || frame.type == "run.ended";
@@ -201,23 +205,23 @@ void Client::follow(const std::string& run_id, const std::function<bool(const Se
     if (thrown) throw Error(*thrown);
     if (done) return;
     if (!response.fault && !response.ok() && !is_unavailable(response)) {
-      fail(response.status == 404 ? Code::not_found : Code::internal, "{}",
+      fail(response.status == 404 ? ErrorKind::not_found : ErrorKind::internal, "{}",
            response.json()["message"].view(response.problem()));
     }
-    if (failures >= kMaxReconnects) fail(Code::internal, "lost the server: {}", response.problem());
+    if (failures >= kMaxReconnects) fail(ErrorKind::internal, "lost the server: {}", response.problem());
     std::this_thread::sleep_for(kReconnectDelay);
     // A server that was stopped on purpose has taken its file away, and is left stopped.
     const bool local = !invocation_.has("--url");
     if (local && !fs::exists(invocation_.data_folder() / "server.json") &&
         !running_server(invocation_.data_folder())) {
-      fail(Code::internal,
+      fail(ErrorKind::internal,
            "the server was stopped; {0} goes on when it next starts (`helix events {0} --follow`)", run_id);
     }
     if (local && !server_.on_demand && !running_server(invocation_.data_folder())) continue;
     connect(Need::any_server);
     const auto health = loop_.fetch(request_for("/healthz"));
     if (health.status == 503 && health.json()["role"].view() == "leader")
-      fail(Code::internal, "the server cannot write to its journal: see its log");
+      fail(ErrorKind::internal, "the server cannot write to its journal: see its log");
   }
 }
 
@@ -227,7 +231,7 @@ JsonDoc Client::watch(const std::string& run_id, const std::function<void(const 
   const OnInterrupt cancelling([&] {
     complain("cancelling; Ctrl-C again leaves without waiting");
     StatusLine::show("cancelling");
-    if (const auto asked = attempt([&] { call("run.cancel", named); }); !asked.ok())
+    if (const auto asked = try_result([&] { call("run.cancel", named); }); !asked.ok())
       complain(asked.error().what());
   });
   follow(run_id, [&](const SeenEvent& event) {

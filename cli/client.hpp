@@ -7,7 +7,7 @@
 
 namespace helix::cli {
 
-/// The `patience` for a call that works through the whole store.
+/// The `timeout` for a call that works through the whole store.
 inline constexpr Millis kLongestChore = std::chrono::hours(12);
 
 /// One event of a run, as a command sees it.
@@ -27,9 +27,9 @@ class Client {
 
   explicit Client(const Invocation& invocation, Need need = Need::any_server);
 
-  /// `patience` is how long the server may take to answer.
+  /// `timeout` is how long the server may take to answer.
   JsonDoc call(std::string_view method, const Json& params = Json::empty_object(),
-               Millis patience = std::chrono::minutes(1));
+               Millis timeout = std::chrono::minutes(1));
   /// Calls a method that starts a run. A Ctrl-C from here on is kept for `watch`.
   JsonDoc start(std::string_view method, const Json& params);
   /// Every item of a paged list, up to `most`.

@@ -51,7 +51,7 @@ std::optional<double> Invocation::number(const std::string& name) const {
   double value = 0;
   const auto [end, error] = std::from_chars(given->data(), given->data() + given->size(), value);
   if (error != std::errc{} || *end != '\0' || !std::isfinite(value)) {
-    fail(Code::invalid_params, "{} must be a number, not \"{}\"", name, *given);
+    fail(ErrorKind::invalid_params, "{} must be a number, not \"{}\"", name, *given);
   }
   return value;
 }
@@ -60,8 +60,8 @@ fs::path Invocation::config_file() const {
   if (!has("--config")) return xdg_folder("XDG_CONFIG_HOME", "~/.config") / "helix.toml";
   fs::path file = expand_path(text("--config"), fs::current_path());
   if (!fs::is_regular_file(file))
-    fail(Code::invalid_params, "there is no configuration file at {}; `helix init --config FILE` writes one",
-         file.string());
+    fail(ErrorKind::invalid_params,
+         "there is no configuration file at {}; `helix init --config FILE` writes one", file.string());
   return file;
 }
 

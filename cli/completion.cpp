@@ -101,7 +101,7 @@ int print_script(const Invocation& invocation) {
   const std::map<std::string, std::string_view> scripts{
       {"bash", kBashCompletion}, {"zsh", kZshCompletion}, {"fish", kFishCompletion}};
   const auto script = scripts.find(invocation.text("SHELL"));
-  if (script == scripts.end()) fail(Code::invalid_params, "SHELL must be bash, zsh or fish");
+  if (script == scripts.end()) fail(ErrorKind::invalid_params, "SHELL must be bash, zsh or fish");
   invocation.print(json_object("script", script->second), script->second);
   return 0;
 }
@@ -139,7 +139,7 @@ std::string complete(const Commands& commands, Words words) {
     for (const std::string_view choice : choices) offers.add(choice);
   }
   // A server that refuses or has gone leaves nothing to offer.
-  attempt([&] { offer_records(Invocation(typed.values), wanted->takes(), offers); });
+  try_result([&] { offer_records(Invocation(typed.values), wanted->takes(), offers); });
   return offers.lines();
 }
 

@@ -42,7 +42,7 @@ void start_again(const Handover& handover) {
   for (const Descriptor* kept : {&handover.listening, &handover.starting}) fcntl(kept->get(), F_SETFD, 0);
   // It names this very program, even if an upgrade has replaced its file.
   execve("/proc/self/exe", argv.data(), environment.data());
-  fail(Code::internal, "the server cannot start again: {}", std::generic_category().message(errno));
+  fail(ErrorKind::internal, "the server cannot start again: {}", std::generic_category().message(errno));
 }
 
 std::optional<Handover> take_handover() {
@@ -55,7 +55,7 @@ std::optional<Handover> take_handover() {
   unsetenv(kHandoverVariable);
   for (const int kept : {listening, starting}) fcntl(kept, F_SETFD, FD_CLOEXEC);
   prctl(PR_SET_NAME, program_invocation_short_name);
-  attempt(end_old_children);
+  try_result(end_old_children);
   return Handover{Descriptor(listening), Descriptor(starting), announced};
 }
 

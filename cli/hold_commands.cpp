@@ -61,8 +61,8 @@ int decide(const Invocation& invocation, Decision decision) {
   Verdict verdict{
       invocation.text("HOLD"), decision, {}, invocation.optional("--comment"), invocation.has("--release")};
   if (const auto args = invocation.optional("--args")) {
-    const auto parsed = attempt([&] { return Json::parse(*args); });
-    if (!parsed.ok()) fail(Code::invalid_params, "--args: {}", parsed.error().what());
+    const auto parsed = try_result([&] { return Json::parse(*args); });
+    if (!parsed.ok()) fail(ErrorKind::invalid_params, "--args: {}", parsed.error().what());
     verdict.args = parsed.value();
   }
   const JsonDoc hold = Client(invocation).call("hold.decide", to_json(verdict));

@@ -20,14 +20,15 @@ constexpr auto kLongestWait = std::chrono::seconds(60);
 fs::path own_program() { return fs::read_symlink("/proc/self/exe"); }
 
 std::optional<ServerFile> file_of(const fs::path& data, pid_t pid) {
-  auto file = attempt([&] { return from_json<ServerFile>(JsonDoc::parse(read_file(data / "server.json"))); });
+  auto file =
+      try_result([&] { return from_json<ServerFile>(JsonDoc::parse(read_file(data / "server.json"))); });
   return file.ok() && (pid == 0 || file.value().pid == pid) ? std::optional(std::move(file.value()))
                                                             : std::nullopt;
 }
 
 void pause_until(Time deadline, const fs::path& data, std::string_view doing) {
   if (now() > deadline)
-    fail(Code::internal, "the server of {} is taking too long to {}", data.string(), doing);
+    fail(ErrorKind::internal, "the server of {} is taking too long to {}", data.string(), doing);
   std::this_thread::sleep_for(kPollInterval);
 }
 
@@ -54,7 +55,8 @@ pid_t spawn_server(const fs::path& data, const fs::path& config_file, const fs::
   const int error = posix_spawn(&pid, argv[0], &files, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (error != 0) fail(Code::internal, "cannot start the server: {}", std::generic_category().message(error));
+  if (error != 0)
+    fail(ErrorKind::internal, "cannot start the server: {}", std::generic_category().message(error));
   return pid;
 }
 
@@ -85,7 +87,7 @@ ServerFile start_server(const fs::path& data, const fs::path& config_file) {
     std::string_view last = split(trim(said), '\n').back();
     if (last.starts_with("helix: ")) last.remove_prefix(last.find(' ') + 1);
     const bool usage = WIFEXITED(status) && WEXITSTATUS(status) == kUsageError;
-    fail(usage ? Code::invalid_params : Code::internal, "the server did not start: {}", last);
+    fail(usage ? ErrorKind::invalid_params : ErrorKind::internal, "the server did not start: {}", last);
   }
 }
 

@@ -17,15 +17,7 @@ struct ServerFile {
   bool on_demand = false;   ///< a command started it, and it exits when idle
   std::string identity;     ///< see `server_identity`
 
-  void fields(auto&& f) {
-    f("url", url, kRequired);
-    f("token", token, kRequired);
-    f("pid", pid, kRequired);
-    f("public_key", public_key);
-    f("certificate", certificate);
-    f("on_demand", on_demand);
-    f("identity", identity);
-  }
+  HELIX_FIELDS(REQUIRED(url, token, pid), public_key, certificate, on_demand, identity)
 };
 
 /// Stands for the program, the configuration file and the credentials that a server has or would have.

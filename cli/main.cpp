@@ -52,7 +52,7 @@ const char* const malloc_conf =
 
 int main(int argc, char** argv) {
   using namespace helix;
-  const auto outcome = attempt([&] {
+  const auto outcome = try_result([&] {
     const std::vector<std::string> words(argv + 1, argv + argc);
     const int code = cli::dispatch(words);
     cli::check_output();
@@ -60,5 +60,5 @@ int main(int argc, char** argv) {
   });
   if (outcome.ok()) return outcome.value();
   cli::complain(outcome.error().what());
-  return outcome.error().code() == Code::invalid_params ? cli::kUsageError : 1;
+  return outcome.error().kind() == ErrorKind::invalid_params ? cli::kUsageError : 1;
 }

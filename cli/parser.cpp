@@ -23,7 +23,7 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
 [[noreturn]] void refuse_extra(const Command& command, const std::vector<Parameter>& parameters,
                                std::string_view word) {
   if (!word.starts_with('-')) {
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "\"{}\" is one argument too many, so put text with spaces in quotes; usage: {}", one_line(word, 80),
          usage_of(command));
   }
@@ -34,9 +34,9 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
   }
   if (const auto meant =
           probably_meant(typed.substr(std::min(typed.find_first_not_of('-'), typed.size())), known))
-    fail(Code::invalid_params, "`helix {}` has no option {}; did you mean --{}?", command.name, typed,
+    fail(ErrorKind::invalid_params, "`helix {}` has no option {}; did you mean --{}?", command.name, typed,
          *meant);
-  fail(Code::invalid_params,
+  fail(ErrorKind::invalid_params,
        "`helix {0}` has no option {1}; `helix help {0}` lists them, and text that starts with a dash goes "
        "after --",
        command.name, typed);
@@ -61,7 +61,7 @@ bool is_group(const Commands& commands, std::string_view word) {
 void refuse_command(const Commands& commands, Words words) {
   const std::string first = one_line(words.front(), 80);
   if (first.starts_with('-'))
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "options go after the command, as in `helix runs --json`; `helix --help` lists the commands");
   const bool grouped = is_group(commands, first);
   std::vector<std::string_view> known;
@@ -70,13 +70,14 @@ void refuse_command(const Commands& commands, Words words) {
     if (!grouped) known.push_back(split(command.name, ' ').front());
   }
   if (grouped && (words.size() == 1 || words[1].starts_with('-')))
-    fail(Code::invalid_params, "`helix {}` needs one of: {}", first, fmt::join(known, ", "));
+    fail(ErrorKind::invalid_params, "`helix {}` needs one of: {}", first, fmt::join(known, ", "));
   const std::string before = grouped ? first + ' ' : "";
   const std::string typed = grouped ? one_line(words[1], 80) : first;
   if (const auto meant = probably_meant(typed, known))
-    fail(Code::invalid_params, "there is no command \"{0}{1}\"; did you mean `helix {0}{2}`?", before, typed,
-         *meant);
-  fail(Code::invalid_params, "there is no command \"{0}{1}\"; `helix {0}--help` lists them", before, typed);
+    fail(ErrorKind::invalid_params, "there is no command \"{0}{1}\"; did you mean `helix {0}{2}`?", before,
+         typed, *meant);
+  fail(ErrorKind::invalid_params, "there is no command \"{0}{1}\"; `helix {0}--help` lists them", before,
+       typed);
 }
 
 std::vector<Parameter> parameters_of(const Command& command) {
@@ -96,7 +97,7 @@ std::optional<Invocation> parse_arguments(const Command& command, Words words) {
   } catch (const CLI::CallForHelp&) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
-    fail(Code::invalid_params, "{}; see `helix help {}`", error.what(), command.name);
+    fail(ErrorKind::invalid_params, "{}; see `helix help {}`", error.what(), command.name);
   }
   for (const std::string& extra : app.remaining()) {
     if (extra != "--") refuse_extra(command, parameters, extra);
@@ -107,7 +108,7 @@ std::optional<Invocation> parse_arguments(const Command& command, Words words) {
     if (option->count() > 0) {
       values[parameter.name] = option->results();
     } else if (parameter.kind == Parameter::Kind::required) {
-      fail(Code::invalid_params, "{} is required; usage: {}", parameter.long_name(), usage_of(command));
+      fail(ErrorKind::invalid_params, "{} is required; usage: {}", parameter.long_name(), usage_of(command));
     }
   }
   return Invocation(std::move(values));

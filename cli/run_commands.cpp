@@ -43,11 +43,11 @@ std::vector<Json> usable_agents(Client& client) {
 [[noreturn]] void refuse_agent(const Invocation& invocation, Client& client, const std::string& typed) {
   std::vector<std::string> names;
   // A key that may start runs cannot always list agents.
-  attempt([&] {
+  try_result([&] {
     for (const Json& agent : usable_agents(client)) names.push_back(short_name(JsonDoc(agent)["id"].view()));
   });
   const auto meant = probably_meant(typed, {names.begin(), names.end()});
-  fail(Code::invalid_params, "there is no agent \"{0}\"; {1} define it as [agents.{0}] in {2}", typed,
+  fail(ErrorKind::invalid_params, "there is no agent \"{0}\"; {1} define it as [agents.{0}] in {2}", typed,
        meant ? fmt::format("did you mean \"{}\"? If not,", *meant) : "`helix agents` lists them, or",
        invocation.config_file().string());
 }
@@ -74,20 +74,21 @@ int list_agents(const Invocation& invocation) {
 int start_agent(const Invocation& invocation) {
   Client client(invocation, Client::Need::fresh_server);
   const std::string agent = invocation.text("AGENT");
-  const auto created = attempt([&] {
+  const auto created = try_result([&] {
     return client.start(
         "run.create",
         json_object("agent_id", agent.starts_with(kAgentPrefix) ? agent : std::string(kAgentPrefix) + agent,
                     "goal", invocation.text("GOAL"), "budget_usd", invocation.number("--budget-usd"),
                     "subject_ids", invocation.list("--subject")));
   });
-  if (!created.ok() && created.error().code() == Code::not_found) refuse_agent(invocation, client, agent);
+  if (!created.ok() && created.error().kind() == ErrorKind::not_found)
+    refuse_agent(invocation, client, agent);
   return show_new_run(invocation, client, created.value());
 }
 
 int list_runs(const Invocation& invocation) {
   const double limit = invocation.number("--limit").value_or(50);
-  if (limit < 1) fail(Code::invalid_params, "--limit must be at least 1");
+  if (limit < 1) fail(ErrorKind::invalid_params, "--limit must be at least 1");
   const auto runs = Client(invocation)
                         .list("run.list", json_object("state", invocation.optional("--state")),
                               static_cast<std::size_t>(std::min(limit, 1e9)));
@@ -161,7 +162,7 @@ int steer(const Invocation& invocation, std::string_view method) {
 
 int resume(const Invocation& invocation) {
   if (invocation.has("RUN") == invocation.has("--all"))
-    fail(Code::invalid_params, "give either RUN or --all");
+    fail(ErrorKind::invalid_params, "give either RUN or --all");
   if (invocation.has("RUN")) return steer(invocation, "run.continue");
   const JsonDoc answer = Client(invocation).call("node.resume");
   invocation.print(answer.json(),

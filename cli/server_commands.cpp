@@ -4,12 +4,12 @@
 #include <csignal>
 #include <thread>
 
-#include "actors/access/sign_in.hpp"
-#include "actors/node/node.hpp"
-#include "actors/telemetry/log.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/handover.hpp"
+#include "node/access/sign_in.hpp"
+#include "node/node.hpp"
+#include "node/telemetry/log.hpp"
 #include "protocol/server/forwarding/forwarding.hpp"
 #include "protocol/server/routes.hpp"
 #include "storage/data_folder.hpp"
@@ -112,9 +112,9 @@ int serve(const Invocation& invocation) {
     if (const auto other = running_server(data); other && other->on_demand) stop_server(data, *other, true);
   }
 
-  actors::Node& node = actors::Node::open(data, invocation.config_file(), actors::current_environment());
+  actors::Node& node = actors::Node::open(data, invocation.config_file(), config::current_environment());
   if (on_demand && node.cluster() != nullptr)
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "a node of a cluster is started with `helix serve`, and this one is not running");
   const config::ServerConfig settings = node.settings().config()->server;
   const std::string listen =
@@ -149,21 +149,21 @@ int serve(const Invocation& invocation) {
     start_again(next);
   }
   fs::remove(data / "server.json");
-  const auto stopped = attempt([&] { node.stop(); });
+  const auto stopped = try_result([&] { node.stop(); });
   listener.reset();
   if (!stopped.ok()) complain(stopped.error().what());
   // The actors and their threads are not unwound: all that matters is in the journal, as after a crash.
-  std::_Exit(stopped.ok() ? 0 : stopped.error().code() == Code::invalid_params ? kUsageError : 1);
+  std::_Exit(stopped.ok() ? 0 : stopped.error().kind() == ErrorKind::invalid_params ? kUsageError : 1);
 }
 
 int print_console_link(const Invocation& invocation) {
   if (invocation.has("--url"))
-    fail(Code::invalid_params, "open that address in a browser, and sign in with your key");
+    fail(ErrorKind::invalid_params, "open that address in a browser, and sign in with your key");
   if (fs::exists(invocation.data_folder() / storage::kClusterKeyFile))
-    fail(Code::authz_denied, "an executor cannot sign the owner in: run `helix console` on a replica");
+    fail(ErrorKind::authz_denied, "an executor cannot sign the owner in: run `helix console` on a replica");
   const auto server = running_server(invocation.data_folder());
   if (!server)
-    fail(Code::lifecycle_conflict, "no server is running; `helix serve` starts one and prints the link");
+    fail(ErrorKind::lifecycle_conflict, "no server is running; `helix serve` starts one and prints the link");
   if (server->on_demand)
     complain("this server stops once it is idle and no console is in view; `helix serve` stays");
   invocation.print(json_object("link", sign_in_link(*server)), sign_in_link(*server));

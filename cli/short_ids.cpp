@@ -21,7 +21,7 @@ constexpr std::array kIdKinds{IdKind{"RUN", "helix runs"}, IdKind{"HOLD", "helix
                               IdKind{"ARTIFACT", "helix show RUN"}};
 
 std::string whole_id(const Invocation& invocation, const IdKind& kind, const std::string& part,
-                     Code if_missing) {
+                     ErrorKind if_missing) {
   const std::string name = to_lower(kind.value);
   const JsonDoc answer = Client(invocation).call("id.resolve", json_object("kind", name, "id", part));
   const auto found = answer["items"].items();
@@ -32,7 +32,7 @@ std::string whole_id(const Invocation& invocation, const IdKind& kind, const std
   for (const JsonView each : found) rows.push_back({{each["id"].view(), Tone::accent}, each["label"].view()});
   if (answer["more"].boolean()) rows.push_back({"and older ones"});
   write_lines(stderr, table(rows));
-  fail(Code::invalid_params,
+  fail(ErrorKind::invalid_params,
        "\"{}\" fits each {} above; give the last four or more characters of the one you mean",
        one_line(part, 80), name);
 }
@@ -46,7 +46,8 @@ void expand_short_ids(const Command& command, Invocation& invocation) {
     std::string id(trim(invocation.text(parameter.name)));
     // A whole id costs no call, and so needs no key that may read.
     if (id.size() != kWholeIdBytes)
-      id = whole_id(invocation, *kind, id, parameter.is_option() ? Code::invalid_params : Code::not_found);
+      id = whole_id(invocation, *kind, id,
+                    parameter.is_option() ? ErrorKind::invalid_params : ErrorKind::not_found);
     invocation.set(parameter.name, std::move(id));
   }
 }

@@ -108,7 +108,8 @@ void write_content(std::string_view bytes, const Styled& shown) {
 void check_output() {
   const std::lock_guard lock(screen.mutex);
   if (screen.write_error != 0)
-    fail(Code::internal, "cannot write the output: {}", std::generic_category().message(screen.write_error));
+    fail(ErrorKind::internal, "cannot write the output: {}",
+         std::generic_category().message(screen.write_error));
 }
 
 void erase_status_now() {

@@ -6,19 +6,21 @@
 namespace helix::config {
 
 void ClusterConfig::validate() const {
-  if (read_address(listen).port == 0) fail(Code::invalid_params, "listen needs a port that peers can know");
+  if (read_address(listen).port == 0)
+    fail(ErrorKind::invalid_params, "listen needs a port that peers can know");
   for (const std::string& peer : peers) read_address(peer);
-  if (slots.value_or(0) < 0) fail(Code::invalid_params, "slots cannot be negative");
+  if (slots.value_or(0) < 0) fail(ErrorKind::invalid_params, "slots cannot be negative");
   if (role == NodeRole::executor && peers.empty())
-    fail(Code::invalid_params, "an executor needs the replicas' addresses in peers");
+    fail(ErrorKind::invalid_params, "an executor needs the replicas' addresses in peers");
   for (const std::string& url : etcd) {
     if (url.find('@') != std::string::npos)
-      fail(Code::invalid_params, "an etcd address takes no login; give a client certificate in etcd_certs");
+      fail(ErrorKind::invalid_params,
+           "an etcd address takes no login; give a client certificate in etcd_certs");
     if (!url.starts_with("http://") && !url.starts_with("https://"))
-      fail(Code::invalid_params, "the etcd address \"{}\" must begin with http:// or https://",
+      fail(ErrorKind::invalid_params, "the etcd address \"{}\" must begin with http:// or https://",
            one_line(url));
   }
-  if (!etcd_prefix.ends_with('/')) fail(Code::invalid_params, "etcd_prefix must end with a slash");
+  if (!etcd_prefix.ends_with('/')) fail(ErrorKind::invalid_params, "etcd_prefix must end with a slash");
 }
 
 }  // namespace helix::config

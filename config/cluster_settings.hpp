@@ -20,16 +20,7 @@ struct ClusterConfig {
   std::string etcd_certs;  ///< a folder like `certs`, for an etcd that serves TLS
   std::string etcd_prefix = "/helix/";
 
-  void fields(auto&& f) {
-    f("role", role);
-    f("listen", listen, kRequired);
-    f("peers", peers);
-    f("certs", certs, kRequired);
-    f("slots", slots);
-    f("etcd", etcd);
-    f("etcd_certs", etcd_certs);
-    f("etcd_prefix", etcd_prefix);
-  }
+  HELIX_FIELDS(role, REQUIRED(listen), peers, REQUIRED(certs), slots, etcd, etcd_certs, etcd_prefix)
   void validate() const;
 };
 

@@ -21,20 +21,20 @@ Definition AgentConfig::definition(const std::string& name) const {
 
 void ServerConfig::validate() const {
   if (tls_certificate.empty() != tls_key.empty()) {
-    fail(Code::invalid_params, "TLS needs both tls_certificate and tls_key");
+    fail(ErrorKind::invalid_params, "TLS needs both tls_certificate and tls_key");
   }
 }
 
 void TelemetryConfig::validate() const {
   if (!otlp_endpoint.empty() && !otlp_endpoint.starts_with("http://") &&
       !otlp_endpoint.starts_with("https://"))
-    fail(Code::invalid_params, "otlp_endpoint must begin with http:// or https://");
+    fail(ErrorKind::invalid_params, "otlp_endpoint must begin with http:// or https://");
 }
 
 void Limits::validate() const {
-  if (budget_usd < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
-  if (model_attempts < 1) fail(Code::invalid_params, "model_attempts must be at least 1");
-  if (requests_per_second < 1) fail(Code::invalid_params, "requests_per_second must be at least 1");
+  if (budget_usd < 0) fail(ErrorKind::invalid_params, "budget_usd cannot be negative");
+  if (model_attempts < 1) fail(ErrorKind::invalid_params, "model_attempts must be at least 1");
+  if (requests_per_second < 1) fail(ErrorKind::invalid_params, "requests_per_second must be at least 1");
 }
 
 }  // namespace helix::config

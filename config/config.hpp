@@ -19,12 +19,7 @@ struct Schedule {
   std::string time_zone;  ///< the server's when empty
   bool overlap = false;   ///< whether a run starts while the last is live
 
-  void fields(auto&& f) {
-    f("cron", cron, kRequired);
-    f("time_zone", time_zone);
-    f("overlap", overlap);
-    f("goal", goal, kRequired);
-  }
+  HELIX_FIELDS(REQUIRED(cron), time_zone, overlap, REQUIRED(goal))
   void validate() const;
 };
 
@@ -42,19 +37,8 @@ struct AgentConfig {
   std::optional<Schedule> schedule;
   bool share_memory = false;
 
-  void fields(auto&& f) {
-    f("provider", provider);
-    f("model", model);
-    f("directives", directives);
-    f("prompt", prompt);
-    f("prompt_policy", prompt_policy);
-    f("tools", tools);
-    f("ceilings", ceilings);
-    f("budgets", budgets);
-    f("budget_usd", budget_usd);
-    f("schedule", schedule);
-    f("share_memory", share_memory);
-  }
+  HELIX_FIELDS(provider, model, directives, prompt, prompt_policy, tools, ceilings, budgets, budget_usd,
+               schedule, share_memory)
 
   Definition definition(const std::string& name) const;
 };
@@ -65,12 +49,7 @@ struct ServerConfig {
   std::string tls_certificate;
   std::string tls_key;
 
-  void fields(auto&& f) {
-    f("listen", listen);
-    f("public_url", public_url);
-    f("tls_certificate", tls_certificate);
-    f("tls_key", tls_key);
-  }
+  HELIX_FIELDS(listen, public_url, tls_certificate, tls_key)
   void validate() const;
 };
 
@@ -80,12 +59,7 @@ struct Limits {
   int requests_per_second = 50'000;      ///< for each key
   std::optional<Ceilings> key_ceilings;  ///< the most that a key may give an agent
 
-  void fields(auto&& f) {
-    f("budget_usd", budget_usd);
-    f("model_attempts", model_attempts);
-    f("requests_per_second", requests_per_second);
-    f("key_ceilings", key_ceilings);
-  }
+  HELIX_FIELDS(budget_usd, model_attempts, requests_per_second, key_ceilings)
   void validate() const;
 };
 
@@ -96,10 +70,7 @@ struct TelemetryConfig {
   std::string otlp_endpoint;  ///< a collector's base URL
   LogLevel log_level = LogLevel::info;
 
-  void fields(auto&& f) {
-    f("otlp_endpoint", otlp_endpoint);
-    f("log_level", log_level);
-  }
+  HELIX_FIELDS(otlp_endpoint, log_level)
   void validate() const;
 };
 
@@ -121,24 +92,8 @@ struct Config {
   TelemetryConfig telemetry;
   std::optional<ClusterConfig> cluster;
 
-  void fields(auto&& f) {
-    f("server", server);
-    f("limits", limits);
-    f("sandbox", sandbox);
-    f("providers", providers);
-    f("agents", agents);
-    f("policy", policy);
-    f("mail", mail);
-    f("mission", mission);
-    f("strategies", strategies);
-    f("repos", repos);
-    f("mcp", mcp);
-    f("web", web);
-    f("search", search);
-    f("reviewers", reviewers);
-    f("telemetry", telemetry);
-    f("cluster", cluster);
-  }
+  HELIX_FIELDS(server, limits, sandbox, providers, agents, policy, mail, mission, strategies, repos, mcp, web,
+               search, reviewers, telemetry, cluster)
 
   fs::path folder;                          ///< the file's; relative paths start here
   std::string default_provider;             ///< the first that is written

@@ -22,7 +22,7 @@ struct CronField {
   std::string_view words;  ///< three letters and a space for each value, from `least`
 
   [[noreturn]] void refuse(std::string_view text) const {
-    fail(Code::invalid_params, "cron: \"{}\" is not a valid {} ({} to {})", text, name, least, most);
+    fail(ErrorKind::invalid_params, "cron: \"{}\" is not a valid {} ({} to {})", text, name, least, most);
   }
 
   int number(std::string_view text, int lowest) const {
@@ -63,7 +63,7 @@ std::chrono::seconds server_offset_at(std::chrono::sys_seconds time) {
 cctz::time_zone zone_named(const std::string& name) {
   cctz::time_zone zone;
   if (!cctz::load_time_zone(name, &zone)) {
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "time_zone: \"{}\" is not in this machine's tzdata; write a name such as Europe/Berlin",
          one_line(name));
   }
@@ -87,7 +87,7 @@ Cron::Cron(std::string_view expression, const std::string& time_zone) : offset_a
   std::istringstream words(shorthands.contains(text) ? shorthands.at(text) : text);
   const std::vector<std::string> field{std::istream_iterator<std::string>(words), {}};
   if (field.size() != 5) {
-    fail(Code::invalid_params, "cron: \"{}\" needs five fields: minute, hour, day, month, weekday",
+    fail(ErrorKind::invalid_params, "cron: \"{}\" needs five fields: minute, hour, day, month, weekday",
          expression);
   }
   minutes_ = CronField{"minute", 0, 59}.read(field[0]);
@@ -102,7 +102,8 @@ Cron::Cron(std::string_view expression, const std::string& time_zone) : offset_a
       if (either_day_ || (days_[day] && (std::chrono::month(month) / std::chrono::day(day)).ok())) return;
     }
   }
-  fail(Code::invalid_params, "cron: \"{}\" never comes, since none of its months has such a day", expression);
+  fail(ErrorKind::invalid_params, "cron: \"{}\" never comes, since none of its months has such a day",
+       expression);
 }
 
 bool Cron::matches(ClockTime time) const {

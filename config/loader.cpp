@@ -14,7 +14,7 @@ constexpr std::uintmax_t kMaxFileBytes = 4 << 20;
 TomlNode read_tree(const fs::path& file) {
   std::error_code unreadable;
   if (const auto size = fs::file_size(file, unreadable); !unreadable && size > kMaxFileBytes) {
-    fail(Code::invalid_params, "{} has {} bytes; the limit is {}", file.string(), size, kMaxFileBytes);
+    fail(ErrorKind::invalid_params, "{} has {} bytes; the limit is {}", file.string(), size, kMaxFileBytes);
   }
   return parse_toml_tree(read_file(file), file.string());
 }
@@ -102,13 +102,13 @@ Config read_main(const fs::path& file, const Checks& check) {
 
 Loaded load(const fs::path& file, const Config& last_good, const Checks& check) {
   Loaded loaded;
-  const auto main = attempt([&] { return read_main(file, check); });
+  const auto main = try_result([&] { return read_main(file, check); });
   if (!main.ok()) loaded.problems.emplace_back(main.error().what());
   Config& config = loaded.config = main.ok() ? main.value() : last_good;
 
   for (const fs::path& path : agent_files(file)) {
     const std::string name = path.stem().string();
-    const auto outcome = attempt([&] {
+    const auto outcome = try_result([&] {
       const TomlNode root = read_tree(path);
       if (main.ok() && config.agents.contains(name)) {
         root.refuse(fmt::format("{} also defines [agents.{}]", file.filename().string(), name));

@@ -14,22 +14,14 @@ struct MissionSettings {
   std::optional<std::string> bidder;   ///< a provider; by default, the cheapest of the model strategies'
   std::optional<std::uint32_t> seed;   ///< by default, made from the run's id
 
-  void fields(auto&& f) {
-    f("value_usd", value_usd);
-    f("budget_usd", budget_usd);
-    f("max_attempts", max_attempts);
-    f("max_parallel", max_parallel);
-    f("planner", planner);
-    f("bidder", bidder);
-    f("seed", seed);
-  }
+  HELIX_FIELDS(value_usd, budget_usd, max_attempts, max_parallel, planner, bidder, seed)
   void validate() const {
-    if (value_usd <= 0) fail(Code::invalid_params, "value_usd must be above 0");
-    if (budget_usd < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
+    if (value_usd <= 0) fail(ErrorKind::invalid_params, "value_usd must be above 0");
+    if (budget_usd < 0) fail(ErrorKind::invalid_params, "budget_usd cannot be negative");
     if (max_attempts < 1 || max_attempts > kMaxAttemptsPerPhase) {
-      fail(Code::invalid_params, "max_attempts must be from 1 to {}", kMaxAttemptsPerPhase);
+      fail(ErrorKind::invalid_params, "max_attempts must be from 1 to {}", kMaxAttemptsPerPhase);
     }
-    if (max_parallel < 1) fail(Code::invalid_params, "max_parallel must be at least 1");
+    if (max_parallel < 1) fail(ErrorKind::invalid_params, "max_parallel must be at least 1");
   }
 };
 

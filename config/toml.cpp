@@ -72,7 +72,7 @@ const TomlNode* TomlNode::child(std::string_view name) const {
 }
 
 void TomlNode::refuse(std::string_view complaint) const {
-  fail(Code::invalid_params, "{}: {}", place, complaint);
+  fail(ErrorKind::invalid_params, "{}: {}", place, complaint);
 }
 
 void TomlNode::require_known(const std::vector<std::string_view>& known) const {
@@ -88,7 +88,7 @@ TomlNode parse_toml_tree(std::string_view text, std::string_view file_name) {
   try {
     return convert(toml::parse(text), "the file", file_name);
   } catch (const toml::parse_error& error) {
-    fail(Code::invalid_params, "{}:{}: {}{}", file_name, error.source().begin.line,
+    fail(ErrorKind::invalid_params, "{}:{}: {}{}", file_name, error.source().begin.line,
          one_line(error.description()), advice_on(text, error.source().begin.line));
   }
 }

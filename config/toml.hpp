@@ -23,7 +23,7 @@ struct TomlNode {
 
   /// Runs `work`, and puts this node's place before any error that it throws.
   void locate(auto&& work) const {
-    if (const auto outcome = attempt(work); !outcome.ok()) refuse(outcome.error().what());
+    if (const auto outcome = try_result(work); !outcome.ok()) refuse(outcome.error().what());
   }
 };
 

@@ -16,16 +16,7 @@ struct McpServerConfig {
   int timeout_seconds = 3600;
   std::vector<std::string> keys;  ///< those whose agents may use it, as the operator's may
 
-  void fields(auto&& f) {
-    f("url", url);
-    f("command", command);
-    f("bearer_env", bearer_env);
-    f("env", env);
-    f("ca_file", ca_file);
-    f("trusted", trusted);
-    f("timeout_seconds", timeout_seconds);
-    f("keys", keys);
-  }
+  HELIX_FIELDS(url, command, bearer_env, env, ca_file, trusted, timeout_seconds, keys)
   void validate() const;
 };
 
@@ -33,7 +24,7 @@ struct WebConfig {
   /// URLs whose origins `helix.fetch_url` and attached MCP servers may reach although they are not public.
   std::vector<std::string> allow_private;
 
-  void fields(auto&& f) { f("allow_private", allow_private); }
+  HELIX_FIELDS(allow_private)
   void validate() const;
 };
 
@@ -45,11 +36,7 @@ struct SearchConfig {
   std::string url;
   std::string api_key_env;
 
-  void fields(auto&& f) {
-    f("kind", kind);
-    f("url", url, kRequired);
-    f("api_key_env", api_key_env);
-  }
+  HELIX_FIELDS(kind, REQUIRED(url), api_key_env)
   void validate() const;
 };
 
@@ -57,10 +44,7 @@ struct ReviewerConfig {
   std::string notify;      ///< a webhook's URL, or `mailto:` and an address
   std::string secret_env;  ///< signs the webhook
 
-  void fields(auto&& f) {
-    f("notify", notify, kRequired);
-    f("secret_env", secret_env);
-  }
+  HELIX_FIELDS(REQUIRED(notify), secret_env)
   void validate() const;
 };
 

@@ -48,7 +48,7 @@ struct Principal {
     return std::ranges::any_of(scopes, [&](const auto& own) { return own == scope || own == kEveryScope; });
   }
   void require(std::string_view scope) const {
-    if (!has(scope)) fail(Code::authz_denied, "the key \"{}\" lacks the scope {}", name, scope);
+    if (!has(scope)) fail(ErrorKind::authz_denied, "the key \"{}\" lacks the scope {}", name, scope);
   }
 };
 
@@ -73,19 +73,8 @@ struct Key {
   Json oauth;                ///< a grant's client, redirect and challenge
   std::string owner_sha256;  ///< a console's token lasts only while this is the hash of the owner's
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("kind", kind);
-    f("name", name);
-    f("scopes", scopes);
-    f("parent_id", parent_id);
-    f("token_sha256", token_sha256);
-    f("created_at", created_at);
-    f("expires_at", expires_at);
-    f("revoked_at", revoked_at);
-    f("oauth", oauth);
-    f("owner_sha256", owner_sha256);
-  }
+  HELIX_FIELDS(id, kind, name, scopes, parent_id, token_sha256, created_at, expires_at, revoked_at, oauth,
+               owner_sha256)
 };
 
 struct Session {
@@ -96,15 +85,11 @@ struct Session {
   /// Throws `capability_not_supported` unless the session has this capability.
   void require(std::string_view capability) const {
     if (std::ranges::count(capabilities, capability) > 0) return;
-    fail(Code::capability_not_supported, "this call needs the capability {}: request it in initialize",
+    fail(ErrorKind::capability_not_supported, "this call needs the capability {}: request it in initialize",
          capability);
   }
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("key_name", key_name);
-    f("capabilities", capabilities);
-  }
+  HELIX_FIELDS(id, key_name, capabilities)
 };
 
 }  // namespace helix

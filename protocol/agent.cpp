@@ -7,7 +7,7 @@ namespace helix {
 void Ceilings::validate() const {
   for_each_field(*this, [](std::string_view name, int value) {
     const int least = name == "max_subagents" ? 0 : 1;
-    if (value < least) fail(Code::invalid_params, "ceilings.{} must be at least {}", name, least);
+    if (value < least) fail(ErrorKind::invalid_params, "ceilings.{} must be at least {}", name, least);
   });
 }
 
@@ -23,7 +23,7 @@ std::optional<std::string> Ceilings::first_above(const Ceilings& limit) const {
 
 void Budgets::validate() const {
   for_each_field(*this, [](std::string_view name, std::int64_t value) {
-    if (value < 1) fail(Code::invalid_params, "budgets.{} must be at least 1", name);
+    if (value < 1) fail(ErrorKind::invalid_params, "budgets.{} must be at least 1", name);
   });
 }
 

@@ -17,11 +17,7 @@ struct Constitution {
   PromptPolicy mutable_prompt_policy = PromptPolicy::automatic;
 
   bool operator==(const Constitution&) const = default;
-  void fields(auto&& f) {
-    f("immutable_directives", immutable_directives);
-    f("mutable_prompt", mutable_prompt);
-    f("mutable_prompt_policy", mutable_prompt_policy);
-  }
+  HELIX_FIELDS(immutable_directives, mutable_prompt, mutable_prompt_policy)
 };
 
 /// Hard limits on one run.
@@ -32,12 +28,7 @@ struct Ceilings {
   int max_wall_seconds = 7 * 24 * 3600;
 
   bool operator==(const Ceilings&) const = default;
-  void fields(auto&& f) {
-    f("max_cycles", max_cycles);
-    f("max_subagents", max_subagents);
-    f("max_tool_calls_per_cycle", max_tool_calls_per_cycle);
-    f("max_wall_seconds", max_wall_seconds);
-  }
+  HELIX_FIELDS(max_cycles, max_subagents, max_tool_calls_per_cycle, max_wall_seconds)
   void validate() const;
   /// Says which ceiling, if any, is above its counterpart in `limit`.
   std::optional<std::string> first_above(const Ceilings& limit) const;
@@ -50,11 +41,7 @@ struct Budgets {
   std::int64_t seconds_per_cycle = 3600;
 
   bool operator==(const Budgets&) const = default;
-  void fields(auto&& f) {
-    f("tokens_per_cycle", tokens_per_cycle);
-    f("tool_calls_per_cycle", tool_calls_per_cycle);
-    f("seconds_per_cycle", seconds_per_cycle);
-  }
+  HELIX_FIELDS(tokens_per_cycle, tool_calls_per_cycle, seconds_per_cycle)
   void validate() const;
 };
 
@@ -63,10 +50,7 @@ struct Runner {
   std::optional<std::string> model;        ///< the provider's own when absent
 
   bool operator==(const Runner&) const = default;
-  void fields(auto&& f) {
-    f("provider_id", provider_id);
-    f("model", model);
-  }
+  HELIX_FIELDS(provider_id, model)
 };
 
 /// An MCP server attached over AEP, without its credentials.
@@ -76,11 +60,7 @@ struct AttachedServer {
   bool enabled = true;
 
   bool operator==(const AttachedServer&) const = default;
-  void fields(auto&& f) {
-    f("url", url, kRequired);
-    f("name", name);
-    f("enabled", enabled);
-  }
+  HELIX_FIELDS(REQUIRED(url), name, enabled)
 };
 
 /// The `<slug>` in `mcp.<slug>.<tool>` for an attached server of this name.
@@ -91,11 +71,7 @@ struct ServerAuth {
   std::map<std::string, std::string> headers;
   std::optional<std::string> url;  ///< the whole of a URL that the definition shows masked
 
-  void fields(auto&& f) {
-    f("bearer", bearer);
-    f("headers", headers);
-    f("url", url);
-  }
+  HELIX_FIELDS(bearer, headers, url)
 };
 
 enum class Lifecycle { active, sleeping, complete, cancelled, error, archived };
@@ -115,17 +91,8 @@ struct Definition {
   std::optional<std::string> parent_agent_id;
   Json metadata = Json::empty_object();
 
-  void fields(auto&& f) {
-    f("name", name, kRequired);
-    f("constitution", constitution, kRequired);
-    f("toolset", toolset, kRequired);
-    f("ceilings", ceilings, kRequired);
-    f("budgets", budgets, kRequired);
-    f("runner", runner);
-    f("external_mcp_servers", external_mcp_servers);
-    f("parent_agent_id", parent_agent_id);
-    f("metadata", metadata);
-  }
+  HELIX_FIELDS(REQUIRED(name, constitution, toolset, ceilings, budgets), runner, external_mcp_servers,
+               parent_agent_id, metadata)
 };
 
 /// What Helix reads from an agent's `metadata.helix`.
@@ -134,11 +101,7 @@ struct AgentOptions {
   std::optional<double> budget_usd;  ///< for each run, with its descendants
   bool share_memory = false;         ///< what a run leaves about its subjects is for every run of the tree
 
-  void fields(auto&& f) {
-    f("share_memory", share_memory);
-    f("policy", policy);
-    f("budget_usd", budget_usd);
-  }
+  HELIX_FIELDS(share_memory, policy, budget_usd)
   static AgentOptions of(const Definition& definition);
 };
 
@@ -150,12 +113,7 @@ struct ScheduleSkipped {
   std::size_t count = 0;
   std::string reason;  ///< `missed` or `still_running`
 
-  void fields(auto&& f) {
-    f("first", first, kEnvelope);
-    f("last", last, kEnvelope);
-    f("count", count, kEnvelope);
-    f("reason", reason, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(first, last, count, reason))
 };
 
 struct Agent : Definition {
@@ -179,21 +137,9 @@ struct Agent : Definition {
     return lifecycle_state == Lifecycle::cancelled || lifecycle_state == Lifecycle::archived;
   }
 
-  void fields(auto&& f) {
-    f("id", id);
-    Definition::fields(f);
-    f("root_agent_id", root_agent_id);
-    f("lifecycle_state", lifecycle_state);
-    f("created_at", created_at);
-    f("updated_at", updated_at);
-    f("next_wake_at", next_wake_at);
-    f("subject_ids", subject_ids);
-    f("source_sha256", source_sha256);
-    f("running_runs", running_runs);
-    f("sleeping_runs", sleeping_runs);
-    f("created_by_key", created_by_key);
-    f("last_skipped", last_skipped);
-  }
+  HELIX_FIELDS(id, INHERITED(Definition), root_agent_id, lifecycle_state, created_at, updated_at,
+               next_wake_at, subject_ids, source_sha256, running_runs, sleeping_runs, created_by_key,
+               last_skipped)
 };
 
 /// The credentials of an agent's attached servers: a map from server name to `ServerAuth`, encrypted.
@@ -201,10 +147,7 @@ struct AgentCredentials {
   std::string id;  ///< the agent's
   std::string sealed;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("sealed", sealed);
-  }
+  HELIX_FIELDS(id, sealed)
 };
 
 struct PromptHistoryEntry {
@@ -216,15 +159,7 @@ struct PromptHistoryEntry {
   std::optional<std::string> approved_by;
   std::vector<std::string> subject_ids;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("agent_id", agent_id);
-    f("diff", diff);
-    f("reason", reason);
-    f("applied_at", applied_at);
-    f("approved_by", approved_by);
-    f("subject_ids", subject_ids);
-  }
+  HELIX_FIELDS(id, agent_id, diff, reason, applied_at, approved_by, subject_ids)
 };
 
 /// An edit to a prompt that waits, or waited, for approval.
@@ -238,16 +173,7 @@ struct PromptChange {
   bool pending = true;
   std::vector<std::string> subject_ids;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("agent_id", agent_id);
-    f("run_id", run_id);
-    f("content", content);
-    f("diff", diff);
-    f("reason", reason);
-    f("pending", pending);
-    f("subject_ids", subject_ids);
-  }
+  HELIX_FIELDS(id, agent_id, run_id, content, diff, reason, pending, subject_ids)
 };
 
 }  // namespace helix

@@ -21,19 +21,8 @@ struct ProviderView {
   std::optional<Time> last_tested_at;
   std::optional<std::string> last_test_status;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("name", name);
-    f("kind", kind);
-    f("api_key_hint", api_key_hint);
-    f("created_at", created_at);
-    f("updated_at", updated_at);
-    f("base_url", base_url);
-    f("default_model", default_model);
-    f("usd_per_mtok", usd_per_mtok);
-    f("last_tested_at", last_tested_at);
-    f("last_test_status", last_test_status);
-  }
+  HELIX_FIELDS(id, name, kind, api_key_hint, created_at, updated_at, base_url, default_model, usd_per_mtok,
+               last_tested_at, last_test_status)
 };
 
 /// A provider registered over HTTP.
@@ -43,13 +32,7 @@ struct StoredProvider : ProviderView {
   bool masks_key = true;                  ///< false for a caller's key that could be ordinary text
   bool public_only = false;               ///< a key other than the owner's chose its address
 
-  void fields(auto&& f) {
-    ProviderView::fields(f);
-    f("sealed_key", sealed_key);
-    f("sealed_url", sealed_url);
-    f("masks_key", masks_key);
-    f("public_only", public_only);
-  }
+  HELIX_FIELDS(INHERITED(ProviderView), sealed_key, sealed_url, masks_key, public_only)
 };
 
 struct Subject {
@@ -60,14 +43,7 @@ struct Subject {
   Time created_at;
   Time updated_at;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("subject_id", subject_id);
-    f("metadata", metadata);
-    f("legal_hold", legal_hold);
-    f("created_at", created_at);
-    f("updated_at", updated_at);
-  }
+  HELIX_FIELDS(id, subject_id, metadata, legal_hold, created_at, updated_at)
 };
 
 enum class EraseMode { redact, hard_delete };
@@ -81,13 +57,7 @@ struct Erasure {
   std::string requested_by;
   Json manifest;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("subject_id", subject_id);
-    f("mode", mode);
-    f("requested_by", requested_by);
-    f("manifest", manifest);
-  }
+  HELIX_FIELDS(id, subject_id, mode, requested_by, manifest)
 };
 
 /// A copy of the data folder, which no later erasure reaches.
@@ -96,11 +66,7 @@ struct Backup {
   std::string folder;
   Time created_at;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("folder", folder);
-    f("created_at", created_at);
-  }
+  HELIX_FIELDS(id, folder, created_at)
 };
 
 }  // namespace helix

@@ -22,16 +22,7 @@ struct Peer {
   bool has_journal = false;
   std::string settings;  ///< a digest of what all replicas must configure alike
 
-  void fields(auto&& f) {
-    f("name", name, kRequired);
-    f("role", role);
-    f("address", address);
-    f("version", version, kRequired);
-    f("slots", slots);
-    f("term", term);
-    f("has_journal", has_journal);
-    f("settings", settings);
-  }
+  HELIX_FIELDS(REQUIRED(name), role, address, REQUIRED(version), slots, term, has_journal, settings)
   bool operator==(const Peer&) const = default;
 };
 
@@ -49,16 +40,7 @@ struct NodeStatus {
   int busy = 0;                        ///< slots in use; only the leader knows
   std::optional<std::int64_t> behind;  ///< how many of the log's entries a replica has yet to sync
 
-  void fields(auto&& f) {
-    f("name", name);
-    f("role", role);
-    f("state", state);
-    f("address", address);
-    f("version", version);
-    f("slots", slots);
-    f("busy", busy);
-    f("behind", behind);
-  }
+  HELIX_FIELDS(name, role, state, address, version, slots, busy, behind)
 };
 
 /// The cluster as one node sees it. A node with no `[cluster]` table lists only itself, as `local`.
@@ -68,12 +50,7 @@ struct ClusterStatus {
   std::vector<NodeStatus> nodes;      ///< by name
   std::vector<std::string> problems;  ///< a line each
 
-  void fields(auto&& f) {
-    f("node", node);
-    f("leader", leader);
-    f("nodes", nodes);
-    f("problems", problems);
-  }
+  HELIX_FIELDS(node, leader, nodes, problems)
 };
 
 }  // namespace helix

@@ -25,11 +25,7 @@ struct Doubt {
   std::size_t line = 0;  ///< 0 for the file as a whole
   std::string reason;
 
-  void fields(auto&& f) {
-    f("file", file);
-    f("line", line);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(file, line, reason)
 };
 
 /// What a test expected before a change, and what it expects now.
@@ -39,12 +35,7 @@ struct Expectation {
   std::string before;
   std::string after;
 
-  void fields(auto&& f) {
-    f("file", file);
-    f("line", line);
-    f("before", before);
-    f("after", after);
-  }
+  HELIX_FIELDS(file, line, before, after)
 };
 
 struct LineRange {
@@ -52,11 +43,7 @@ struct LineRange {
   std::size_t line = 0;
   std::size_t last_line = 0;
 
-  void fields(auto&& f) {
-    f("file", file);
-    f("line", line);
-    f("last_line", last_line);
-  }
+  HELIX_FIELDS(file, line, last_line)
 };
 
 /// `file:line`, with as much of it as is known.

@@ -20,14 +20,7 @@ struct Grants {
   Network network = Network::never;
   std::vector<std::string> keys;  ///< those whose missions get all this, as the owner's do
 
-  void fields(auto&& f) {
-    f("env", env);
-    f("mounts", mounts);
-    f("files", files);
-    f("services", services);
-    f("network", network);
-    f("keys", keys);
-  }
+  HELIX_FIELDS(env, mounts, files, services, network, keys)
 };
 
 }  // namespace helix

@@ -31,20 +31,8 @@ struct HoldQueued {
   std::optional<std::string> rewound_by;  ///< why the call may have been made, though the journal shows none
   Json schema;                            ///< that edited arguments must fit; null for a tool of Helix's own
 
-  void fields(auto&& f) {
-    f("hold_id", hold_id, kEnvelope);
-    f("call_id", call_id, kEnvelope);
-    f("tool_name", tool_name, kEnvelope);
-    f("args", args);
-    f("reviewer", reviewer, kEnvelope);
-    f("reason", reason);
-    f("note", note);
-    f("expires_at", expires_at, kEnvelope);
-    f("tick", tick, kEnvelope);
-    f("resume", resume);
-    f("rewound_by", rewound_by, kEnvelope);
-    f("schema", schema);
-  }
+  HELIX_FIELDS(ENVELOPE(hold_id, call_id, tool_name), args, ENVELOPE(reviewer), reason, note,
+               ENVELOPE(expires_at, tick), resume, ENVELOPE(rewound_by), schema)
 };
 
 struct HoldDecided {
@@ -61,19 +49,8 @@ struct HoldDecided {
   std::int64_t waited_ms = 0;
   std::int64_t tick = 0;
 
-  void fields(auto&& f) {
-    f("hold_id", hold_id, kEnvelope);
-    f("call_id", call_id, kEnvelope);
-    f("tool_name", tool_name, kEnvelope);
-    f("args", args);
-    f("reviewer", reviewer, kEnvelope);
-    f("reason", reason);
-    f("decision", decision, kEnvelope);
-    f("decided_by", decided_by, kEnvelope);
-    f("comment", comment);
-    f("waited_ms", waited_ms, kEnvelope);
-    f("tick", tick, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(hold_id, call_id, tool_name), args, ENVELOPE(reviewer), reason,
+               ENVELOPE(decision, decided_by), comment, ENVELOPE(waited_ms, tick))
 };
 
 /// How telling a hold's reviewer ended.
@@ -85,13 +62,7 @@ struct HoldNotified {
   int attempts = 0;
   std::optional<std::string> problem;
 
-  void fields(auto&& f) {
-    f("hold_id", hold_id, kEnvelope);
-    f("reviewer", reviewer, kEnvelope);
-    f("delivered", delivered, kEnvelope);
-    f("attempts", attempts, kEnvelope);
-    f("problem", problem);
-  }
+  HELIX_FIELDS(ENVELOPE(hold_id, reviewer, delivered, attempts), problem)
 };
 
 struct Hold : HoldQueued {
@@ -106,19 +77,8 @@ struct Hold : HoldQueued {
   std::optional<std::string> comment;
   bool notified = false;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("run_id", run_id);
-    f("agent_id", agent_id);
-    f("state", state);
-    HoldQueued::fields(f);
-    f("created_at", created_at);
-    f("decision", decision);
-    f("decided_by", decided_by);
-    f("decided_at", decided_at);
-    f("notified", notified);
-    f("comment", comment);
-  }
+  HELIX_FIELDS(id, run_id, agent_id, state, INHERITED(HoldQueued), created_at, decision, decided_by,
+               decided_at, notified, comment)
 };
 
 /// What a reviewer is told of a hold that has `rewound_by`.
@@ -134,13 +94,7 @@ struct Verdict {
   std::optional<std::string> comment;
   bool release = false;  ///< of a run that was wound back: policy alone decides its later calls
 
-  void fields(auto&& f) {
-    f("hold_id", hold_id, kRequired);
-    f("decision", decision, kRequired);
-    f("args", args);
-    f("comment", comment);
-    f("release", release);
-  }
+  HELIX_FIELDS(REQUIRED(hold_id, decision), args, comment, release)
 };
 
 }  // namespace helix

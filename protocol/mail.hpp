@@ -15,13 +15,7 @@ struct MailSettings {
   std::string ca_file;
   std::string password;  ///< resolved from `password_env`; not a field, so never written out
 
-  void fields(auto&& f) {
-    f("url", url, kRequired);
-    f("from", from, kRequired);
-    f("user", user);
-    f("password_env", password_env);
-    f("ca_file", ca_file);
-  }
+  HELIX_FIELDS(REQUIRED(url, from), user, password_env, ca_file)
 };
 
 }  // namespace helix

@@ -28,10 +28,7 @@ struct ExistingChange {
   std::optional<std::string> head;
   std::optional<std::string> patch;  ///< the absolute path of a diff to put on the base
 
-  void fields(auto&& f) {
-    f("head", head);
-    f("patch", patch);
-  }
+  HELIX_FIELDS(head, patch)
 };
 
 /// The `inputs` of a run of `agt_mission`: the options of `helix mission` and `helix check`.
@@ -61,27 +58,8 @@ struct MissionInputs {
   /// And this: the `TopKey` that started the mission, which decides its grants.
   std::optional<std::string> key;
 
-  void fields(auto&& f) {
-    f("repo", repo, kRequired);
-    f("issue", issue);
-    f("test", test);
-    f("must_pass", must_pass);
-    f("check", checks);
-    f("protect", protect);
-    f("base", base);
-    f("from", from);
-    f("budget_usd", budget_usd);
-    f("deadline", deadline);
-    f("plan", plan);
-    f("publish", publish);
-    f("no_sandbox", no_sandbox);
-    f("require", require);
-    f("change", change);
-    f("env", env);
-    f("node", node);
-    f("folder_id", folder_id);
-    f("key", key);
-  }
+  HELIX_FIELDS(REQUIRED(repo), issue, test, must_pass, RENAMED("check", checks), protect, base, from,
+               budget_usd, deadline, plan, publish, no_sandbox, require, change, env, node, folder_id, key)
   void validate() const;
 };
 
@@ -93,12 +71,7 @@ struct Phase {
   std::optional<std::vector<std::string>> must_pass;
   std::vector<int> depends_on;  ///< earlier phases, without which it is not tried
 
-  void fields(auto&& f) {
-    f("number", number);
-    f("goal", goal, kRequired);
-    f("must_pass", must_pass);
-    f("depends_on", depends_on);
-  }
+  HELIX_FIELDS(number, REQUIRED(goal), must_pass, depends_on)
 };
 
 inline constexpr std::size_t kMaxPhases = 8;
@@ -107,7 +80,7 @@ inline constexpr std::size_t kMaxPhases = 8;
 struct Plan {
   std::vector<Phase> phases;
 
-  void fields(auto&& f) { f("phases", phases, kRequired); }
+  HELIX_FIELDS(REQUIRED(phases))
   void validate() const;
 };
 
@@ -120,14 +93,7 @@ struct Publication {
   std::string title;
   std::string body;
 
-  void fields(auto&& f) {
-    f("remote", remote);
-    f("branch", branch);
-    f("commit", commit);
-    f("base", base, kRequired);
-    f("title", title, kRequired);
-    f("body", body, kRequired);
-  }
+  HELIX_FIELDS(remote, branch, commit, REQUIRED(base, title, body))
 };
 
 struct AttemptSummary {
@@ -140,16 +106,7 @@ struct AttemptSummary {
   std::string base;
   std::string ref;  ///< what keeps its work in the mirror
 
-  void fields(auto&& f) {
-    f("attempt", attempt);
-    f("phase", phase);
-    f("strategy", strategy);
-    f("accepted", accepted);
-    f("reason", reason);
-    f("cost_usd", cost_usd);
-    f("base", base);
-    f("ref", ref);
-  }
+  HELIX_FIELDS(attempt, phase, strategy, accepted, reason, cost_usd, base, ref)
 };
 
 /// The `result` of a mission's run, however it ended.
@@ -177,30 +134,9 @@ struct MissionResult {
   std::optional<std::string> pull_request_url;
   std::optional<std::string> not_published;  ///< why, when publishing was asked for
 
-  void fields(auto&& f) {
-    f("run_id", run_id);
-    f("verdict", verdict);
-    f("proof", proof);
-    f("kind", kind);
-    f("doubts", doubts);
-    f("expectations", expectations);
-    f("unexecuted", unexecuted);
-    f("unneeded", unneeded);
-    f("summary", summary);
-    f("repo", repo);
-    f("branch", branch);
-    f("base", base);
-    f("base_branch", base_branch);
-    f("origin", origin);
-    f("commit", commit);
-    f("fixed_tests", fixed_tests);
-    f("cost_usd", cost_usd);
-    f("bidding_cost_usd", bidding_cost_usd);
-    f("attempts", attempts);
-    f("report_artifact_id", report_artifact_id);
-    f("pull_request_url", pull_request_url);
-    f("not_published", not_published);
-  }
+  HELIX_FIELDS(run_id, verdict, proof, kind, doubts, expectations, unexecuted, unneeded, summary, repo,
+               branch, base, base_branch, origin, commit, fixed_tests, cost_usd, bidding_cost_usd, attempts,
+               report_artifact_id, pull_request_url, not_published)
 };
 
 }  // namespace helix

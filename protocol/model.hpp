@@ -18,11 +18,7 @@ struct ToolSpec {
   std::string description;
   Json parameters = Json::empty_object();  ///< a JSON Schema
 
-  void fields(auto&& f) {
-    f("name", name);
-    f("description", description);
-    f("parameters", parameters);
-  }
+  HELIX_FIELDS(name, description, parameters)
 };
 
 struct ToolCall {
@@ -32,12 +28,7 @@ struct ToolCall {
   /// Why the call must not run: its arguments were cut short, or were not a JSON object.
   std::optional<std::string> fault;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("name", name, kRequired);
-    f("arguments", arguments);
-    f("fault", fault);
-  }
+  HELIX_FIELDS(id, REQUIRED(name), arguments, fault)
 };
 
 enum class Role { user, assistant, tool };
@@ -59,12 +50,7 @@ struct Usage {
 
   std::int64_t prompt_tokens() const { return input_tokens + cache_read_tokens + cache_write_tokens; }
 
-  void fields(auto&& f) {
-    f("input_tokens", input_tokens);
-    f("cache_read_tokens", cache_read_tokens);
-    f("cache_write_tokens", cache_write_tokens);
-    f("output_tokens", output_tokens);
-  }
+  HELIX_FIELDS(input_tokens, cache_read_tokens, cache_write_tokens, output_tokens)
 };
 
 /// A view of what to send. It need last only until `Model::call` returns.
@@ -96,12 +82,7 @@ struct Price {
   std::optional<double> cache_read;
   std::optional<double> cache_write;
 
-  void fields(auto&& f) {
-    f("input", input, kRequired);
-    f("output", output, kRequired);
-    f("cache_read", cache_read);
-    f("cache_write", cache_write);
-  }
+  HELIX_FIELDS(REQUIRED(input, output), cache_read, cache_write)
 };
 
 enum class ProviderKind { openai_compat, anthropic, openai, gemini, script };
@@ -125,18 +106,8 @@ struct ProviderSpec {
   /// Not a field either. If set, only public addresses and the origins of these URLs may be called.
   std::optional<std::vector<std::string>> allowed_private;
 
-  void fields(auto&& f) {
-    f("kind", kind, kRequired);
-    f("base_url", base_url);
-    f("api_key_env", api_key_env);
-    f("model", model);
-    f("file", file);
-    f("usd_per_mtok", usd_per_mtok);
-    f("context_tokens", context_tokens);
-    f("max_output_tokens", max_output_tokens);
-    f("idle_timeout_seconds", idle_timeout_seconds);
-    f("effort", effort);
-  }
+  HELIX_FIELDS(REQUIRED(kind), base_url, api_key_env, model, file, usd_per_mtok, context_tokens,
+               max_output_tokens, idle_timeout_seconds, effort)
 };
 
 }  // namespace helix

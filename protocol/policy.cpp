@@ -68,7 +68,7 @@ void write_json(JsonWriter& out, const Condition& condition) {
 
 void PolicyRule::validate() const {
   if (expires && !parse_duration(*expires)) {
-    fail(Code::invalid_params, "expires must be a duration such as 30m or 7d, not \"{}\"", *expires);
+    fail(ErrorKind::invalid_params, "expires must be a duration such as 30m or 7d, not \"{}\"", *expires);
   }
 }
 

@@ -43,16 +43,7 @@ struct PolicyRule {
   std::string reason;
   std::optional<std::string> expires;  ///< how long a hold may wait, such as `24h`
 
-  void fields(auto&& f) {
-    f("tool", tool, kRequired);
-    f("agent", agent);
-    f("args", args);
-    f("action", action, kRequired);
-    f("effect", effect);
-    f("reviewer", reviewer);
-    f("reason", reason);
-    f("expires", expires);
-  }
+  HELIX_FIELDS(REQUIRED(tool), agent, args, REQUIRED(action), effect, reviewer, reason, expires)
   void validate() const;
 };
 

@@ -37,26 +37,9 @@ struct Run {
   const std::string& top_run_id() const { return ancestor_run_ids.empty() ? id : ancestor_run_ids.front(); }
 
   bool operator==(const Run&) const = default;
-  void fields(auto&& f) {
-    f("id", id);
-    f("agent_id", agent_id);
-    f("goal", goal);
-    f("state", state);
-    f("started_at", started_at);
-    f("cycle_count", cycle_count);
-    f("result", result);
-    f("ended_at", ended_at);
-    f("subject_ids", subject_ids);
-    f("metadata", metadata);
-    f("root_agent_id", root_agent_id);
-    f("ancestor_run_ids", ancestor_run_ids);
-    f("waiting_on", waiting_on);
-    f("wake_at", wake_at);
-    f("due_at", due_at);
-    f("cost_usd", cost_usd);
-    f("touched_subject_ids", touched_subject_ids);
-    f("forked_from", forked_from);
-  }
+  HELIX_FIELDS(id, agent_id, goal, state, started_at, cycle_count, result, ended_at, subject_ids, metadata,
+               root_agent_id, ancestor_run_ids, waiting_on, wake_at, due_at, cost_usd, touched_subject_ids,
+               forked_from)
 };
 
 /// What a run and its descendants have used. Money is kept on the top run's account.
@@ -72,14 +55,7 @@ struct Account {
 
   double available_usd() const { return limit_usd - spent_usd - disputed_usd - reserved_usd; }
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("limit_usd", limit_usd);
-    f("spent_usd", spent_usd);
-    f("reserved_usd", reserved_usd);
-    f("descendants", descendants);
-    f("disputed_usd", disputed_usd);
-  }
+  HELIX_FIELDS(id, limit_usd, spent_usd, reserved_usd, descendants, disputed_usd)
 };
 
 /// A durable nudge from a tree to one of its runs. It is kept until the run has acted on it.
@@ -101,12 +77,7 @@ struct Signal {
   Kind kind = Kind::cancel;
   std::string detail;  ///< a reason, who asked, or the id of the message or the child run
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("run_id", run_id);
-    f("kind", kind);
-    f("detail", detail);
-  }
+  HELIX_FIELDS(id, run_id, kind, detail)
 };
 constexpr auto enum_names(Signal::Kind) {
   return names("cancel", "pause", "resume", "redefine", "message", "child_ended", "descendant_waits",

@@ -10,15 +10,11 @@ struct SandboxLimits {
   int processes = 8192;          ///< threads count too
   int disk_mb = 50 << 10;        ///< of all the folders that the sandbox writes to, its worktree included
 
-  void fields(auto&& f) {
-    f("memory_mb", memory_mb);
-    f("processes", processes);
-    f("disk_mb", disk_mb);
-  }
+  HELIX_FIELDS(memory_mb, processes, disk_mb)
   void validate() const {
-    if (memory_mb && *memory_mb < 16) fail(Code::invalid_params, "memory_mb must be at least 16");
-    if (processes < 8) fail(Code::invalid_params, "processes must be at least 8");
-    if (disk_mb < 1) fail(Code::invalid_params, "disk_mb must be at least 1");
+    if (memory_mb && *memory_mb < 16) fail(ErrorKind::invalid_params, "memory_mb must be at least 16");
+    if (processes < 8) fail(ErrorKind::invalid_params, "processes must be at least 8");
+    if (disk_mb < 1) fail(ErrorKind::invalid_params, "disk_mb must be at least 1");
   }
 };
 

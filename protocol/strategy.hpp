@@ -31,18 +31,7 @@ struct StrategySpec : Grants {
   bool is_command() const { return preset || !command.empty(); }
   bool is_model() const { return !is_command() && !search; }
 
-  void fields(auto&& f) {
-    f("provider", provider);
-    f("model", model);
-    f("approach", approach);
-    f("command", command);
-    f("preset", preset);
-    f("args", args);
-    f("search", search);
-    f("cost_usd", cost_usd);
-    f("timeout", timeout);
-    Grants::fields(f);
-  }
+  HELIX_FIELDS(provider, model, approach, command, preset, args, search, cost_usd, timeout, INHERITED(Grants))
   void validate() const;
 };
 
@@ -50,10 +39,7 @@ struct StrategySpec : Grants {
 struct NamedStrategy : StrategySpec {
   std::string name;
 
-  void fields(auto&& f) {
-    f("name", name);
-    StrategySpec::fields(f);
-  }
+  HELIX_FIELDS(name, INHERITED(StrategySpec))
 };
 
 }  // namespace helix

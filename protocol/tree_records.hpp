@@ -27,23 +27,8 @@ struct MemoryRecord {
 
   bool is_expired(Time at) const { return expires_at && *expires_at <= at; }
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("tree_root_id", tree_root_id);
-    f("namespace", space);
-    f("key", key);
-    f("value", value);
-    f("created_by_agent_id", created_by_agent_id);
-    f("created_at", created_at);
-    f("embedding", embedding);
-    f("subject_id", subject_id);
-    f("subject_ids", subject_ids);
-    f("ttl_seconds", ttl_seconds);
-    f("expires_at", expires_at);
-    f("tombstone", tombstone);
-    f("variant", variant);
-    f("lost_a_tag", lost_a_tag);
-  }
+  HELIX_FIELDS(id, tree_root_id, RENAMED("namespace", space), key, value, created_by_agent_id, created_at,
+               embedding, subject_id, subject_ids, ttl_seconds, expires_at, tombstone, variant, lost_a_tag)
 };
 
 struct Message {
@@ -59,19 +44,8 @@ struct Message {
   std::optional<std::string> run_id;  ///< the one run that may read it; absent for any of the agent's
   bool lost_a_tag = false;            ///< see `MemoryRecord`
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("from_agent_id", from_agent_id);
-    f("to_agent_id", to_agent_id);
-    f("tree_root_id", tree_root_id);
-    f("body", body);
-    f("sent_at", sent_at);
-    f("delivered_at", delivered_at);
-    f("read_at", read_at);
-    f("run_id", run_id);
-    f("subject_ids", subject_ids);
-    f("lost_a_tag", lost_a_tag);
-  }
+  HELIX_FIELDS(id, from_agent_id, to_agent_id, tree_root_id, body, sent_at, delivered_at, read_at, run_id,
+               subject_ids, lost_a_tag)
 };
 
 struct Artifact {
@@ -79,10 +53,7 @@ struct Artifact {
     std::string agent_id;
     std::string run_id;
 
-    void fields(auto&& f) {
-      f("agent_id", agent_id);
-      f("run_id", run_id);
-    }
+    HELIX_FIELDS(agent_id, run_id)
   };
 
   std::string id;
@@ -98,20 +69,8 @@ struct Artifact {
   std::vector<std::string> subject_ids;
   Json metadata = Json::empty_object();
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("name", name);
-    f("mime_type", mime_type);
-    f("size_bytes", size_bytes);
-    f("sha256", sha256);
-    f("created_at", created_at);
-    f("created_by", created_by);
-    f("run_id", run_id);
-    f("tree_root_id", tree_root_id);
-    f("subject_id", subject_id);
-    f("subject_ids", subject_ids);
-    f("metadata", metadata);
-  }
+  HELIX_FIELDS(id, name, mime_type, size_bytes, sha256, created_at, created_by, run_id, tree_root_id,
+               subject_id, subject_ids, metadata)
 };
 
 }  // namespace helix

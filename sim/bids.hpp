@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/base/field_list.hpp"
 #include "sim/records.hpp"
 
 namespace helix::sim {
@@ -18,10 +19,7 @@ struct Duplicate {
   std::string strategy;
   std::string same_as;
 
-  void fields(auto&& f) {
-    f("strategy", strategy);
-    f("same_as", same_as);
-  }
+  HELIX_FIELDS(strategy, same_as)
 };
 
 /// The candidates whose bid says what a more confident bid of the same family says. A plan never holds

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "protocol/base/field_list.hpp"
+
 namespace helix::sim {
 
 /// One validated attempt.
@@ -27,17 +29,7 @@ struct Outcome {
   /// Absent when there was no bid.
   std::optional<double> confidence;
 
-  void fields(auto&& f) {
-    f("task", task);
-    f("repo", repo);
-    f("strategy", strategy);
-    f("order", order);
-    f("accepted", accepted);
-    f("false_accept", false_accept);
-    f("cost_usd", cost_usd);
-    f("seconds", seconds);
-    f("confidence", confidence);
-  }
+  HELIX_FIELDS(task, repo, strategy, order, accepted, false_accept, cost_usd, seconds, confidence)
 };
 
 /// What a strategy says it would do, and how likely it thinks that is to work.
@@ -46,11 +38,7 @@ struct Bid {
   std::vector<std::string> files;
   double confidence = 0.5;
 
-  void fields(auto&& f) {
-    f("summary", summary);
-    f("files", files);
-    f("confidence", confidence);
-  }
+  HELIX_FIELDS(summary, files, confidence)
 };
 
 /// A strategy on offer, with what can be known before it has ever run.
@@ -66,14 +54,7 @@ struct Candidate {
   bool can_bid = false;
   std::optional<Bid> bid;
 
-  void fields(auto&& f) {
-    f("strategy", strategy);
-    f("family", family);
-    f("expected_cost_usd", expected_cost_usd);
-    f("expected_seconds", expected_seconds);
-    f("can_bid", can_bid);
-    f("bid", bid);
-  }
+  HELIX_FIELDS(strategy, family, expected_cost_usd, expected_seconds, can_bid, bid)
 };
 
 /// An attempt at the present task that the validator refused.
@@ -83,12 +64,7 @@ struct Failure {
   double seconds = 0;
   std::optional<Bid> bid;
 
-  void fields(auto&& f) {
-    f("strategy", strategy);
-    f("cost_usd", cost_usd);
-    f("seconds", seconds);
-    f("bid", bid);
-  }
+  HELIX_FIELDS(strategy, cost_usd, seconds, bid)
 };
 
 /// Everything about the present task that a decision rests on.
@@ -113,20 +89,8 @@ struct Situation {
   std::optional<double> bidding_cost_usd;
   std::uint32_t seed = 0;
 
-  void fields(auto&& f) {
-    f("task", task);
-    f("repo", repo);
-    f("candidates", candidates);
-    f("failures", failures);
-    f("value_usd", value_usd);
-    f("budget_usd", budget_usd);
-    f("seconds_left", seconds_left);
-    f("attempts_left", attempts_left);
-    f("max_parallel", max_parallel);
-    f("false_accept", false_accept);
-    f("bidding_cost_usd", bidding_cost_usd);
-    f("seed", seed);
-  }
+  HELIX_FIELDS(task, repo, candidates, failures, value_usd, budget_usd, seconds_left, attempts_left,
+               max_parallel, false_accept, bidding_cost_usd, seed)
 };
 
 /// An uncertain quantity: its mean, its 90% interval and its shape.
@@ -139,13 +103,7 @@ struct Estimate {
   std::vector<double> histogram;
   double histogram_max = 0;
 
-  void fields(auto&& f) {
-    f("mean", mean);
-    f("low", low);
-    f("high", high);
-    f("histogram", histogram);
-    f("histogram_max", histogram_max);
-  }
+  HELIX_FIELDS(mean, low, high, histogram, histogram_max)
 };
 
 struct Forecast {
@@ -155,11 +113,7 @@ struct Forecast {
   Estimate cost_usd;
   Estimate seconds;
 
-  void fields(auto&& f) {
-    f("chance", chance);
-    f("cost_usd", cost_usd);
-    f("seconds", seconds);
-  }
+  HELIX_FIELDS(chance, cost_usd, seconds)
 };
 
 /// How one candidate would do if it alone ran next.
@@ -169,11 +123,7 @@ struct Prospect {
   int outcomes = 0;
   Forecast forecast;
 
-  void fields(auto&& f) {
-    f("strategy", strategy);
-    f("outcomes", outcomes);
-    f("forecast", forecast);
-  }
+  HELIX_FIELDS(strategy, outcomes, forecast)
 };
 
 struct Decision {
@@ -193,15 +143,7 @@ struct Decision {
   /// How many plays of a plan the search made.
   std::int64_t rollouts = 0;
 
-  void fields(auto&& f) {
-    f("plan", plan);
-    f("race", race);
-    f("forecast", forecast);
-    f("prospects", prospects);
-    f("reason", reason);
-    f("bids_matter", bids_matter);
-    f("rollouts", rollouts);
-  }
+  HELIX_FIELDS(plan, race, forecast, prospects, reason, bids_matter, rollouts)
 };
 
 }  // namespace helix::sim

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "protocol/base/field_list.hpp"
+
 namespace helix::sim {
 
 /// What one strategy did on one task. A pair of them occurs at most once in a list.
@@ -39,14 +41,7 @@ struct ReplayResult {
   /// The chance that the first plan for each task was given.
   std::map<std::string, double> predicted;
 
-  void fields(auto&& f) {
-    f("resolve_rate", resolve_rate);
-    f("predicted_rate", predicted_rate);
-    f("false_accept_rate", false_accept_rate);
-    f("cost_per_task", cost_per_task);
-    f("attempts", attempts);
-    f("predicted", predicted);
-  }
+  HELIX_FIELDS(resolve_rate, predicted_rate, false_accept_rate, cost_per_task, attempts, predicted)
 };
 
 /// Takes the tasks in the order in which they first appear. The selector learns all of `history`. Of

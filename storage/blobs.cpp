@@ -21,7 +21,7 @@ void remove_blob(Batch& batch, std::string_view id, std::size_t size) {
 
 std::string read_blob_piece(const Reader& rows, std::string_view id, std::size_t offset) {
   auto piece = rows.get(piece_key(id, offset));
-  if (!piece) fail(Code::not_found, "the bytes of {} are gone", id);
+  if (!piece) fail(ErrorKind::not_found, "the bytes of {} are gone", id);
   return std::move(*piece);
 }
 

@@ -31,7 +31,7 @@ struct EventHeader {
 };
 
 std::string_view take(std::string_view& rest, std::size_t count) {
-  if (rest.size() < count) fail(Code::internal, "a journal record is cut short");
+  if (rest.size() < count) fail(ErrorKind::internal, "a journal record is cut short");
   const auto taken = rest.substr(0, count);
   rest.remove_prefix(count);
   return taken;

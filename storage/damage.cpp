@@ -32,7 +32,7 @@ Inspection inspect_or_refuse(const fs::path& folder) {
     // RocksDB does not always say which table it could not open. One that a crash left unfinished is bad too.
     std::string suspects;
     for (const fs::path& table : files_with(".sst", folder)) {
-      if (!attempt([&] { require_whole_table(table); }).ok()) suspects += table.string() + " or ";
+      if (!try_result([&] { require_whole_table(table); }).ok()) suspects += table.string() + " or ";
     }
     // A table that is missing is last looked for under LevelDB's name.
     const std::string why = boost::replace_all_copy(std::string(error.what()), ".ldb", ".sst");
@@ -93,7 +93,7 @@ std::uint64_t require_every_write(const fs::path& folder, const Inspection& foun
 }  // namespace
 
 Damage::Damage(std::string finding)
-    : Error(Code::internal,
+    : Error(ErrorKind::internal,
             fmt::format("the journal is damaged: {}. Restore a backup, or run `helix repair`, "
                         "which keeps what is whole. A replica can be emptied instead",
                         finding)),
@@ -118,7 +118,7 @@ WholeJournal require_whole_journal(const fs::path& folder) {
   std::ranges::sort(tables, {}, &rocksdb::LiveFileMetaData::file_number);
   for (const auto& table : tables) whole.tables.push_back(folder / table.relative_filename);
 
-  const auto in_tables = attempt([&] { return last_write_in(*found.tables); });
+  const auto in_tables = try_result([&] { return last_write_in(*found.tables); });
   if (!in_tables.ok()) std::ranges::for_each(whole.tables, require_whole_table);
   whole.last_write =
       require_every_write(folder, found, progress.value_or(WriteProgress{}), in_tables.value());
@@ -146,7 +146,7 @@ std::uintmax_t require_whole_table(const fs::path& table) {
   if (status.IsIOError()) {
     // A shortage of descriptors says nothing about the file. A sector that cannot be read is damage.
     Descriptor::open(table, O_RDONLY);
-    if (attempt([&] { read_pieces(table, [](std::string_view) {}); }).ok()) check(status, "read");
+    if (try_result([&] { read_pieces(table, [](std::string_view) {}); }).ok()) check(status, "read");
   }
   if (!status.ok()) refuse_damage(table.string(), fmt::format("cannot be read ({})", status.ToString()));
   return size;

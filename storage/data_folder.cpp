@@ -37,11 +37,11 @@ void install_copy(const fs::path& folder) {
 /// A journal is begun before its key is made, so either without the other is a loss, and no new folder.
 void require_journal_with_key(const fs::path& journal, const fs::path& key) {
   if (fs::exists(key) && fs::is_empty(journal)) {
-    fail(Code::internal, "{} is missing or empty: restore a backup, or to begin anew, delete {} too",
+    fail(ErrorKind::internal, "{} is missing or empty: restore a backup, or to begin anew, delete {} too",
          journal.string(), key.string());
   }
   if (!fs::exists(key) && fs::exists(journal / "CURRENT"))
-    fail(Code::internal, "{} is missing, and the journal does not open without it", key.string());
+    fail(ErrorKind::internal, "{} is missing, and the journal does not open without it", key.string());
   if (fs::is_empty(journal)) ProgressFile(journal).sync();
 }
 
@@ -50,7 +50,7 @@ Descriptor take_lock(const fs::path& folder) {
   Descriptor lock = Descriptor::open(folder / "server.lock", O_RDWR | O_CREAT);
   auto wanted = whole_file();
   if (::fcntl(lock.get(), F_OFD_SETLK, &wanted) != 0) {
-    fail(Code::lifecycle_conflict, "another Helix server is already using {}; `helix stop` ends it",
+    fail(ErrorKind::lifecycle_conflict, "another Helix server is already using {}; `helix stop` ends it",
          folder.string());
   }
   fs::remove(folder / "server.json");  // one that a crashed server left would pass for ours
@@ -67,7 +67,7 @@ std::string kept_secret(const fs::path& file) {
   std::string secret(trim(read_file(file)));
   // What is left of a damaged one could be guessed.
   if (secret.size() < kShortestSecretBytes || !std::ranges::all_of(secret, boost::is_graph()))
-    fail(Code::invalid_params, "{} is damaged: take it from a backup{}", file.string(),
+    fail(ErrorKind::invalid_params, "{} is damaged: take it from a backup{}", file.string(),
          file.extension() == ".token" ? ", or delete it to get a new one" : "");
   return secret;
 }
@@ -80,7 +80,7 @@ void DataFolder::create(const fs::path& path) {
   std::error_code error;
   if (fs::create_directories(path, error)) fs::permissions(path, fs::perms::owner_all);
   if (error)
-    fail(Code::invalid_params, "cannot use {} as the data folder: {}", path.string(), error.message());
+    fail(ErrorKind::invalid_params, "cannot use {} as the data folder: {}", path.string(), error.message());
 }
 
 bool DataFolder::is_held(const fs::path& path) {

@@ -64,7 +64,7 @@ rocksdb::Options database_options() {
 }
 
 void check(const rocksdb::Status& status, std::string_view doing) {
-  if (!status.ok()) fail(Code::internal, "cannot {} the journal: {}", doing, status.ToString());
+  if (!status.ok()) fail(ErrorKind::internal, "cannot {} the journal: {}", doing, status.ToString());
 }
 
 std::uint64_t last_write_in(rocksdb::DB& db) {

@@ -40,7 +40,7 @@ std::optional<Error> disk_stall() {
   auto& [mutex, pending] = disk_deadlines();
   const std::lock_guard lock(mutex);
   if (pending.empty() || WatchClock::now() < *pending.begin()) return std::nullopt;
-  return make_error(Code::internal, "its disk has not finished a write to the journal in {} seconds",
+  return make_error(ErrorKind::internal, "its disk has not finished a write to the journal in {} seconds",
                     kLongestDiskWait.count());
 }
 

@@ -56,7 +56,7 @@ bool take_over_format1_logs(const fs::path& folder) {
       refuse_damage(secret_file.string(),
                     fmt::format("is missing or altered, and {} needs it", log.string()));
   }
-  const auto read = attempt([&] { return Inspection(folder, {.refuse_bad_records = true}); });
+  const auto read = try_result([&] { return Inspection(folder, {.refuse_bad_records = true}); });
   if (!read.ok() || read.value().unbroken() < read.value().logged.size()) {
     std::string names;
     for (const fs::path& log : logs) names += (names.empty() ? "" : " or ") + log.string();

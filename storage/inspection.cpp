@@ -75,7 +75,7 @@ Inspection::Inspection(const fs::path& folder, Options options) {
   reading.force_consistency_checks = false;
   rocksdb::DB* db = nullptr;
   if (const auto status = rocksdb::DB::OpenForReadOnly(reading, folder.string(), &db); !status.ok())
-    throw Error(Code::internal, status.ToString());
+    throw Error(ErrorKind::internal, status.ToString());
   tables.reset(db, [lister](rocksdb::DB* opened) { delete opened; });
   first_log = lister->first_log;
   logged = std::move(lister->logged);

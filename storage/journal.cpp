@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "storage/indexing.hpp"
+#include "storage/row_keys.hpp"
 #include "storage/streams.hpp"
 
 namespace helix::storage {
@@ -35,22 +36,23 @@ std::uint32_t begin_epoch(Store& store, const fs::path& folder) {
   const std::string format = std::to_string(kFormatVersion);
   const std::string found = store.get("meta/format").value_or(format);
   if (std::stoi(found) > kFormatVersion) {
-    fail(Code::invalid_params, "{} has format {}, and this version reads format {}: upgrade Helix",
+    fail(ErrorKind::invalid_params, "{} has format {}, and this version reads format {}: upgrade Helix",
          folder.string(), found, format);
   }
   const std::string fingerprint = store.blind("");
   if (store.get("meta/secret").value_or(fingerprint) != fingerprint) {
-    fail(Code::invalid_params, "{} was written with another node.key: restore that file", folder.string());
+    fail(ErrorKind::invalid_params, "{} was written with another node.key: restore that file",
+         folder.string());
   }
   if (found != format) complete_indexes(store);
-  const auto epoch = static_cast<std::uint32_t>(std::stoul(store.get("meta/epoch").value_or("0")) + 1);
-  store.write({{"meta/format", format}, {"meta/secret", fingerprint}, {"meta/epoch", std::to_string(epoch)}});
+  const auto epoch = static_cast<std::uint32_t>(std::stoul(store.get(kEpochRow).value_or("0")) + 1);
+  store.write({{"meta/format", format}, {"meta/secret", fingerprint}, {kEpochRow, std::to_string(epoch)}});
   return epoch;
 }
 
 /// The log may hold a write that failed, and then a restart finds it.
 Error in_doubt(const Error& failure) {
-  return make_error(failure.code(), "outcome_unknown: {}; look before you repeat the call", failure.what());
+  return make_error(ErrorKind::outcome_unknown, " {}; look before you repeat the call", failure.what());
 }
 
 }  // namespace
@@ -80,12 +82,7 @@ struct Journal::Writer final : Reader {
   std::thread thread;
 
   Writer(const fs::path& folder, const std::string& secret, Listener on_chunk)
-      : store(folder, secret), epoch(begin_epoch(store, folder)), listener(std::move(on_chunk)) {
-    thread = std::thread([this] {
-      pthread_setname_np(pthread_self(), "helix-journal");
-      while (take_group()) write_group();
-    });
-  }
+      : store(folder, secret), epoch(begin_epoch(store, folder)), listener(std::move(on_chunk)) {}
 
   /// False once the journal is closing, and no commit waits.
   bool take_group() {
@@ -125,7 +122,7 @@ struct Journal::Writer final : Reader {
 
   void write_group() {
     const auto began = Clock::now();
-    Result<> outcome = failure ? Result<>(*failure) : attempt([this] {
+    Result<> outcome = failure ? Result<>(*failure) : try_result([this] {
       if (writing.rows.empty()) return;
       replicator ? replicator(writing.rows) : write_here();
     });
@@ -192,7 +189,7 @@ struct Journal::Writer final : Reader {
     }
     for (const ChunkWriter& chunk : batch.chunks_) {
       if (const auto seq = head_of(chunk.stream(), lock).head.seq; seq != chunk.base_seq()) {
-        return make_error(Code::lifecycle_conflict, "{} is at event {}, not {}", chunk.stream(), seq,
+        return make_error(ErrorKind::lifecycle_conflict, "{} is at event {}, not {}", chunk.stream(), seq,
                           chunk.base_seq());
       }
     }
@@ -200,8 +197,21 @@ struct Journal::Writer final : Reader {
   }
 };
 
-Journal::Journal(const fs::path& folder, const std::string& secret, Listener listener)
-    : writer_(std::make_unique<Writer>(folder, secret, std::move(listener))) {}
+Journal::Journal(const fs::path& folder, const std::string& secret, Listener listener, Writing writing)
+    : writer_(std::make_unique<Writer>(folder, secret, std::move(listener))) {
+  if (writing == Writing::by_hand) return;
+  writer_->thread = std::thread([&writer = *writer_] {
+    pthread_setname_np(pthread_self(), "helix-journal");
+    while (writer.take_group()) writer.write_group();
+  });
+}
+
+bool Journal::write_waiting() {
+  writer_->awaited = 0;
+  if (!writer_->can_write() || !writer_->take_group()) return false;
+  writer_->write_group();
+  return true;
+}
 
 Journal::~Journal() { close(); }
 

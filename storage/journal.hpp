@@ -18,15 +18,22 @@ class Journal {
   /// Hears, on the writer's thread and in order, of each chunk that has become durable.
   using Listener = std::function<void(std::string_view stream, std::string_view chunk)>;
 
+  /// With `by_hand` there is no writer's thread, and its work is done by whoever calls `write_waiting`.
+  enum class Writing { on_a_thread, by_hand };
+
   /// Opens or creates the journal, and begins a new epoch. `secret` keys the hashes in its keys, so it
   /// must be the same each time.
-  Journal(const fs::path& folder, const std::string& secret, Listener listener = {});
+  Journal(const fs::path& folder, const std::string& secret, Listener listener = {},
+          Writing writing = Writing::on_a_thread);
   ~Journal();
 
   /// Calls `done` once this batch and all before it are on disk; an empty batch just waits for those.
   /// A batch whose streams have moved on is refused whole. The commits of a failed write get
   /// `outcome_unknown`, as only a restart can tell what reached the disk, and every later one is refused.
   void commit(Batch batch, Done<> done);
+
+  /// For `by_hand`: writes the commits that wait, as one group. False if there are none.
+  bool write_waiting();
 
   /// Makes a group's rows durable and puts them in the store, or throws. It blocks the writer's thread.
   using Replicator = std::function<void(const Changes& rows)>;

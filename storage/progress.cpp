@@ -53,7 +53,7 @@ void ProgressFile::sync() const { require(::fdatasync(file_.get()) == 0); }
 
 void ProgressFile::require(bool done) const {
   if (!done) {
-    fail(Code::internal, "cannot write the journal: {}: {}", path_.string(),
+    fail(ErrorKind::internal, "cannot write the journal: {}: {}", path_.string(),
          std::generic_category().message(errno));
   }
 }

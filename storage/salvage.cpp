@@ -97,8 +97,8 @@ Losses salvage(const fs::path& damaged, const fs::path& whole) {
   // The tables as they are listed give a damaged one's other blocks too, unless the list is out of date.
   std::shared_ptr<rocksdb::DB> listed = gathered.tables;
   bool end_is_known = all_tables_whole;
-  if (auto as_listed = attempt([&] { return Inspection(damaged, {}).tables; }); as_listed.ok()) {
-    const auto in_listed = attempt([&] { return last_write_in(*as_listed.value()); });
+  if (auto as_listed = try_result([&] { return Inspection(damaged, {}).tables; }); as_listed.ok()) {
+    const auto in_listed = try_result([&] { return last_write_in(*as_listed.value()); });
     if (!in_listed.ok() || in_listed.value() >= reached) listed = as_listed.value();
     if (in_listed.ok()) reached = std::max(reached, in_listed.value());
     end_is_known = in_listed.ok();
@@ -121,7 +121,7 @@ Losses salvage(const fs::path& damaged, const fs::path& whole) {
   copier.write();
   store.flush();
 
-  if (const auto progress = attempt([&] { return read_progress(damaged); });
+  if (const auto progress = try_result([&] { return read_progress(damaged); });
       progress.ok() && progress.value())
     losses.last_writes = std::max(progress.value()->last_write, reached) - reached;
   return losses;

@@ -105,4 +105,14 @@ void Table<Erasure>::index(const Erasure& record, IndexKeys& keys) {
 
 void Table<Backup>::index(const Backup& /*record*/, IndexKeys& /*keys*/) {}
 
+std::vector<Key> working_chain(const Reader& rows, const Key& key, Time now) {
+  std::vector<Key> chain;
+  for (std::optional<Key> link = key; link; link = get<Key>(rows, chain.back().parent_id)) {
+    if (link->revoked_at || (link->expires_at && *link->expires_at <= now)) break;
+    chain.push_back(std::move(*link));
+    if (chain.back().parent_id == kOwner) return chain;
+  }
+  return {};
+}
+
 }  // namespace helix::storage

@@ -47,4 +47,7 @@ std::string memory_address(std::string_view root, std::string_view space, std::s
 /// What a record is filed under: see `MemoryRecord::tombstone`.
 std::vector<std::string> memory_hashes(const Reader& rows, const MemoryRecord& record);
 
+/// The key and those above it, ending with the one that the owner made. Empty unless all of them work.
+std::vector<Key> working_chain(const Reader& rows, const Key& key, Time now);
+
 }  // namespace helix::storage

@@ -14,7 +14,7 @@
 #include "storage/database.hpp"
 #include "storage/disk_watch.hpp"
 #include "storage/progress.hpp"
-#include "storage/rewind.hpp"
+#include "storage/row_keys.hpp"
 
 namespace helix::storage {
 namespace {
@@ -147,7 +147,7 @@ Store::Store(std::unique_ptr<State> state, std::string blinding_key)
     : StoreView(state->open(), std::move(blinding_key), nullptr), state_(std::move(state)) {}
 
 Store::~Store() {
-  attempt([this] { flush(); });
+  try_result([this] { flush(); });
 }
 
 void Store::write(const Changes& rows) { state_->write(*db_, {&rows}, true); }

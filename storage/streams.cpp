@@ -25,7 +25,7 @@ void read_events(const Reader& rows, std::string_view stream, std::uint64_t afte
   rows.scan(chunks_after(stream, after), [&](std::string_view, std::string_view chunk) {
     for (const SealedEvent& event : chunk_events(chunk)) {
       if (event.seq <= after) continue;
-      if (event.seq != ++after) fail(Code::internal, "the journal lacks event {} of {}", after, stream);
+      if (event.seq != ++after) fail(ErrorKind::internal, "the journal lacks event {} of {}", after, stream);
       if (!visit(event)) return false;
     }
     return true;

@@ -44,7 +44,7 @@ void IndexKeys::add_subjects(const std::vector<std::string>& subject_ids, std::s
 }
 
 void refuse_missing(std::string_view table, std::string_view id) {
-  fail(Code::not_found, "there is no {} \"{}\"", table, clip(id, 80));
+  fail(ErrorKind::not_found, "there is no {} \"{}\"", table, clip(id, 80));
 }
 
 namespace detail {

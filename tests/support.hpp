@@ -8,7 +8,7 @@ namespace helix {
 
 /// The message of the error that `work` throws; empty if it throws none.
 inline std::string error_of(auto&& work) {
-  const auto result = attempt([&] { work(); });
+  const auto result = try_result([&] { work(); });
   return result.ok() ? "" : result.error().what();
 }
 

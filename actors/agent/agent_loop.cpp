@@ -2,22 +2,23 @@
 
 #include "actors/agent/call_step.hpp"
 #include "actors/agent/model_step.hpp"
+#include "actors/run/budget.hpp"
 #include "actors/tools/lifecycle_tools.hpp"
-#include "actors/tree/budget.hpp"
 
 namespace helix::actors {
 namespace {
 
 class AgentLoop final : public Machine {
  public:
-  explicit AgentLoop(RunCore& run) : run_(run), calls_(run, state_) {}
+  AgentLoop(RunCore& run, const Toolbox& toolbox, Models& models)
+      : run_(run), toolbox_(toolbox), models_(models), calls_(run, state_, toolbox) {}
 
   void apply(const Event& event) override {
     state_.apply(event);
     // A server that was down, or has new tools, gets another chance with each cycle.
     const bool cycle_ended = event.type() == CycleEnded::kType;
     if (event.type() == RunRedefined::kType || event.type() == RunWoken::kType ||
-        (cycle_ended && toolbox().has_sources_for(started()))) {
+        (cycle_ended && toolbox_.has_sources_for(started()))) {
       prompt_is_stale_ = true;
     }
   }
@@ -28,11 +29,12 @@ class AgentLoop final : public Machine {
     if (!state_.preflight_done)
       return run_.emit(PreflightChecked{prompt_->tools.names(), prompt_->tools.missing()});
     if (state_.next_call() != nullptr) return calls_.step(prompt_->tools);
-    if (state_.guard.complaint()) fail(Code::internal, "the agent is stuck: {}", *state_.guard.complaint());
+    if (state_.guard.complaint())
+      fail(ErrorKind::internal, "the agent is stuck: {}", *state_.guard.complaint());
     if (!state_.awaited_children.empty()) return run_.wait(Wait::subagents);
     if (!state_.cycle.open) return start_cycle();
     if (const auto limit = cycle_limit()) return end_cycle("forced_sleep", limit);
-    ask_model(run_, state_, *prompt_);
+    ask_model(run_, models_, state_, *prompt_);
   }
 
   bool can_repeat(std::string_view call_id) const override {
@@ -47,7 +49,6 @@ class AgentLoop final : public Machine {
   }
 
  private:
-  const Toolbox& toolbox() const { return *run_.services().toolbox; }
   const RunStarted& started() const { return run_.log().started(); }
 
   void build_prompt() {
@@ -58,15 +59,15 @@ class AgentLoop final : public Machine {
                                     : account_of(run_.transaction().batch(), run_.record()).limit_usd;
       prompt_.emplace(run_.record(), run_.definition(), budget_usd, std::move(tools.value()));
     };
-    if (!toolbox().has_sources_for(started())) return adopt(toolbox().assemble(started()));
-    run_.start<Toolset>([this](Done<Toolset> done) { return toolbox().resolve(started(), std::move(done)); },
+    if (!toolbox_.has_sources_for(started())) return adopt(toolbox_.assemble(started()));
+    run_.start<Toolset>([this](Done<Toolset> done) { return toolbox_.resolve(started(), std::move(done)); },
                         adopt);
   }
 
   void start_cycle() {
     const Definition& definition = run_.definition();
     if (state_.cycle.number >= definition.ceilings.max_cycles) {
-      fail(Code::ceiling_exceeded, "max_cycles of {} reached", definition.ceilings.max_cycles);
+      fail(ErrorKind::ceiling_exceeded, "max_cycles of {} reached", definition.ceilings.max_cycles);
     }
     run_.emit(CycleStarted{run_.record().id, state_.cycle.number + 1, definition.budgets});
   }
@@ -115,6 +116,8 @@ class AgentLoop final : public Machine {
   }
 
   RunCore& run_;
+  const Toolbox& toolbox_;
+  Models& models_;
   AgentState state_;
   CallStep calls_;
   std::optional<Prompt> prompt_;
@@ -123,6 +126,8 @@ class AgentLoop final : public Machine {
 
 }  // namespace
 
-std::unique_ptr<Machine> make_agent_loop(RunCore& run) { return std::make_unique<AgentLoop>(run); }
+std::unique_ptr<Machine> make_agent_loop(RunCore& run, const Toolbox& toolbox, Models& models) {
+  return std::make_unique<AgentLoop>(run, toolbox, models);
+}
 
 }  // namespace helix::actors

@@ -88,7 +88,7 @@ void AgentState::take_reply(ModelReasoned reply, Time time) {
 OpenCall& AgentState::call_named(std::string_view id) {
   const auto call = std::find_if(calls.begin() + static_cast<std::ptrdiff_t>(calls_returned), calls.end(),
                                  [id](const OpenCall& each) { return each.id == id; });
-  if (call == calls.end()) fail(Code::internal, "the journal names {}, which is not an open call", id);
+  if (call == calls.end()) fail(ErrorKind::internal, "the journal names {}, which is not an open call", id);
   return *call;
 }
 

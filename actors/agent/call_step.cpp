@@ -1,10 +1,8 @@
 #include "actors/agent/call_step.hpp"
 
-#include "actors/journal/secrets.hpp"
-#include "actors/node/settings.hpp"
+#include "actors/run/artifacts.hpp"
+#include "actors/tools/built_in.hpp"
 #include "actors/tools/lifecycle_tools.hpp"
-#include "actors/tools/outside_tools.hpp"
-#include "actors/tree/artifacts.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {
@@ -34,12 +32,6 @@ std::string outcome_of(const HoldDecided& decision) {
   if (decision.decision == Decision::mark_done)
     return with_comment(fmt::format("{} confirms that this call took effect.", by), decision);
   return with_comment(fmt::format("{} rejected this call. {}", by, effect), decision);
-}
-
-/// Keeps a stopping server up until an irreversible call's result is on disk.
-std::shared_ptr<void> count_external_call(Services& services) {
-  ++services.external_calls;
-  return when_released([&services] { --services.external_calls; });
 }
 
 }  // namespace
@@ -92,7 +84,7 @@ bool CallStep::could_carry_data_out(const Tool& tool, const Json& args) const {
 }
 
 Ruling CallStep::ruling_on(const Tool& tool, const Json& args, const Toolset& tools) const {
-  const auto config = run_.services().settings->config();
+  const auto config = run_.transaction().config();
   const AgentOptions options = AgentOptions::of(run_.definition());
   Ruling ruling =
       judge({config->policy, options.policy, run_.record().root_agent_id, &tools.listed()}, tool, args);
@@ -120,31 +112,32 @@ Ruling CallStep::ruling_on(const Tool& tool, const Json& args, const Toolset& to
 
 void CallStep::admit(const OpenCall& call, const Toolset& tools) {
   const auto tool = tools.find(call.asked.name);
-  const auto known = tool ? tool : run_.services().toolbox->built_in(call.asked.name);
+  const auto known = tool ? tool : toolbox_.built_in(call.asked.name);
   const std::string& name = known ? known->info().name : kUnknownTool;
   if (state_.ending) {
     return refuse(call, name, kRuleCycleEnded,
-                  {Code::lifecycle_conflict, "an earlier call of this reply ended the cycle"});
+                  {ErrorKind::lifecycle_conflict, "an earlier call of this reply ended the cycle"});
   }
   if (over_ceiling(call)) {
     return refuse(call, name, kRuleCeiling,
-                  make_error(Code::ceiling_exceeded, "max_tool_calls_per_cycle of {} reached",
+                  make_error(ErrorKind::ceiling_exceeded, "max_tool_calls_per_cycle of {} reached",
                              run_.definition().ceilings.max_tool_calls_per_cycle));
   }
   if (!tool) {
     const auto lack = std::ranges::find(tools.missing(), name, &MissingTool::tool);
     return refuse(call, name, "toolset",
-                  make_error(Code::not_found, "you have no tool \"{}\"{}", clip(call.asked.name, 200),
+                  make_error(ErrorKind::not_found, "you have no tool \"{}\"{}", clip(call.asked.name, 200),
                              lack == tools.missing().end() ? "" : ": " + lack->reason));
   }
-  if (call.asked.fault) return refuse(call, name, "arguments", {Code::invalid_params, *call.asked.fault});
-  const auto judged = attempt([&] { return ruling_on(*tool, call.args, tools); });
+  if (call.asked.fault)
+    return refuse(call, name, "arguments", {ErrorKind::invalid_params, *call.asked.fault});
+  const auto judged = try_result([&] { return ruling_on(*tool, call.args, tools); });
   if (!judged.ok()) return refuse(call, name, "arguments", judged.error());
 
   const Ruling& ruling = judged.value();
   announce(call, name, ruling);
   if (ruling.action == Action::deny)
-    return answer(call, make_error(Code::authz_denied, "denied by policy: {}", ruling.reason));
+    return answer(call, make_error(ErrorKind::authz_denied, "denied by policy: {}", ruling.reason));
   if (ruling.action == Action::hold) return hold(call, *tool, ruling);
   // An outside tool starts once this turn is on disk. A tree tool would share the turn, and so waits for the
   // next.
@@ -157,7 +150,7 @@ void CallStep::hold_later_calls(const Toolset& tools) {
     const auto tool = tools.find(call.asked.name);
     if (over_ceiling(call) || (tool && ends_cycle(tool->info().name))) return;
     if (call.stage != Stage::asked || !tool || call.asked.fault) continue;
-    const auto judged = attempt([&] { return ruling_on(*tool, call.args, tools); });
+    const auto judged = try_result([&] { return ruling_on(*tool, call.args, tools); });
     if (!judged.ok() || judged.value().action != Action::hold) continue;
     announce(call, tool->info().name, judged.value());
     hold(call, *tool, judged.value());
@@ -167,14 +160,14 @@ void CallStep::hold_later_calls(const Toolset& tools) {
 void CallStep::carry_out(const OpenCall& call, const Toolset& tools) {
   const auto tool = tools.find(call.tool_name);
   if (!tool)
-    return answer(call, make_error(Code::not_found, "{} is no longer available, so the call was not made",
-                                   call.tool_name));
+    return answer(call, make_error(ErrorKind::not_found,
+                                   "{} is no longer available, so the call was not made", call.tool_name));
   if (call.stage == Stage::decided) {
     // The arguments may have been edited, and the policy may have changed while the call waited.
-    const auto judged = attempt([&] { return ruling_on(*tool, call.args, tools); });
+    const auto judged = try_result([&] { return ruling_on(*tool, call.args, tools); });
     if (!judged.ok()) return answer(call, judged.error());
     if (judged.value().action == Action::deny)
-      return answer(call, make_error(Code::authz_denied, "denied by policy: {}", judged.value().reason));
+      return answer(call, make_error(ErrorKind::authz_denied, "denied by policy: {}", judged.value().reason));
     // An edit must not take the call past the reviewer whom policy names for the new arguments.
     if (call.edited && judged.value().action == Action::hold &&
         judged.value().reviewer != call.hold->reviewer) {
@@ -184,7 +177,7 @@ void CallStep::carry_out(const OpenCall& call, const Toolset& tools) {
   }
   if (auto outside = std::dynamic_pointer_cast<const OutsideTool>(tool)) return start_outside(call, outside);
   run_.with_tree([this, &call, tool = std::static_pointer_cast<const TreeTool>(tool)](Tree& tree) {
-    auto result = attempt([&] { return tool->run(run_, tree, JsonDoc(call.args)); });
+    auto result = try_result([&] { return tool->run(run_, tree, JsonDoc(call.args)); });
     result.ok() ? answer(call, true, result.value().text()) : answer(call, result.error());
   });
 }
@@ -192,18 +185,15 @@ void CallStep::carry_out(const OpenCall& call, const Toolset& tools) {
 void CallStep::start_outside(const OpenCall& call, const std::shared_ptr<const OutsideTool>& tool) {
   const bool external = call.effect == Effect::external;
   if (external || call.stage == Stage::decided) run_.emit(ToolStarted{state_.tick, call.id});
-  if (external) run_.transaction().batch().announce_external_call();
+
   run_.start<ToolResult>(
       [this, &call, tool](Done<ToolResult> done) {
         const Json resume = call.hold ? call.hold->resume : Json{};
-        return tool->call({run_.services(), run_.record(), run_.log().started(), call.id, call.args, resume},
+        return tool->call({run_.holder(), run_.record(), run_.log().started(), call.id, call.args, resume},
                           std::move(done));
       },
-      [this, &call, tool,
-       counted = external ? count_external_call(run_.services()) : nullptr](Result<ToolResult> outcome) {
-        run_.transaction().after([counted](const Result<>&) {});
-        take_outcome(call, std::move(outcome));
-      });
+      [this, &call, tool](Result<ToolResult> outcome) { take_outcome(call, std::move(outcome)); });
+  if (external) run_.mark_external();
 }
 
 void CallStep::take_outcome(const OpenCall& call, Result<ToolResult> outcome) {
@@ -218,7 +208,7 @@ void CallStep::take_outcome(const OpenCall& call, Result<ToolResult> outcome) {
   if (result.status == Status::unknown && call.effect == Effect::external) {
     return hold_again(call, std::string(kOutcomeUnknown), std::move(result.text));
   }
-  answer(call, result.status == Status::ok, mask_url_credentials(result.text));
+  answer(call, result.status == Status::ok, storage::mask_url_credentials(result.text));
 }
 
 void CallStep::announce(const OpenCall& call, const std::string& tool_name, const Ruling& ruling) {
@@ -254,12 +244,12 @@ void CallStep::refuse(const OpenCall& call, const std::string& tool_name, std::s
 }
 
 void CallStep::answer(const OpenCall& call, const Error& error) {
-  answer(call, false, fmt::format("{}: {}", symbol(error.code()), error.what()), error.code());
+  answer(call, false, fmt::format("{}: {}", symbol(error.kind()), error.what()), error.kind());
 }
 
-void CallStep::answer(const OpenCall& call, bool ok, std::string text, std::optional<Code> code) {
+void CallStep::answer(const OpenCall& call, bool ok, std::string text, std::optional<ErrorKind> code) {
   // Before any cut, which could leave half a secret.
-  text = run_.services().secrets->mask(std::string_view(text), run_.record().root_agent_id);
+  text = run_.transaction().secrets().mask(std::string_view(text), run_.record().root_agent_id);
   if (text.size() > kMaxResultBytes) {
     auto shown = clip_middle(text, kMaxResultBytes * 3 / 4);
     auto whole = text.substr(0, kMaxArtifactBytes);
@@ -278,7 +268,7 @@ void CallStep::answer(const OpenCall& call, bool ok, std::string text, std::opti
   }
   const bool control = ok && ends_cycle(call.tool_name);
   ToolReturned returned{state_.tick, state_.cycle.number, call.id, call.tool_name, ok};
-  if (code) returned.error_code = static_cast<int>(*code);
+  if (code) returned.error_code = aep_code(*code);
   returned.result_summary = {ok, control ? "cycle_end:" + call.tool_name.substr(call.tool_name.find('.') + 1)
                                          : clip(text, kPreviewBytes)};
   if (!control && returned.result_summary.preview != text) returned.result = std::move(text);
@@ -288,7 +278,7 @@ void CallStep::answer(const OpenCall& call, bool ok, std::string text, std::opti
 void CallStep::close() {
   while (const OpenCall* call = state_.next_call()) {
     if (call->stage == Stage::asked) {
-      const auto known = run_.services().toolbox->built_in(call->asked.name);
+      const auto known = toolbox_.built_in(call->asked.name);
       announce(*call, known ? known->info().name : kUnknownTool,
                {.action = Action::deny, .rule = std::string(kRuleCycleEnded)});
       answer(*call, false, "The run ended before this call was made.");

@@ -10,8 +10,9 @@ namespace helix::actors {
 /// Takes a tick's calls, in order, through the gate, their holds and their tools.
 class CallStep {
  public:
-  /// Both must last until any call that was started has ended.
-  CallStep(RunCore& run, const AgentState& state) : run_(run), state_(state) {}
+  /// All must last until any call that was started has ended.
+  CallStep(RunCore& run, const AgentState& state, const Toolbox& toolbox)
+      : run_(run), state_(state), toolbox_(toolbox) {}
 
   /// Moves the first open call on by one stage.
   void step(const Toolset& tools);
@@ -35,11 +36,12 @@ class CallStep {
   void hold(const OpenCall& call, const Tool& tool, const Ruling& ruling);
   void hold_again(const OpenCall& call, std::string reason, std::string note, Json resume = {});
   void refuse(const OpenCall& call, const std::string& tool_name, std::string_view rule, const Error& error);
-  void answer(const OpenCall& call, bool ok, std::string text, std::optional<Code> code = {});
+  void answer(const OpenCall& call, bool ok, std::string text, std::optional<ErrorKind> code = {});
   void answer(const OpenCall& call, const Error& error);
 
   RunCore& run_;
   const AgentState& state_;
+  const Toolbox& toolbox_;
 };
 
 }  // namespace helix::actors

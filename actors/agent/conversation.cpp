@@ -92,7 +92,7 @@ std::optional<ContextCompacted> Conversation::plan_compaction(std::size_t target
 
 void Conversation::compact(const ContextCompacted& compaction) {
   if (messages_.size() < first_tick() || compaction.dropped_messages > messages_.size() - first_tick())
-    fail(Code::internal, "a compaction drops more messages than there are");
+    fail(ErrorKind::internal, "a compaction drops more messages than there are");
   const auto first = messages_.begin() + static_cast<std::ptrdiff_t>(first_tick());
   messages_.erase(messages_.begin() + 1, first + static_cast<std::ptrdiff_t>(compaction.dropped_messages));
   const std::size_t most = compaction.max_text_bytes;

@@ -1,11 +1,7 @@
 #include "actors/agent/model_step.hpp"
 
 #include "actors/agent/delta_buffer.hpp"
-#include "actors/node/models.hpp"
-#include "actors/node/settings.hpp"
-#include "actors/run/key_behind.hpp"
-#include "actors/tree/allowance.hpp"
-#include "protocol/base/crypto.hpp"
+#include "actors/run/allowance.hpp"
 
 namespace helix::actors {
 namespace {
@@ -45,8 +41,9 @@ std::size_t room_bytes(const AgentState& state, const Prompt& prompt, const clie
 }
 
 /// Half a second, doubling to a minute, and spread so that runs which failed together do not return together.
-Millis backoff(int attempt) {
-  const double spread = 0.75 + 0.25 * static_cast<unsigned char>(random_bytes(1)[0]) / 255;
+Millis backoff(const std::string& run_id, int attempt) {
+  const auto lot = static_cast<unsigned char>(std::hash<std::string>{}(run_id + std::to_string(attempt)));
+  const double spread = 0.75 + 0.25 * lot / 255;
   return Millis(static_cast<Millis::rep>(spread * std::min(500 << std::min(attempt - 1, 10), 60'000)));
 }
 
@@ -56,7 +53,8 @@ void record_failure(RunCore& run, const AgentState& state, const ModelFailure& f
       std::string(failure.native_refused ? kNativeRefused : name_of(failure.kind)), failure.message,
       failure.retryable || failure.native_refused || failure.kind == ModelFailure::Kind::context_overflow};
   if (failure.retryable)
-    failed.retry_at = run.now() + failure.retry_after.value_or(backoff(state.asking.attempts));
+    failed.retry_at =
+        run.now() + failure.retry_after.value_or(backoff(run.record().id, state.asking.attempts));
   run.emit(failed);
 }
 
@@ -66,24 +64,26 @@ void call_model(RunCore& run, const AgentState& state, const Prompt& prompt,
   const int attempt = state.asking.attempts + 1;
   run.emit(ModelCalled{tick, attempt, model->traits().model,
                        prompt.digest == state.prefix ? std::nullopt : std::optional(prompt.digest)});
-  const auto deltas = std::make_shared<DeltaBuffer>(run, tick, attempt);
-  run.start<clients::ModelOutcome>(
-      [&, model = std::move(model), deltas, allowance](Done<clients::ModelOutcome> done) {
-        const std::string key = key_behind(run.services(), run.record(), run.log().started());
+  const auto deltas = std::make_shared<DeltaBuffer>(tick, attempt);
+  run.start<clients::ModelOutcome, Unit>(
+      [&, model = std::move(model), deltas, allowance](Done<clients::ModelOutcome> done,
+                                                       RunCore::Report<Unit> report) {
         const ModelRequest request{prompt.system,
                                    prompt.tools.specs(),
                                    state.conversation.messages(),
                                    allowance.max_output_tokens,
                                    static_cast<std::size_t>(state.tick),
                                    run.record().id,
-                                   key,
+                                   run.holder(),
                                    allowance.usd};
-        return model->call(
-            request, [deltas](std::string_view text) { deltas->add(text); }, std::move(done));
+        const auto on_text = [deltas, report = std::move(report)](std::string_view text) {
+          if (deltas->add(text)) report({}, DeltaBuffer::kInterval);
+        };
+        return model->call(request, on_text, std::move(done));
       },
       [&, deltas, tick, attempt, allowance](Result<clients::ModelOutcome> outcome) {
         auto* reply = std::get_if<ModelReply>(&outcome.value());
-        deltas->close(run, reply != nullptr);
+        if (reply != nullptr) deltas->finish(run);
         const double claimed_usd =
             std::visit([](const auto& either) { return either.cost_usd; }, outcome.value());
         if (reply != nullptr) {
@@ -94,7 +94,8 @@ void call_model(RunCore& run, const AgentState& state, const Prompt& prompt,
           record_failure(run, state, std::get<ModelFailure>(outcome.value()));
         }
         settle_call(run, allowance, claimed_usd);
-      });
+      },
+      [&run, deltas](Unit) { deltas->flush(run); });
 }
 
 void reserve_and_call(RunCore& run, Tree& tree, const AgentState& state, const Prompt& prompt,
@@ -105,14 +106,14 @@ void reserve_and_call(RunCore& run, Tree& tree, const AgentState& state, const P
 }
 
 void give_up(RunCore& run, const ModelFailed& failure) {
-  const Error error = make_error(Code::internal, "the model call failed ({}, attempt {}): {}", failure.kind,
-                                 failure.attempt, failure.message);
+  const Error error = make_error(ErrorKind::internal, "the model call failed ({}, attempt {}): {}",
+                                 failure.kind, failure.attempt, failure.message);
   run.abort(error, json_object("error_kind", failure.kind, "message", failure.message));
 }
 
 }  // namespace
 
-void ask_model(RunCore& run, const AgentState& state, const Prompt& prompt) {
+void ask_model(RunCore& run, Models& models, const AgentState& state, const Prompt& prompt) {
   const auto& [attempts, failures, in_flight, failure] = state.asking;
   if (in_flight) {
     return run.emit(ModelFailed{state.tick + 1, attempts, std::string(kInterrupted),
@@ -120,12 +121,12 @@ void ask_model(RunCore& run, const AgentState& state, const Prompt& prompt) {
   }
   if (failure) {
     const bool spent =
-        failures >= run.services().settings->config()->limits.model_attempts || attempts >= kMaxAttempts;
+        failures >= run.transaction().config()->limits.model_attempts || attempts >= kMaxAttempts;
     if (!failure->retryable || spent) return give_up(run, ModelFailed(*failure));
     if (failure->retry_at > run.now()) return run.wait(Wait::provider, failure->retry_at);
   }
 
-  auto model = run.services().models->get(run.definition().runner);
+  auto model = models.get(run.definition().runner);
   const std::size_t room = room_bytes(state, prompt, model->traits());
   if (state.conversation.bytes() > room) {
     if (const auto compaction = state.conversation.plan_compaction(room / 2)) return run.emit(*compaction);

@@ -1,11 +1,11 @@
 #include "actors/mission/admission.hpp"
 
-#include "actors/api/call.hpp"
-#include "actors/api/parameters.hpp"
-#include "actors/cluster/cluster.hpp"
-#include "actors/mission/cluster/homes.hpp"
+#include "actors/mesh/cluster.hpp"
 #include "actors/mission/strategies/command_line.hpp"
-#include "actors/node/settings.hpp"
+#include "actors/placement/homes.hpp"
+#include "config/settings.hpp"
+#include "node/api/call.hpp"
+#include "node/api/parameters.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/streams.hpp"
 #include "workspace/sandbox/sandbox.hpp"
@@ -22,14 +22,14 @@ void refuse_unknown_inputs(const Json& given, const MissionInputs& inputs) {
   const JsonDoc asked(given);
   for (const auto& [name, value] : asked.members()) {
     if (!known[name].exists())
-      fail(Code::invalid_params, "a mission has no input named '{}'", one_line(name));
+      fail(ErrorKind::invalid_params, "a mission has no input named '{}'", one_line(name));
   }
 }
 
 void check_earlier(const MissionResult& earlier, const std::string& root) {
-  if (!earlier.commit) fail(Code::invalid_params, "{} has no result to continue from", earlier.run_id);
+  if (!earlier.commit) fail(ErrorKind::invalid_params, "{} has no result to continue from", earlier.run_id);
   if (earlier.repo != root) {
-    fail(Code::invalid_params, "{} was a mission in another repository", earlier.run_id);
+    fail(ErrorKind::invalid_params, "{} was a mission in another repository", earlier.run_id);
   }
 }
 
@@ -40,9 +40,9 @@ bool is_closed_to(const Grants& grants, const TopKey& key) {
 
 }  // namespace
 
-std::string admit_checkout(const Settings& settings, const MissionInputs& inputs, bool is_owner) {
+std::string admit_checkout(const config::Settings& settings, const MissionInputs& inputs, bool is_owner) {
   if (!is_owner && !listed_grants(*settings.config(), inputs.repo, inputs.repo))
-    fail(Code::authz_denied, "{}", kUnlistedRepository);
+    fail(ErrorKind::authz_denied, "{}", kUnlistedRepository);
   const workspace::Checkout checkout(inputs.repo, settings.environment());
   if (inputs.base) checkout.resolve(*inputs.base);
   return checkout.root();
@@ -60,9 +60,9 @@ void admit_mission(const Call& call, RunRequest& request) {
   inputs.folder_id.reset();
   if (inputs.from) call.caller.require("run.read");  // the new mission starts with that one's goal and work
   if (!is_owner && inputs.no_sandbox)
-    fail(Code::authz_denied, "only the owner may run a mission without the sandbox");
+    fail(ErrorKind::authz_denied, "only the owner may run a mission without the sandbox");
   if (!is_owner && inputs.change && inputs.change->patch)
-    fail(Code::authz_denied, "only the owner may have a file of the server's read as a patch");
+    fail(ErrorKind::authz_denied, "only the owner may have a file of the server's read as a patch");
   // Toolchain variables decide which folders the sandbox shows.
   inputs.env = is_owner ? workspace::toolchain_env(inputs.env) : workspace::Env();
 
@@ -76,7 +76,7 @@ void admit_mission(const Call& call, RunRequest& request) {
     inputs.folder_id = home.folder_id;
     root = home.root;
   } else {
-    if (inputs.node) fail(Code::invalid_params, "a node can be named only in a cluster");
+    if (inputs.node) fail(ErrorKind::invalid_params, "a node can be named only in a cluster");
     root = admit_checkout(*call.services.settings, inputs, is_owner);
   }
   if (inputs.from) check_earlier(ended_mission(storage::require<Run>(call.rows, *inputs.from)), root);
@@ -136,8 +136,8 @@ void admit_steering(const Call& call, const Run& run) {
   const auto grants = is_home ? listed_grants(*config, inputs.repo, inputs.repo) : std::nullopt;
   if (!grants || is_closed_to(*grants, key) || inputs.no_sandbox ||
       !closed_strategies(strategies_of(*config), key).empty()) {
-    fail(Code::authz_denied, "the key \"{}\" cannot steer {}, which may reach more than a mission of its own",
-         *key, mission.id);
+    fail(ErrorKind::authz_denied,
+         "the key \"{}\" cannot steer {}, which may reach more than a mission of its own", *key, mission.id);
   }
 }
 
@@ -164,7 +164,7 @@ std::vector<NamedStrategy> strategies_of(const config::Config& config) {
 }
 
 MissionState state_of(const storage::Reader& rows, const Run& run) {
-  if (run.agent_id != kMissionAgent) fail(Code::invalid_params, "{} is not a mission", run.id);
+  if (run.agent_id != kMissionAgent) fail(ErrorKind::invalid_params, "{} is not a mission", run.id);
   MissionState state;
   storage::read_events(rows, run.id, 0, [&state](const storage::SealedEvent& sealed) {
     state.apply(sealed.event());
@@ -174,9 +174,9 @@ MissionState state_of(const storage::Reader& rows, const Run& run) {
 }
 
 MissionResult ended_mission(const Run& run) {
-  if (run.agent_id != kMissionAgent) fail(Code::invalid_params, "{} is not a mission", run.id);
-  if (run.is_live()) fail(Code::invalid_params, "{} has not ended yet", run.id);
-  if (!run.result.is_object()) fail(Code::invalid_params, "the result of {} was erased", run.id);
+  if (run.agent_id != kMissionAgent) fail(ErrorKind::invalid_params, "{} is not a mission", run.id);
+  if (run.is_live()) fail(ErrorKind::invalid_params, "{} has not ended yet", run.id);
+  if (!run.result.is_object()) fail(ErrorKind::invalid_params, "the result of {} was erased", run.id);
   return from_json<MissionResult>(run.result);
 }
 

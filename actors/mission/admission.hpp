@@ -19,7 +19,7 @@ inline constexpr std::string_view kUnlistedRepository =
 void admit_mission(const Call& call, RunRequest& request);
 
 /// The part of that which needs this node's disk and `[repos]`. It gives the checkout's root.
-std::string admit_checkout(const Settings& settings, const MissionInputs& inputs, bool is_owner);
+std::string admit_checkout(const config::Settings& settings, const MissionInputs& inputs, bool is_owner);
 
 /// The `[repos]` table of a checkout's root, or of the folder in it that was named; none if there is neither.
 std::optional<Grants> listed_grants(const config::Config& config, const fs::path& root,

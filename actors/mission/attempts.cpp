@@ -5,7 +5,7 @@
 #include "actors/mission/strategies/command_line.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/mission/verdict.hpp"
-#include "actors/run/control.hpp"
+#include "actors/tree/signals.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {
@@ -87,8 +87,9 @@ void await_slot(Mission& mission, const Attempt& attempt) {
   const auto then = [&mission, number = attempt.attempt](const Result<bool>& ready) {
     if (ready.ok()) return;
     report_work(mission, number,
-                mission.is_late() ? Error(Code::ceiling_exceeded, "no node was ready before the deadline")
-                                  : ready.error());
+                mission.is_late()
+                    ? Error(ErrorKind::ceiling_exceeded, "no node was ready before the deadline")
+                    : ready.error());
   };
   mission.order(attempt.attempt, ReadyJob{grants_of(mission.state().strategy(attempt.strategy))}, then,
                 mission.time_left());
@@ -103,7 +104,7 @@ bool step_attempt(Mission& mission, const Attempt& attempt) {
   if (attempt.work) {
     attempt.validation || overtaken ? learn_and_close(mission, attempt) : validate_attempt(mission, attempt);
   } else if (!attempt.child_end && (overtaken || mission.is_late())) {
-    report_work(mission, attempt.attempt, Error(Code::lifecycle_conflict, "its time was over"));
+    report_work(mission, attempt.attempt, Error(ErrorKind::lifecycle_conflict, "its time was over"));
   } else if (mission.services().cluster != nullptr && attempt.node.empty() && !attempt.child_end) {
     await_slot(mission, attempt);
   } else {

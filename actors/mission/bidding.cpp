@@ -8,8 +8,8 @@
 #include "actors/mission/outcomes.hpp"
 #include "actors/mission/stages.hpp"
 #include "actors/mission/strategies/strategy.hpp"
-#include "actors/node/worker_pool.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/run/budget.hpp"
+#include "actors/system/worker_pool.hpp"
 #include "sim/bids.hpp"
 #include "sim/market.hpp"
 #include "storage/journal.hpp"
@@ -96,7 +96,7 @@ void simulate(Mission& mission, sim::Situation situation, std::function<void(con
         situation.budget_usd = std::max(account_of(tree.rows(), mission.run().record()).available_usd(), 0.0);
         const auto work = [&services = mission.services(), situation](const Done<Simulation>& done) {
           services.readers->post("simulations", [&services, situation, done] {
-            done(attempt([&] {
+            done(try_result([&] {
               const auto history = past_outcomes(services.journal->durable());
               return Simulation{situation, sim::decide(history, situation), history.size()};
             }));

@@ -5,8 +5,8 @@
 #include "actors/mission/report.hpp"
 #include "actors/mission/stages.hpp"
 #include "actors/mission/verdict.hpp"
-#include "actors/tree/artifacts.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/run/artifacts.hpp"
+#include "actors/run/budget.hpp"
 
 namespace helix::actors {
 namespace {
@@ -36,7 +36,7 @@ void deliver(Mission& mission, const std::string& branch) {
   mission.order(kOwnLane, job, [&mission, job](Result<std::vector<workspace::FileChange>> changes) {
     std::string flat = job.branch;
     std::ranges::replace(flat, '/', '-');
-    if (!changes.ok() && changes.error().code() == Code::lifecycle_conflict && flat != job.branch)
+    if (!changes.ok() && changes.error().kind() == ErrorKind::lifecycle_conflict && flat != job.branch)
       return deliver(mission, flat);
     mission.run().emit(MissionDelivered{job.branch, job.commit, to_json(changes.value())});
   });
@@ -58,7 +58,7 @@ bool step_check(Mission& mission) {
   if (state.judgement) return false;
   const auto then = [&mission](Result<workspace::Validation> outcome) {
     if (!outcome.ok() && mission.is_late())
-      fail(Code::ceiling_exceeded, "the deadline passed during the check");
+      fail(ErrorKind::ceiling_exceeded, "the deadline passed during the check");
     workspace::Validation& validation = outcome.value();
     if (!validation.accepted()) validation.verdict = workspace::Verdict::refused;
     record_verdict(mission, validation);

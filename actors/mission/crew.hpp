@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/mission/executor/jobs.hpp"
+#include "actors/executor/jobs.hpp"
 #include "actors/services.hpp"
 #include "protocol/model.hpp"
 
@@ -33,8 +33,8 @@ class Crew {
   virtual ~Crew() = default;
 
   /// The jobs of one lane are done in order. `done` is not called once the node is stopping. In a cluster, a
-  /// job whose node is lost is done again elsewhere; but a command may have spent money, so it ends with an
-  /// error that `is_link_loss` knows.
+  /// job whose node is lost is done again elsewhere; but a command may have spent money, so it ends with
+  /// `node_unreachable`.
   virtual void send(int lane, const Order& order, Done<Json> done) = 0;
   /// Stops the lane's jobs so far. Each still answers.
   virtual void halt(const std::string& run_id, int lane) = 0;
@@ -75,7 +75,7 @@ template <class Job>
 void send_job(Crew& crew, const Site& site, int lane, const Job& job, Done<typename Job::Reply> done) {
   crew.send(lane, {site, std::string(Job::kName), to_json(job)},
             [done = std::move(done)](const Result<Json>& reply) {
-              done(attempt([&] { return from_json<typename Job::Reply>(reply.value()); }));
+              done(try_result([&] { return from_json<typename Job::Reply>(reply.value()); }));
             });
 }
 

@@ -3,13 +3,13 @@
 #include <caf/typed_event_based_actor.hpp>
 #include <future>
 
+#include "actors/executor/mission_workspace.hpp"
 #include "actors/mission/admission.hpp"
-#include "actors/mission/cluster/cluster_crew.hpp"
-#include "actors/mission/executor/workshop.hpp"
 #include "actors/mission/shells.hpp"
-#include "actors/node/settings.hpp"
-#include "actors/node/shells.hpp"
-#include "actors/node/worker_pool.hpp"
+#include "actors/placement/cluster_crew.hpp"
+#include "actors/system/worker_pool.hpp"
+#include "config/settings.hpp"
+#include "node/shells.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::actors {
@@ -58,7 +58,7 @@ class CrewShell final : public CrewActor::base {
       return gone.first == job.run_id && (gone.second == kEveryLane || gone.second == job.lane);
     };
     if (std::ranges::any_of(dismissed_, covers))
-      return job.done(Error(Code::lifecycle_conflict, "the attempt is over"));
+      return job.done(Error(ErrorKind::lifecycle_conflict, "the attempt is over"));
     ExecutorActor& executor = executors_[{job.run_id, job.lane}];
     if (!executor) executor = spawn_executor(system(), workshop_of(job.run_id), alive_);
     // A job that a stopping node cuts short has not failed: it is done again after the restart.
@@ -66,20 +66,21 @@ class CrewShell final : public CrewActor::base {
       if (!services_.stopping) done(std::move(reply));
     };
     request(executor, caf::infinite, order_atom::value, job.order.text())
-        .then(
-            [answer](const std::string& reply) { answer(read_executor_answer(reply)); },
-            [answer](const caf::error& /*why*/) { answer(Error(Code::internal, "the executor has gone")); });
+        .then([answer](const std::string& reply) { answer(read_executor_answer(reply)); },
+              [answer](const caf::error& /*why*/) {
+                answer(Error(ErrorKind::internal, "the executor has gone"));
+              });
   }
 
-  std::shared_ptr<Workshop> workshop_of(const std::string& run_id) {
+  std::shared_ptr<MissionWorkspace> workshop_of(const std::string& run_id) {
     auto workshop = workshops_[run_id].lock();
     if (!workshop) {
       const auto listed = [settings = services_.settings](const fs::path& root, const fs::path& folder) {
         return listed_grants(*settings->config(), root, folder).value_or(Grants{});
       };
-      workshops_[run_id] = workshop =
-          std::make_shared<Workshop>(services_.data->path(), services_.settings->environment(),
-                                     *services_.secrets, services_.settings->config()->sandbox, listed);
+      workshops_[run_id] = workshop = std::make_shared<MissionWorkspace>(
+          services_.data->path(), services_.settings->environment(), *services_.secrets,
+          services_.settings->config()->sandbox, listed);
     }
     return workshop;
   }
@@ -96,7 +97,7 @@ class CrewShell final : public CrewActor::base {
   std::shared_ptr<void> alive_;
   std::map<Lane, ExecutorActor> executors_;
   /// The executors own these, so that a workshop's files are removed on one of their threads.
-  std::map<std::string, std::weak_ptr<Workshop>> workshops_;
+  std::map<std::string, std::weak_ptr<MissionWorkspace>> workshops_;
   std::deque<Lane> dismissed_;
 };
 

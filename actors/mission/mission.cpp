@@ -1,13 +1,13 @@
+#include "actors/agent/models.hpp"
 #include "actors/mission/admission.hpp"
-#include "actors/mission/cluster/needs.hpp"
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/report.hpp"
 #include "actors/mission/stages.hpp"
-#include "actors/node/models.hpp"
-#include "actors/node/settings.hpp"
-#include "actors/tree/allowance.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/placement/needs.hpp"
+#include "actors/run/allowance.hpp"
+#include "actors/run/budget.hpp"
 #include "clients/http/loop.hpp"
+#include "config/settings.hpp"
 
 namespace helix::actors {
 namespace {
@@ -65,7 +65,7 @@ Site Mission::site() const {
     site.mirror = mirror_of(*state_.survey);
   }
   site.housed = state_.housed;
-  if (state_.housed && state_.baseline) site.yardstick = yardstick_of(*state_.baseline);
+  if (state_.housed && state_.baseline) site.yardstick = digest_of(*state_.baseline);
   return site;
 }
 
@@ -104,7 +104,7 @@ void Mission::ask(Question question, std::function<void(Answer)> then) {
   run_.with_tree([this, question = std::move(question), then = std::move(then)](Tree& tree) mutable {
     const auto model = services().models->get(question.runner);
     const auto reserved =
-        attempt([&] { return reserve_call(run_, tree, *model, size_of_question(question)); });
+        try_result([&] { return reserve_call(run_, tree, *model, size_of_question(question)); });
     if (!reserved.ok() || !reserved.value())
       return then({.problem = "too little of the budget is left to ask", .cost_usd = 0});
     const Allowance allowance = *reserved.value();

@@ -3,6 +3,7 @@
 #include "actors/mission/crew.hpp"
 #include "actors/mission/state.hpp"
 #include "actors/run/run_core.hpp"
+#include "actors/services.hpp"
 
 namespace helix::actors {
 
@@ -16,7 +17,7 @@ inline constexpr std::string_view kPublishCall = "publish";
 /// here. A stage that a crash interrupts has left no event, so it is simply picked again.
 class Mission final : public Machine {
  public:
-  explicit Mission(RunCore& run) : run_(run) {}
+  Mission(RunCore& run, Services& services) : run_(run), services_(services) {}
 
   void apply(const Event& event) override { state_.apply(event); }
   void step() override;
@@ -25,7 +26,7 @@ class Mission final : public Machine {
   Json close(std::string_view reason) override;
 
   RunCore& run() const { return run_; }
-  Services& services() const { return run_.services(); }
+  Services& services() const { return services_; }
   const MissionState& state() const { return state_; }
   Site site() const;
   /// None without a deadline; never negative.
@@ -36,7 +37,7 @@ class Mission final : public Machine {
   template <class Job>
   void order(int lane, const Job& job, Done<typename Job::Reply> then, std::optional<Millis> limit = {}) {
     send(lane, Job::kName, to_json(job), limit, [then = std::move(then)](const Result<Json>& reply) {
-      then(attempt([&] { return from_json<typename Job::Reply>(reply.value()); }));
+      then(try_result([&] { return from_json<typename Job::Reply>(reply.value()); }));
     });
   }
   /// Any other work for a lane.
@@ -59,6 +60,7 @@ class Mission final : public Machine {
   void dismiss_crew();
 
   RunCore& run_;
+  Services& services_;
   MissionState state_;
   std::set<int> busy_;
   std::set<int> interrupted_;

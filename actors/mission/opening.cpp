@@ -1,11 +1,11 @@
+#include "actors/agent/models.hpp"
 #include "actors/mission/admission.hpp"
 #include "actors/mission/forge/forge.hpp"
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/stages.hpp"
 #include "actors/mission/verdict.hpp"
-#include "actors/node/models.hpp"
-#include "actors/node/settings.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/run/budget.hpp"
+#include "config/settings.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 
@@ -49,7 +49,7 @@ std::uint32_t seed_of(std::string_view run_id) {
 void staff(MissionPreflight& preflight, const config::MissionSettings& settings, Models& models) {
   for (const NamedStrategy& strategy : preflight.strategies) {
     if (!strategy.is_model()) continue;
-    const auto found = attempt([&] { models.get(Runner{strategy.provider, strategy.model}); });
+    const auto found = try_result([&] { models.get(Runner{strategy.provider, strategy.model}); });
     if (!found.ok()) preflight.unavailable.push_back({strategy.name, found.error().what()});
   }
   for (const Unavailable& lacking : preflight.unavailable) {
@@ -58,7 +58,7 @@ void staff(MissionPreflight& preflight, const config::MissionSettings& settings,
   }
   if (preflight.strategies.empty()) {
     const Unavailable& first = preflight.unavailable.front();
-    fail(Code::invalid_params, "no strategy can run; {}: {}", first.strategy, first.reason);
+    fail(ErrorKind::invalid_params, "no strategy can run; {}: {}", first.strategy, first.reason);
   }
   const auto first_model = std::ranges::find_if(preflight.strategies, &NamedStrategy::is_model);
   if (first_model != preflight.strategies.end())
@@ -113,21 +113,22 @@ std::string lack_of_targets(const MissionState& state) {
 
 void require_something_to_do(const MissionState& state) {
   if (state.baseline->state == workspace::BaselineState::cannot_run) {
-    fail(Code::invalid_params, "the tests cannot run, so nothing was spent: {}{}", state.baseline->reason,
+    fail(ErrorKind::invalid_params, "the tests cannot run, so nothing was spent: {}{}",
+         state.baseline->reason,
          state.inputs.key ? "; a key's mission has the grants in [repos] only if their `keys` name it" : "");
   }
   if (!state.targets.empty() || state.inputs.change) return;
   const std::string found = lack_of_targets(state);
   const auto& strategies = state.preflight->strategies;
   if (std::ranges::all_of(strategies, [](const NamedStrategy& each) { return each.search.has_value(); })) {
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "{}. With no model, Helix can only repair failing tests; set ANTHROPIC_API_KEY, OPENAI_API_KEY or "
          "GEMINI_API_KEY, or run `helix init` to configure a model or a coding CLI",
          found);
   }
   if (state.goal == kFailingTestsGoal && !state.issue) {
-    fail(Code::invalid_params, "{}. With nothing to repair, the mission needs a goal: helix mission \"GOAL\"",
-         found);
+    fail(ErrorKind::invalid_params,
+         "{}. With nothing to repair, the mission needs a goal: helix mission \"GOAL\"", found);
   }
 }
 
@@ -135,7 +136,7 @@ void measure_baseline(Mission& mission) {
   const MissionState& state = mission.state();
   const auto then = [&mission](Result<Measured> measured) {
     if (!measured.ok() && mission.is_late())
-      fail(Code::ceiling_exceeded, "the deadline passed during the baseline");
+      fail(ErrorKind::ceiling_exceeded, "the deadline passed during the baseline");
     mission.run().emit(
         MissionBaseline{to_json(measured.value().baseline), to_json(measured.value().targets)});
     require_something_to_do(mission.state());

@@ -1,6 +1,6 @@
 #include "actors/mission/outcomes.hpp"
 
-#include "actors/journal/ledger.hpp"
+#include "actors/tree/ledger.hpp"
 #include "protocol/base/crypto.hpp"
 #include "sim/market.hpp"
 
@@ -9,10 +9,7 @@ namespace helix::actors {
 struct StoredOutcome : sim::Outcome {
   std::string id;  ///< the run's and the attempt's, so in the order of time
 
-  void fields(auto&& f) {
-    f("id", id);
-    Outcome::fields(f);
-  }
+  HELIX_FIELDS(id, INHERITED(Outcome))
 };
 
 }  // namespace helix::actors

@@ -24,7 +24,7 @@ PlanDrafted draft_from(const MissionState& state, const Answer& answer) {
   PlanDrafted draft{
       .model = answer.model, .problem = answer.problem, .cost_usd = answer.cost_usd.value_or(0)};
   if (!answer.arguments.is_null()) {
-    auto plan = attempt([&] { return from_json<Plan>(answer.arguments); });
+    auto plan = try_result([&] { return from_json<Plan>(answer.arguments); });
     plan.ok() ? void(draft.phases = plan.value().phases) : void(draft.problem = plan.error().what());
   }
   if (draft.phases.empty() && state.phases.empty()) draft.phases = {{.goal = state.goal}};
@@ -40,7 +40,7 @@ void draft_plan(Mission& mission) {
   if (excerpts == nullptr) return;
   mission.ask(plan_question(state, *excerpts), [&mission](const Answer& answer) {
     if (answer.misconfigured)
-      fail(Code::invalid_params, "the planner's provider refuses: {}", answer.problem);
+      fail(ErrorKind::invalid_params, "the planner's provider refuses: {}", answer.problem);
     mission.run().emit(draft_from(mission.state(), answer));
   });
 }

@@ -5,7 +5,7 @@
 #include "actors/mission/review.hpp"
 #include "actors/mission/stages.hpp"
 #include "actors/mission/verdict.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/run/budget.hpp"
 
 namespace helix::actors {
 namespace {

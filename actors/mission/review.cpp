@@ -1,7 +1,7 @@
 #include "actors/mission/review.hpp"
 
-#include "actors/node/settings.hpp"
 #include "actors/tools/catalog.hpp"
+#include "config/settings.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {

@@ -7,10 +7,10 @@
 
 namespace helix::actors {
 
-class Workshop;
+class MissionWorkspace;
 
 /// `alive` is held until the executor has given up its worktree.
-ExecutorActor spawn_executor(caf::actor_system& system, std::shared_ptr<Workshop> workshop,
+ExecutorActor spawn_executor(caf::actor_system& system, std::shared_ptr<MissionWorkspace> workshop,
                              std::shared_ptr<void> alive);
 
 /// The value in an executor's answer, or its error.

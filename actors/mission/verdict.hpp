@@ -2,7 +2,7 @@
 
 /// How the verdicts on phases add up to a mission's. Pure functions of its state.
 
-#include "actors/mission/executor/jobs.hpp"
+#include "actors/executor/jobs.hpp"
 #include "actors/mission/state.hpp"
 
 namespace helix::actors {

@@ -20,13 +20,13 @@ class WorktreeTool final : public OutsideTool {
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     const auto address = from_json<WorktreeAddress>(use.started.workspace);
     const ToolJob job{address.assignment, use.call_id, bare_name_, use.args, info().effect == Effect::write};
-    send_job(*use.services.crew, address.site, address.lane, job,
+    send_job(*the_services->crew, address.site, address.lane, job,
              [done = std::move(done)](Result<ToolReply> reply) {
                if (!reply.ok()) return done(reply.error());
                done(ToolResult{reply.value().is_error ? ToolResult::Status::failed : ToolResult::Status::ok,
                                std::move(reply.value().text)});
              });
-    return [crew = use.services.crew, run_id = address.site.run_id, lane = address.lane] {
+    return [crew = the_services->crew, run_id = address.site.run_id, lane = address.lane] {
       crew->halt(run_id, lane);
     };
   }

@@ -2,7 +2,7 @@
 
 /// The tools of a model strategy's sub-run. Each call is a job for the executor of its attempt.
 
-#include "actors/mission/executor/jobs.hpp"
+#include "actors/executor/jobs.hpp"
 #include "actors/tools/tool.hpp"
 
 namespace helix::actors {
@@ -13,11 +13,7 @@ struct WorktreeAddress {
   int lane = 0;
   Assignment assignment;
 
-  void fields(auto&& f) {
-    f("site", site);
-    f("lane", lane);
-    f("assignment", assignment);
-  }
+  HELIX_FIELDS(site, lane, assignment)
 };
 
 std::vector<std::string> worktree_tool_names();

@@ -1,12 +1,37 @@
 #pragma once
 
-#include "actors/services.hpp"
+#include "clients/http/loop.hpp"
+#include "clients/mcp/civic.hpp"
+#include "config/settings.hpp"
+#include "protocol/base/clock.hpp"
 #include "protocol/hold.hpp"
 
 namespace helix::actors {
 
-/// Tells the hold's reviewer by mail or webhook, if the configuration says how and they have not been
-/// told already. It retries while the hold is pending, and journals how that ended. It does not block.
-void notify_reviewer(Services& services, const Hold& hold);
+/// How one attempt to tell a reviewer ended.
+struct NoticeOutcome {
+  std::optional<std::string> problem;
+  bool worth_retrying = true;
+  Millis retry_after{};
+};
+
+/// The review queue's calls to the outside. None blocks, and `done` is called on any thread.
+class Notifier {
+ public:
+  Notifier(const config::Settings& settings, clients::HttpLoop& loop, const WallClock& clock)
+      : settings_(settings), loop_(loop), clock_(clock) {}
+  virtual ~Notifier() = default;
+
+  /// Tries once to tell the hold's reviewer, by mail or webhook.
+  virtual void notify(const Hold& hold, const std::string& public_url,
+                      const std::function<void(NoticeOutcome)>& done);
+  /// Asks Civic whether a person has authorized a call. It does nothing if Civic is no longer configured.
+  virtual void poll(const clients::CivicChallenge& challenge, std::function<void(clients::CivicPoll)> done);
+
+ private:
+  const config::Settings& settings_;
+  clients::HttpLoop& loop_;
+  const WallClock& clock_;
+};
 
 }  // namespace helix::actors

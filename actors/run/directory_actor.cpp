@@ -1,115 +1,118 @@
+#include "actors/run/directory_actor.hpp"
+
 #include <spdlog/spdlog.h>
 
-#include <caf/actor_system.hpp>
-#include <caf/send.hpp>
-#include <caf/typed_event_based_actor.hpp>
-
-#include "actors/node/shells.hpp"
 #include "actors/run/run_actor.hpp"
-#include "storage/journal.hpp"
-#include "storage/schema.hpp"
 
 namespace helix::actors {
 namespace {
 
-/// Timers live in the journal's `due` index, of which only this much is ever looked at in advance.
-constexpr Millis kLookAhead = std::chrono::minutes(1);
-
-/// Alone spawns, wakes and retires the runs' actors, so that no run ever has two.
-class RunDirectory final : public RunDirectoryActor::base {
+class RunDirectory final : public Shell {
  public:
-  RunDirectory(caf::actor_config& config, Services* services)
-      : RunDirectoryActor::base(config), services_(*services) {}
+  RunDirectory(caf::actor_config& config, storage::Journal* journal, const WallClock* clock, Workers* readers,
+               FoldRun fold)
+      : Shell(config, "the run directory"),
+        journal_(*journal),
+        wall_clock_(*clock),
+        readers_(*readers),
+        fold_(std::move(fold)) {}
 
-  behavior_type make_behavior() override {
-    return {
-        [this](Delivery& delivery) { deliver(std::move(delivery)); },
-        [this](retire_atom, const std::string& run_id, std::uint64_t deliveries) {
-          const auto run = runs_.find(run_id);
-          if (run == runs_.end() || run->second.deliveries != deliveries) return;
-          if (run->second.actor.address() != caf::actor_cast<caf::actor_addr>(current_sender())) return;
-          send_exit(run->second.actor, caf::exit_reason::user_shutdown);
-          runs_.erase(run);
-        },
-        [this](due_atom, std::int64_t millis) {
-          const Time due{Millis(millis)};
-          unrung_from_ = std::min(unrung_from_, due);
-          if (due < alarm_at_) set_alarm(due);
-        },
-        [this](caf::tick_atom, std::uint64_t alarm) {
-          if (alarm == alarms_) ring();
-        },
-    };
+  caf::behavior make_behavior() override { return handling<Runs, RetireRun>(this); }
+
+  /// The run answers the sender itself.
+  void handle(ToRun& asked, const Done<Json>& /*reply*/) { deliver(std::move(asked), current_sender()); }
+
+  void handle(const ExpectDue& due) {
+    unrung_from_ = std::min(unrung_from_, due.at);
+    if (due.at < alarm_at_) set_alarm(due.at);
+  }
+
+  void handle(StopRuns& /*asked*/, Done<> reply) {
+    stopping_ = true;
+    ask_awake_runs(StopStepping{}, [all = when_released([reply] { reply(Unit{}); })](const Result<Json>&) {});
+  }
+
+  void handle(FindExternalCalls& /*asked*/, Done<bool> reply) {
+    const auto found = std::make_shared<std::atomic<bool>>(false);
+    ask_awake_runs(
+        ReportExternalCall{},
+        [found, all = when_released([reply, found] { reply(found->load()); })](const Result<Json>& answer) {
+          if (answer.ok() && from_json<bool>(answer.value())) *found = true;
+        });
+  }
+
+  void handle(const RetireRun& idle) {
+    const auto run = awake_.find(idle.run_id);
+    if (run == awake_.end() || run->second.delivered != idle.delivered ||
+        run->second.actor != current_sender())
+      return;
+    send_exit(run->second.actor, caf::exit_reason::user_shutdown);
+    awake_.erase(run);
   }
 
  private:
-  struct Entry {
-    RunActor actor;
-    std::uint64_t deliveries = 0;
+  struct Awake {
+    caf::actor actor;
+    std::uint64_t delivered = 0;
   };
 
-  void deliver(Delivery delivery) {
-    Entry& run = runs_[delivery.run_id];
+  void deliver(ToRun message, caf::strong_actor_ptr sender = {}) {
+    Awake& run = awake_[message.run_id];
     if (!run.actor) {
       run.actor =
-          spawn_run_actor(system(), services_, delivery.run_id, caf::actor_cast<RunDirectoryActor>(this));
+          spawn<RunActor>(message.run_id, caf::actor_cast<caf::actor>(this), &journal_, &readers_, &fold_);
+      if (stopping_) deliver({message.run_id, StopStepping{}});
     }
-    ++run.deliveries;
-    caf::anon_send(run.actor, std::move(delivery));
+    ++run.delivered;
+    run.actor->eq_impl(caf::make_message_id(), std::move(sender), nullptr, std::move(message));
+  }
+
+  void ask_awake_runs(const RunCommand& command, const Done<Json>& reply) {
+    for (auto& [run_id, run] : awake_) {
+      ++run.delivered;
+      ask(run.actor, ToRun{run_id, command}, reply);
+    }
   }
 
   void set_alarm(Time at) {
     alarm_at_ = at;
-    delayed_send(this, std::max(at - helix::now(), Millis(0)), caf::tick_atom::value, ++alarms_);
+    after(std::max(at - wall_clock_.now(), Millis(0)), [this, alarm = ++alarms_] {
+      if (alarm == alarms_) ring();
+    });
   }
 
+  /// Timers live in the journal's `due` index, and only those of the next while are looked at.
   void ring() {
-    const Time time = helix::now();
-    Time next = time + kLookAhead;
-    const auto scanned = attempt([&] {
-      storage::scan_times<Run>(services_.journal->durable(), "due", unrung_from_, next,
-                               [&](Time due, auto run_id) {
-                                 if (due > time) {
-                                   next = due;
-                                   return false;
-                                 }
-                                 deliver({std::string(run_id), {}, {}});
-                                 return true;
-                               });
+    const Time time = wall_clock_.now();
+    Time next = time + ExpectDue::kLookAhead;
+    const auto wake_if_due = [&](Time due, std::string_view run_id) {
+      due > time ? void(next = due) : deliver({std::string(run_id), TakeTurn{}});
+      return due <= time;
+    };
+    const auto scanned = try_result([&] {
+      storage::scan_times<Run>(journal_.durable(), "due", unrung_from_, next, wake_if_due);
       unrung_from_ = time + Millis(1);
     });
     if (!scanned.ok()) spdlog::error("cannot read the timers: {}", scanned.error().what());
     set_alarm(next);
   }
 
-  Services& services_;
-  std::unordered_map<std::string, Entry> runs_;
+  storage::Journal& journal_;
+  const WallClock& wall_clock_;
+  Workers& readers_;
+  const FoldRun fold_;
+  std::unordered_map<std::string, Awake> awake_;
   Time unrung_from_{};
   Time alarm_at_ = Time::max();
   std::uint64_t alarms_ = 0;
-};
-
-class DirectoryHandle final : public Runs {
- public:
-  explicit DirectoryHandle(RunDirectoryActor actor) : actor_(std::move(actor)) {}
-
-  void post(const std::string& run_id, RunInput input, Done<> refused) override {
-    caf::anon_send(actor_, Delivery{run_id, std::move(input), std::move(refused)});
-  }
-
-  void expect(Time due_at) override {
-    if (due_at > now() + 2 * kLookAhead) return;
-    caf::anon_send(actor_, due_atom::value, std::int64_t{due_at.time_since_epoch().count()});
-  }
-
- private:
-  RunDirectoryActor actor_;
+  bool stopping_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Runs> spawn_run_directory(caf::actor_system& system, Services& services) {
-  return std::make_unique<DirectoryHandle>(system.spawn<RunDirectory>(&services));
+void spawn_run_directory(ActorSystem& system, Runs& address, storage::Journal& journal,
+                         const WallClock& clock, Workers& readers, FoldRun fold) {
+  spawn_fixed<RunDirectory>(system, address, &journal, &clock, &readers, std::move(fold));
 }
 
 }  // namespace helix::actors

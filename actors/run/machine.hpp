@@ -36,7 +36,7 @@ class Machine {
   virtual Json close(std::string_view reason) = 0;
 };
 
-/// The machine for a run of this agent.
-std::unique_ptr<Machine> make_machine(RunCore& run, std::string_view agent_id);
+/// Makes the machine for a run of this agent.
+using MakeMachine = std::function<std::unique_ptr<Machine>(RunCore& run, std::string_view agent_id)>;
 
 }  // namespace helix::actors

@@ -2,13 +2,10 @@
 
 #include <set>
 
-#include "actors/journal/secrets.hpp"
-#include "actors/review/pending.hpp"
-#include "actors/run/start_pause.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/run/budget.hpp"
+#include "actors/run/commands.hpp"
 #include "actors/tree/runs.hpp"
-#include "protocol/base/ids.hpp"
-#include "storage/journal.hpp"
+#include "actors/tree/signals.hpp"
 #include "storage/streams.hpp"
 
 namespace helix::actors {
@@ -24,20 +21,26 @@ HoldState state_after(Decision decision) {
 
 }  // namespace
 
-RunCore::RunCore(Services& services, const std::string& run_id, Post post)
-    : services_(services), post_(std::move(post)), log_(run_id) {
-  const storage::Reader& rows = services.journal->durable();
-  Run stored = storage::require<Run>(rows, run_id);
+RunCore::RunCore(const std::string& run_id, const storage::Reader& durable, const Recorder& recorder,
+                 const Trees& trees, const Reviews& reviews, const MakeMachine& make_machine,
+                 SendTaskNews send_news)
+    : durable_(durable),
+      recorder_(recorder),
+      trees_(trees),
+      reviews_(reviews),
+      send_news_(std::move(send_news)),
+      log_(run_id) {
+  Run stored = storage::require<Run>(durable, run_id);
   if (stored.is_live()) {
     machine_ = make_machine(*this, stored.agent_id);
-    storage::read_events(rows, run_id, 0, [this](const storage::SealedEvent& sealed) {
+    storage::read_events(durable, run_id, 0, [this](const storage::SealedEvent& sealed) {
       const Event event = sealed.event();
       log_.apply(event);
       machine_->apply(event);
       return true;
     });
   }
-  log_.resume(std::move(stored), services.journal->head(run_id));
+  log_.resume(std::move(stored), recorder.begin().head(run_id));
 }
 
 RunCore::~RunCore() { drop_tasks(); }
@@ -47,9 +50,39 @@ void RunCore::append(Draft draft) {
   if (record().is_live()) machine_->apply(event);
 }
 
-void RunCore::start_task(Task task) {
-  in_flight_[++task_count_] = {};
-  unstarted_.emplace_back(task_count_, std::move(task));
+const std::string& RunCore::holder() {
+  if (holder_) return *holder_;
+  std::string& name = holder_.emplace(log_.started().started_by);
+  // If a read fails, the name found so far has a share of its own.
+  try_result([&] {
+    if (!record().ancestor_run_ids.empty()) {
+      storage::read_events(durable_, record().top_run_id(), 0, [&name](const storage::SealedEvent& first) {
+        name = first.event().payload()["started_by"].string(name);
+        return false;
+      });
+    }
+    const auto key = name == kOwner ? std::nullopt : storage::find<Key>(durable_, "name", name);
+    if (!key || key->parent_id == kOwner) return;
+    if (const auto chain = storage::working_chain(durable_, *key, recorder_.begin().now()); !chain.empty())
+      name = chain.back().name;
+  });
+  return name;
+}
+
+void RunCore::add_task(Task task) { in_flight_.emplace(++task_count_, std::move(task)); }
+
+void RunCore::mark_external() {
+  in_flight_.at(task_count_).is_external = true;
+  transaction_->batch().announce_external_call();
+}
+
+bool RunCore::has_external_call() const {
+  return std::ranges::any_of(in_flight_, [](const auto& entry) { return entry.second.is_external; });
+}
+
+void RunCore::stop_stepping(Done<Json> reply) {
+  stopping_ = true;
+  if (reply) awaiting_stop_.push_back(std::move(reply));
 }
 
 void RunCore::wait(Wait on, std::optional<Time> until, std::optional<std::string> hold_id) {
@@ -63,20 +96,18 @@ void RunCore::wake(std::string by) {
 }
 
 std::string RunCore::queue_hold(HoldQueued hold) {
-  hold.hold_id = new_id("hld");
+  hold.hold_id = transaction_->new_id("hld");
   hold.rewound_by = hold.reason == kOutcomeUnknown ? log_.rewound_by() : std::nullopt;
   emit(hold);
   storage::put(transaction_->batch(), log_.pending_holds().at(hold.hold_id), nullptr);
-  transaction_->on_durable([&services = services_, queued = log_.pending_holds().at(hold.hold_id)] {
-    attend_hold(services, queued);
-  });
+  transaction_->send(reviews_, HoldOpened{log_.pending_holds().at(hold.hold_id)});
   return hold.hold_id;
 }
 
 Hold RunCore::decide_hold(const Verdict& verdict, const std::optional<std::string>& by) {
   Hold hold = storage::require<Hold>(transaction_->batch(), verdict.hold_id);
   if (!log_.pending_holds().contains(hold.id)) {
-    fail(Code::lifecycle_conflict, "{} is already {}", hold.id, name_of(hold.state));
+    fail(ErrorKind::lifecycle_conflict, "{} is already {}", hold.id, name_of(hold.state));
   }
   const Hold pending = hold;
   if (!verdict.args.is_null()) hold.args = verdict.args;
@@ -88,7 +119,7 @@ Hold RunCore::decide_hold(const Verdict& verdict, const std::optional<std::strin
   emit(HoldDecided{hold.id, hold.call_id, hold.tool_name, hold.args, hold.reviewer, hold.reason,
                    verdict.decision, by, verdict.comment, (now() - hold.created_at).count(), hold.tick});
   storage::put(transaction_->batch(), hold, &pending,
-               services_.secrets->mask(to_json(hold), record().root_agent_id));
+               transaction_->secrets().mask(to_json(hold), record().root_agent_id));
   if (verdict.release && by && log_.rewound_by()) emit(RunReleased{*by});
   if (log_.waiting() && log_.waiting()->hold_id.value_or(hold.id) == hold.id &&
       log_.waiting()->on == Wait::hold) {
@@ -138,16 +169,16 @@ void RunCore::interrupt(RunState state, std::string_view reason, const std::opti
   if (!record().is_live()) return;
   drop_tasks();
   // The envelope that this reason may enter is for ever, and an error's message can quote anything.
-  const auto closed = attempt([&] { return machine_->close(error ? symbol(error->code()) : reason); });
+  const auto closed = try_result([&] { return machine_->close(error ? symbol(error->kind()) : reason); });
   Json result = merged(json_object("reason", reason), details);
   if (error) {
-    const Fault fault{static_cast<int>(error->code()), std::string(symbol(error->code())), error->what()};
+    const Fault fault{aep_code(error->kind()), std::string(symbol(error->kind())), error->what()};
     emit(fault);
     result = merged(result, json_object("error", fault));
   }
   if (closed.ok() && closed.value().is_object()) result = merged(result, closed.value());
   const bool limit =
-      error && (error->code() == Code::ceiling_exceeded || error->code() == Code::budget_exhausted);
+      error && (error->kind() == ErrorKind::ceiling_exceeded || error->kind() == ErrorKind::budget_exhausted);
   finish(state, limit ? "expired" : "stopped", std::move(result));
 }
 
@@ -163,9 +194,8 @@ void RunCore::finish(RunState state, std::string_view final_state, Json result) 
 }
 
 void RunCore::drop_tasks() {
-  unstarted_.clear();
-  for (const auto& [id, cancel] : std::exchange(in_flight_, {})) {
-    if (cancel) cancel();
+  for (const auto& [id, task] : std::exchange(in_flight_, {})) {
+    if (task.cancel) task.cancel();
   }
 }
 
@@ -176,20 +206,15 @@ void RunCore::write_off_reservations() {
   }
 }
 
-void RunCore::answer(Done<Json> reply, const std::function<Json()>& work) {
-  transaction_->after([reply = std::move(reply), value = attempt(work)](const Result<>& outcome) {
-    reply(outcome.ok() ? value : outcome.error());
-  });
-}
-
 void RunCore::guarded(const std::function<void()>& work) {
-  if (const auto outcome = attempt(work); !outcome.ok()) abort(outcome.error());
+  if (const auto outcome = try_result(work); !outcome.ok()) abort(outcome.error());
 }
 
 void RunCore::watch_clock() {
   if (!record().due_at || *record().due_at > now()) return;
   if (log_.deadline() && *log_.deadline() <= now()) {
-    fail(Code::ceiling_exceeded, "max_wall_seconds of {} reached", definition().ceilings.max_wall_seconds);
+    fail(ErrorKind::ceiling_exceeded, "max_wall_seconds of {} reached",
+         definition().ceilings.max_wall_seconds);
   }
   for (const auto& [id, hold] : std::map(log_.pending_holds())) {
     if (hold.expires_at && *hold.expires_at <= now()) decide_hold({id, Decision::expire}, std::nullopt);
@@ -198,27 +223,39 @@ void RunCore::watch_clock() {
 }
 
 void RunCore::take_turn(std::vector<RunInput> inputs, Done<> done) {
-  transaction_.emplace(services_);
-  if (first_turn_) inputs_.emplace_back(hear_of_rewind);
-  // The clock comes next, so that nothing is approved or begun after its time.
-  inputs_.emplace_back([](RunCore& run) { run.watch_clock(); });
-  if (std::exchange(first_turn_, false))
-    inputs_.emplace_back([](RunCore& run) { run.write_off_reservations(); });
-  needs_next_turn_ = false;
-  std::ranges::copy_if(std::make_move_iterator(inputs.begin()), std::make_move_iterator(inputs.end()),
-                       std::back_inserter(inputs_), [](const RunInput& input) { return input != nullptr; });
-  advance(nullptr);
-  if (!needs_tree()) return commit(std::move(done));
-  services_.owners->visit(record().root_agent_id, [this, done = std::move(done)]() mutable {
-    Tree tree(*transaction_, record().root_agent_id);
-    const auto told = attempt([&] {
-      advance(&tree);
-      if (needs_tree()) run_changed(tree, log_.stored(), record());
+  transaction_.emplace(recorder_);
+  turn_done_ = std::move(done);
+  needs_next_turn_ = clock_watched_ = false;
+  if (first_turn_)
+    guarded([this] {
+      const auto rewound = storage::get<Signal>(transaction_->batch(), rewind_signal_id(record().id));
+      if (rewound) obey(*this, ObeySignals{{*rewound}}, {});
     });
-    if (told.ok()) return commit(std::move(done));
-    transaction_->after(std::move(done));
-    Transaction(std::move(*transaction_)).abandon(told.error());
+  std::ranges::move(inputs, std::back_inserter(inputs_));
+  advance(nullptr);
+  needs_tree() ? trees_.send(FinishTurn{record().root_agent_id, this}) : commit();
+}
+
+void RunCore::finish_in_tree() {
+  Tree tree(*transaction_, record().root_agent_id);
+  const auto told = try_result([&] {
+    advance(&tree);
+    if (needs_tree()) run_changed(tree, log_.stored(), record());
   });
+  if (told.ok()) return commit();
+  transaction_->after(std::move(turn_done_));
+  Transaction(std::move(*transaction_)).abandon(told.error());
+}
+
+void RunCore::take(RunInput& input) {
+  auto* news = std::get_if<TaskNews>(&input.message);
+  if (news == nullptr)
+    return obey(*this, std::get<RunCommand>(std::move(input.message)), std::move(input.reply));
+  const auto task = in_flight_.find(news->task);
+  if (task == in_flight_.end()) return;
+  // Either may end the run, and with it the task.
+  const auto tell = news->is_outcome ? std::move(in_flight_.extract(task).mapped().then) : task->second.hear;
+  tell(news->value);
 }
 
 void RunCore::advance(Tree* tree) {
@@ -228,10 +265,15 @@ void RunCore::advance(Tree* tree) {
       const auto work = std::move(tree_work_.front());
       tree_work_.pop_front();
       guarded([&] { work(*tree); });
+    } else if (!std::exchange(clock_watched_, true)) {
+      // Before any input, so that nothing is approved or begun after its time.
+      guarded([this] { watch_clock(); });
+    } else if (std::exchange(first_turn_, false)) {
+      guarded([this] { write_off_reservations(); });
     } else if (!inputs_.empty()) {
-      const RunInput input = std::move(inputs_.front());
+      RunInput input = std::move(inputs_.front());
       inputs_.pop_front();
-      guarded([&] { input(*this); });
+      guarded([&] { take(input); });
     } else if (can_step()) {
       guarded([this] { step(); });
     } else if (!react()) {
@@ -241,19 +283,18 @@ void RunCore::advance(Tree* tree) {
 }
 
 bool RunCore::can_step() const {
-  return record().state == RunState::running && in_flight_.empty() && !needs_next_turn_ &&
-         !services_.stopping;
+  return record().state == RunState::running && in_flight_.empty() && !needs_next_turn_ && !stopping_;
 }
 
 void RunCore::step() {
   const auto before = std::pair(log_.head().seq, task_count_);
   machine_->step();
   idle_steps_ = before == std::pair(log_.head().seq, task_count_) ? idle_steps_ + 1 : 0;
-  if (idle_steps_ > kMaxIdleSteps) fail(Code::internal, "the run makes no progress");
+  if (idle_steps_ > kMaxIdleSteps) fail(ErrorKind::internal, "the run makes no progress");
 }
 
 bool RunCore::react() {
-  if (record().state != RunState::running || in_flight_.empty() || services_.stopping) return false;
+  if (record().state != RunState::running || in_flight_.empty() || stopping_) return false;
   const auto before = std::pair(log_.head().seq, task_count_);
   guarded([this] { machine_->react(); });
   return before != std::pair(log_.head().seq, task_count_) || !tree_work_.empty();
@@ -265,8 +306,13 @@ bool RunCore::needs_tree() const {
          stored.wake_at != record().wake_at;
 }
 
-void RunCore::commit(Done<> done) {
-  const auto projected = attempt([this] { log_.project(*transaction_); });
+void RunCore::commit() {
+  if (!has_external_call()) {
+    for (Done<Json>& reply : std::exchange(awaiting_stop_, {}))
+      transaction_->answer(std::move(reply), Json{});
+  }
+  Done<> done = std::move(turn_done_);
+  const auto projected = try_result([this] { log_.project(*transaction_); });
   // Once `done` has been called this core may be in use, or gone.
   Transaction transaction = std::move(*transaction_);
   transaction_.reset();
@@ -276,12 +322,8 @@ void RunCore::commit(Done<> done) {
 }
 
 bool RunCore::start_tasks() {
-  for (auto& [id, task] : std::exchange(unstarted_, {})) {
-    in_flight_[id] = task([post = post_, id = id](std::function<void()> then) {
-      post([id, then = std::move(then)](RunCore& run) {
-        if (run.in_flight_.erase(id) > 0) then();
-      });
-    });
+  for (auto& [id, task] : in_flight_) {
+    if (task.begin) task.cancel = std::exchange(task.begin, {})();
   }
   return needs_next_turn_;
 }

@@ -3,21 +3,41 @@
 /// The tools that ship with the runtime, a file for each family.
 
 #include "actors/tools/toolbox.hpp"
+#include "actors/tree/memory_index.hpp"
+#include "clients/http/loop.hpp"
+#include "config/settings.hpp"
+#include "protocol/base/workers.hpp"
 
 namespace helix::actors {
 
+inline constexpr std::string_view kFetchTool = "helix.fetch_url";
+
+// Those whose whole effect is in the journal. `search` is placed among the other memory tools.
 void add_lifecycle_tools(Toolbox& toolbox);
-void add_memory_tools(Toolbox& toolbox);
+void add_memory_tools(Toolbox& toolbox, std::shared_ptr<const Tool> search);
 void add_tree_tools(Toolbox& toolbox);
-void add_send_email(Toolbox& toolbox);
+
+// Those that act outside it. Each has its description apart, as rules are checked where no tool can run.
+ToolInfo memory_search_info();
+ToolInfo send_email_info();
+ToolInfo fetch_url_info();
+ToolInfo web_search_info();
+ToolInfo run_code_info();
+std::shared_ptr<const Tool> make_memory_search(MemoryIndex& index, const WorkLane& readers);
+std::shared_ptr<const Tool> make_send_email(const config::Settings& settings, clients::HttpLoop& loop);
+std::shared_ptr<const Tool> make_fetch_url(const config::Settings& settings, clients::HttpLoop& loop,
+                                           Workers& workers);
+std::shared_ptr<const Tool> make_web_search(const config::Settings& settings, clients::HttpLoop& loop);
+std::shared_ptr<const Tool> make_run_code(const config::Settings& settings, const fs::path& data,
+                                          Workers& workers);
 
 /// A tree tool whose arguments are a record, and whose work is a function.
 template <class Args>
 class RecordTool : public TreeTool {
  public:
-  using Work = Json (*)(RunCore& run, Ledger& tree, Args& args);
+  using Work = std::function<Json(RunCore& run, Ledger& tree, Args& args)>;
 
-  RecordTool(ToolInfo info, Work work) : TreeTool(std::move(info)), work_(work) {}
+  RecordTool(ToolInfo info, Work work) : TreeTool(std::move(info)), work_(std::move(work)) {}
 
   void check(JsonView args) const override { from_json<Args>(args); }
   Json run(RunCore& run, Ledger& tree, JsonView args) const override {

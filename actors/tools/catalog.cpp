@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "actors/tools/built_in.hpp"
-#include "actors/tools/outside_tools.hpp"
 #include "actors/tools/rule_faults.hpp"
 #include "protocol/base/spelling.hpp"
 #include "protocol/mission.hpp"
@@ -23,22 +22,22 @@ constexpr std::string_view kPublishArguments = R"({
 
 }  // namespace
 
-void add_built_in_tools(Toolbox& toolbox) {
+void add_built_in_tools(Toolbox& toolbox, std::shared_ptr<const Tool> memory_search,
+                        const ToolList& outside) {
   add_lifecycle_tools(toolbox);
-  add_memory_tools(toolbox);
+  add_memory_tools(toolbox, std::move(memory_search));
   add_tree_tools(toolbox);
-  add_send_email(toolbox);
-  for (const auto& tool : {make_fetch_url(), make_web_search(), make_run_code()}) toolbox.add(tool);
+  for (const auto& tool : outside) toolbox.add(tool);
 }
 
 const ToolList& own_tools() {
   static const ToolList kTools = [] {
-    Services unused;
-    Toolbox toolbox(unused);
-    add_built_in_tools(toolbox);
+    Toolbox toolbox;
+    add_built_in_tools(toolbox, std::make_shared<Tool>(memory_search_info()), {});
     ToolList tools;
     const auto add = [&tools](ToolInfo info) { tools.push_back(std::make_shared<Tool>(std::move(info))); };
     for (const auto& [tool, offer] : toolbox.built_ins()) add(tool->info());
+    for (const auto info : {send_email_info, fetch_url_info, web_search_info, run_code_info}) add(info());
     for (const ToolSpec& spec : workspace::tool_specs()) add({"helix." + spec.name, "", spec.parameters});
     add({std::string(kPlanTool), "", object_schema(kPlanArguments)});
     add({std::string(kPublishTool), "", object_schema(kPublishArguments)});
@@ -56,13 +55,13 @@ std::shared_ptr<const Tool> own_tool(std::string_view name) {
 void check_spelling(const PolicyRule& rule) {
   constexpr std::string_view kPrefix = "helix.";
   for (const auto& [path, condition] : rule.args) {
-    if (const auto fault = fault_of(path, condition)) fail(Code::invalid_params, "{}", *fault);
+    if (const auto fault = fault_of(path, condition)) fail(ErrorKind::invalid_params, "{}", *fault);
   }
   const std::string name = full_tool_name(rule.tool);
   if (!name.starts_with(kPrefix) || name.find_first_of("*?[") != std::string::npos) return;
   if (const auto tool = own_tool(name)) {
     for (const auto& [path, condition] : rule.args) {
-      if (const auto fault = fault_of(path, condition, *tool)) fail(Code::invalid_params, "{}", *fault);
+      if (const auto fault = fault_of(path, condition, *tool)) fail(ErrorKind::invalid_params, "{}", *fault);
     }
     return;
   }
@@ -70,7 +69,7 @@ void check_spelling(const PolicyRule& rule) {
   for (const auto& tool : own_tools())
     known.push_back(std::string_view(tool->info().name).substr(kPrefix.size()));
   if (const auto meant = probably_meant(name.substr(kPrefix.size()), known))
-    fail(Code::invalid_params, "there is no tool {}; did you mean {}{}?", name, kPrefix, *meant);
+    fail(ErrorKind::invalid_params, "there is no tool {}; did you mean {}{}?", name, kPrefix, *meant);
 }
 
 }  // namespace helix::actors

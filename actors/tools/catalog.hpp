@@ -4,8 +4,8 @@
 
 namespace helix::actors {
 
-/// Adds every tool that ships with the runtime.
-void add_built_in_tools(Toolbox& toolbox);
+/// Adds the tools that ship with the runtime, given those of built_in.hpp that act outside the journal.
+void add_built_in_tools(Toolbox& toolbox, std::shared_ptr<const Tool> memory_search, const ToolList& outside);
 
 /// Every `helix.*` name that a rule can be about: those tools, a worktree's, and a mission's plan and
 /// publication. They are for their schemas, and not to be called.

@@ -5,9 +5,9 @@
 #include <boost/algorithm/string/split.hpp>
 
 #include "actors/tools/rule_faults.hpp"
-#include "actors/tools/schema/json_schema.hpp"
-#include "actors/tools/schema/outline.hpp"
 #include "protocol/base/text.hpp"
+#include "protocol/schema/json_schema.hpp"
+#include "protocol/schema/outline.hpp"
 
 namespace helix::actors {
 namespace {

@@ -1,8 +1,8 @@
 #include "actors/tools/lifecycle_tools.hpp"
 
-#include "actors/journal/ledger.hpp"
 #include "actors/run/run_core.hpp"
 #include "actors/tools/built_in.hpp"
+#include "actors/tree/ledger.hpp"
 
 namespace helix::actors {
 namespace {
@@ -12,7 +12,7 @@ constexpr double kLongestSleepSeconds = 366 * 24 * 3600;
 struct Question {
   std::string question;
 
-  void fields(auto&& f) { f("question", question, kRequired); }
+  HELIX_FIELDS(REQUIRED(question))
 };
 
 template <class Args>
@@ -23,17 +23,17 @@ Json accept_decision(RunCore& /*run*/, Tree& /*tree*/, Args& /*args*/) {
 /// Refuses a sleep from which the run could only wake to end in error.
 Json accept_sleep(RunCore& run, Tree& tree, SleepArguments& args) {
   if (args.duration_seconds && args.until)
-    fail(Code::invalid_params, "give duration_seconds or until, not both");
+    fail(ErrorKind::invalid_params, "give duration_seconds or until, not both");
   const Time wake = args.wake_time(run.now());
   if (const auto deadline = run.log().deadline(); deadline && wake >= *deadline) {
-    fail(Code::ceiling_exceeded,
+    fail(ErrorKind::ceiling_exceeded,
          "this sleep would last until {}, and the run's deadline is {}, in {} seconds; sleep less, or finish "
          "now",
          format_time(wake), format_time(*deadline),
          std::chrono::floor<std::chrono::seconds>(*deadline - run.now()).count());
   }
   if (wake > run.now() && run.record().cycle_count >= run.definition().ceilings.max_cycles)
-    fail(Code::ceiling_exceeded,
+    fail(ErrorKind::ceiling_exceeded,
          "this is the run's last cycle, so it could not go on after a sleep; finish now");
   return accept_decision(run, tree, args);
 }
@@ -49,9 +49,9 @@ void add_decision(Toolbox& toolbox, std::string_view name, std::string descripti
 }  // namespace
 
 void SleepArguments::validate() const {
-  if (!duration_seconds && !until) fail(Code::invalid_params, "give duration_seconds or until");
+  if (!duration_seconds && !until) fail(ErrorKind::invalid_params, "give duration_seconds or until");
   if (duration_seconds && (*duration_seconds < 0 || *duration_seconds > kLongestSleepSeconds)) {
-    fail(Code::invalid_params, "duration_seconds must be from 0 to {}", kLongestSleepSeconds);
+    fail(ErrorKind::invalid_params, "duration_seconds must be from 0 to {}", kLongestSleepSeconds);
   }
 }
 

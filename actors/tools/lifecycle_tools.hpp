@@ -21,10 +21,7 @@ struct SleepArguments {
   std::optional<double> duration_seconds;
   std::optional<Time> until;
 
-  void fields(auto&& f) {
-    f("duration_seconds", duration_seconds);
-    f("until", until);
-  }
+  HELIX_FIELDS(duration_seconds, until)
   void validate() const;
   Time wake_time(Time now) const;
 };
@@ -34,11 +31,7 @@ struct CompleteArguments {
   Json result;
   std::optional<std::vector<std::string>> artifact_ids;
 
-  void fields(auto&& f) {
-    f("final_message", final_message);
-    f("result", result);
-    f("artifact_ids", artifact_ids);
-  }
+  HELIX_FIELDS(final_message, result, artifact_ids)
 };
 
 }  // namespace helix::actors

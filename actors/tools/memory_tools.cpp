@@ -1,8 +1,6 @@
-#include "actors/node/worker_pool.hpp"
 #include "actors/run/run_core.hpp"
 #include "actors/tools/built_in.hpp"
 #include "actors/tree/memory.hpp"
-#include "actors/tree/memory_index.hpp"
 #include "actors/tree/subject_ids.hpp"
 
 namespace helix::actors {
@@ -16,13 +14,10 @@ template <class Args>
 struct InOwnTree : Args {
   std::optional<std::string> tree_root_id;
 
-  void fields(auto&& f) {
-    Args::fields(f);
-    f("tree_root_id", tree_root_id);
-  }
+  HELIX_FIELDS(INHERITED(Args), tree_root_id)
   void require_root(const Run& run) const {
     if (tree_root_id.value_or(run.root_agent_id) != run.root_agent_id) {
-      fail(Code::tree_boundary_violation, "an agent can reach only the memory of its own tree");
+      fail(ErrorKind::tree_boundary_violation, "an agent can reach only the memory of its own tree");
     }
   }
 };
@@ -58,42 +53,38 @@ Json recall(RunCore& run, Tree& tree, InOwnTree<MemoryRead>& args) {
 
 Json forget(RunCore& run, Tree& tree, InOwnTree<MemoryFilter>& args) {
   args.require_root(run.record());
-  if (!args.id && !args.space) fail(Code::invalid_params, "give the id of a record, or a namespace");
+  if (!args.id && !args.space) fail(ErrorKind::invalid_params, "give the id of a record, or a namespace");
   return json_object("deleted", delete_memory(tree, args, Audience::of(run.record(), run.definition())));
 }
 
 class SearchMemory final : public OutsideTool {
  public:
-  SearchMemory()
-      : OutsideTool(also_taking(
-            {"helix.learning_memory_search", "Find the records of a namespace that best match some words.",
-             object_schema(R"({"namespace": {"type": "string"}, "query": {"type": "string"},
-                                       "k": {"type": "integer", "description": "How many, up to 50."}})",
-                           {"namespace", "query"}),
-             Effect::read},
-            kUnofferedMemoryArguments)) {}
+  SearchMemory(MemoryIndex& index, const WorkLane& readers)
+      : OutsideTool(memory_search_info()), index_(index), readers_(readers) {}
 
   void check(JsonView args) const override { from_json<MemorySearch>(args); }
 
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     const auto search = from_json<InOwnTree<MemorySearch>>(use.args);
     search.require_root(use.run);
-    use.services.readers->post("memory searches",
-                               [index = use.services.memory_index, root = use.run.root_agent_id, search,
-                                reader = Audience::of(use.run, *use.started.definition), done] {
-                                 done(attempt([&] {
-                                   const auto found = index->search(root, search, reader);
-                                   return ToolResult{.text = json_object("records", found).text(),
-                                                     .subject_ids = subjects_of(found)};
-                                 }));
-                               });
+    readers_.post("memory searches", [this, root = use.run.root_agent_id, search,
+                                      reader = Audience::of(use.run, *use.started.definition), done] {
+      done(try_result([&] {
+        const auto found = index_.search(root, search, reader);
+        return ToolResult{.text = json_object("records", found).text(), .subject_ids = subjects_of(found)};
+      }));
+    });
     return {};
   }
+
+ private:
+  MemoryIndex& index_;
+  const WorkLane& readers_;
 };
 
 }  // namespace
 
-void add_memory_tools(Toolbox& toolbox) {
+void add_memory_tools(Toolbox& toolbox, std::shared_ptr<const Tool> search) {
   constexpr auto kOffer = Toolbox::Offer::every_agent;
   toolbox.add(
       std::make_shared<RecordTool<InOwnTree<MemoryWrite>>>(
@@ -119,7 +110,7 @@ void add_memory_tools(Toolbox& toolbox) {
                               kUnofferedMemoryArguments),
                   recall),
               kOffer);
-  toolbox.add(std::make_shared<SearchMemory>(), kOffer);
+  toolbox.add(std::move(search), kOffer);
   toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryFilter>>>(
                   also_taking({"helix.learning_memory_delete",
                                "Delete a record by its id or its key, or a whole namespace.",
@@ -129,6 +120,20 @@ void add_memory_tools(Toolbox& toolbox) {
                               kUnofferedMemoryArguments),
                   forget),
               kOffer);
+}
+
+ToolInfo memory_search_info() {
+  return also_taking(
+      {"helix.learning_memory_search", "Find the records of a namespace that best match some words.",
+       object_schema(R"({"namespace": {"type": "string"}, "query": {"type": "string"},
+                                       "k": {"type": "integer", "description": "How many, up to 50."}})",
+                     {"namespace", "query"}),
+       Effect::read},
+      kUnofferedMemoryArguments);
+}
+
+std::shared_ptr<const Tool> make_memory_search(MemoryIndex& index, const WorkLane& readers) {
+  return std::make_shared<SearchMemory>(index, readers);
 }
 
 }  // namespace helix::actors

@@ -5,15 +5,13 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "actors/tools/catalog.hpp"
-#include "actors/tools/schema/json_schema.hpp"
-#include "actors/tools/schema/outline.hpp"
 #include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
+#include "protocol/schema/json_schema.hpp"
+#include "protocol/schema/outline.hpp"
 
 namespace helix::actors {
 namespace {
-
-bool is_glob(std::string_view text) { return text.find_first_of("*?[") != std::string_view::npos; }
 
 /// `mcp.shop.` of `mcp.shop.refund`, and `helix.` of `helix.sleep`; empty if the name has no such start.
 std::string_view source_of(std::string_view name) {
@@ -94,25 +92,6 @@ bool is_slip_for(const PolicyRule& rule, const ToolInfo& tool, const ToolList& l
   }
   return !is_glob(rule.tool) && probably_meant(std::string_view(rule.tool).substr(source.size()), siblings) ==
                                     std::string_view(tool.name).substr(source.size());
-}
-
-std::optional<std::string> misspelt_name_in(const PolicyRule& rule,
-                                            const std::vector<std::string_view>& servers,
-                                            const std::vector<std::string_view>& agents) {
-  const auto slip_for = [](std::string_view typed, const std::vector<std::string_view>& known) {
-    return is_glob(typed) || std::ranges::count(known, typed) > 0 ? std::nullopt
-                                                                  : probably_meant(typed, known);
-  };
-  if (rule.action == Action::allow) return std::nullopt;
-  const std::string_view agent = std::string_view(rule.agent).substr(rule.agent.starts_with("agt_") ? 4 : 0);
-  if (const auto meant = slip_for(agent, agents))
-    return fmt::format(R"(there is no agent "{}"; did you mean "{}"?)", one_line(rule.agent), *meant);
-  const auto steps = split(rule.tool, '.');
-  if (steps.size() > 1 && steps[0] != "helix" && std::ranges::count(servers, steps[0]) > 0)
-    return fmt::format(R"(a server's tools begin with "mcp."; did you mean "mcp.{}"?)", one_line(rule.tool));
-  if (const auto meant = steps.size() > 2 && steps[0] == "mcp" ? slip_for(steps[1], servers) : std::nullopt)
-    return fmt::format(R"(there is no [mcp.{}]; did you mean "{}"?)", one_line(steps[1]), *meant);
-  return std::nullopt;
 }
 
 std::vector<std::string> faults_of(const PolicyRule& rule, const ToolList& listed) {

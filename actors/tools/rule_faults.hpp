@@ -23,11 +23,6 @@ bool is_for_other_tools(const PolicyRule& rule, std::string_view path, const Too
 /// Whether a rule names no tool that exists, and looks like a slip for this one of a server.
 bool is_slip_for(const PolicyRule& rule, const ToolInfo& tool, const ToolList& listed);
 
-/// Why a rule that holds or denies names no server or no agent, if it looks like a slip for one of these.
-std::optional<std::string> misspelt_name_in(const PolicyRule& rule,
-                                            const std::vector<std::string_view>& servers,
-                                            const std::vector<std::string_view>& agents);
-
 /// All that is wrong with a rule, given every tool that the servers have.
 std::vector<std::string> faults_of(const PolicyRule& rule, const ToolList& listed);
 

@@ -1,11 +1,7 @@
 #include <thread>
 
-#include "actors/node/settings.hpp"
-#include "actors/node/worker_pool.hpp"
-#include "actors/run/key_behind.hpp"
-#include "actors/tools/outside_tools.hpp"
+#include "actors/tools/built_in.hpp"
 #include "protocol/base/fair_slots.hpp"
-#include "storage/data_folder.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::actors {
@@ -24,11 +20,7 @@ struct CodeArgs {
   Language language = Language::python;
   int timeout_seconds = 60;
 
-  void fields(auto&& f) {
-    f("code", code, kRequired);
-    f("language", language);
-    f("timeout_seconds", timeout_seconds);
-  }
+  HELIX_FIELDS(REQUIRED(code), language, timeout_seconds)
 };
 
 /// A program that sleeps gives up its `slot`.
@@ -55,49 +47,57 @@ ToolResult run_program(const CodeArgs& args, const workspace::SandboxOptions& op
 
 class RunCode final : public OutsideTool {
  public:
-  RunCode()
-      : OutsideTool(
-            {"helix.run_code",
-             "Run a program and get what it prints. It starts in an empty folder, has no network, and "
-             "nothing that it writes is kept.",
-             Json::parse(R"({"type": "object", "required": ["code"], "properties": {
-                       "code": {"type": "string"},
-                       "language": {"type": "string", "enum": ["python", "bash"], "default": "python"},
-                       "timeout_seconds": {"type": "integer", "default": 60}}})"),
-             Effect::write}) {}
+  RunCode(const config::Settings& settings, const fs::path& data, Workers& workers)
+      : OutsideTool(run_code_info()), settings_(settings), data_(data), programs_(workers, kMaxPrograms) {}
 
-  std::optional<std::string> missing(Services& /*services*/) const override {
-    static const auto kProbe = attempt(workspace::require_sandbox);
+  std::optional<std::string> missing() const override {
+    static const auto kProbe = try_result(workspace::require_sandbox);
     return kProbe.ok() ? std::nullopt : std::optional<std::string>(kProbe.error().what());
   }
 
   void check(JsonView args) const override {
     const int seconds = from_json<CodeArgs>(args).timeout_seconds;
     if (seconds < 1 || seconds > kMaxProgramSeconds)
-      fail(Code::invalid_params, "timeout_seconds must be from 1 to {}", kMaxProgramSeconds);
+      fail(ErrorKind::invalid_params, "timeout_seconds must be from 1 to {}", kMaxProgramSeconds);
   }
 
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     std::stop_source stop;
-    const std::string key = key_behind(use.services, use.run, use.started);
-    workspace::SandboxOptions options{.data_dir = use.services.data->path(),
-                                      .env = use.services.settings->environment(),
-                                      .limits = use.services.settings->config()->sandbox};
-    workers_.post(key, [this, key, args = from_json<CodeArgs>(use.args), options = std::move(options),
-                        token = stop.get_token(), done = std::move(done)] {
-      done(attempt([&] { return run_program(args, options, working_.take(key, token), token); }));
-    });
+
+    workspace::SandboxOptions options{
+        .data_dir = data_, .env = settings_.environment(), .limits = settings_.config()->sandbox};
+    programs_.post(
+        use.holder, [this, key = use.holder, args = from_json<CodeArgs>(use.args),
+                     options = std::move(options), token = stop.get_token(), done = std::move(done)] {
+          done(try_result([&] { return run_program(args, options, working_.take(key, token), token); }));
+        });
     return [stop]() mutable { stop.request_stop(); };
   }
 
  private:
+  const config::Settings& settings_;
+  const fs::path data_;
   /// One more than a key can have, so that another key's program need not wait.
   mutable FairSlots working_{std::max(4U, std::thread::hardware_concurrency()) + 1};
-  mutable WorkerPool workers_{kMaxPrograms};
+  const WorkLane programs_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Tool> make_run_code() { return std::make_shared<RunCode>(); }
+ToolInfo run_code_info() {
+  return {"helix.run_code",
+          "Run a program and get what it prints. It starts in an empty folder, has no network, and "
+          "nothing that it writes is kept.",
+          Json::parse(R"({"type": "object", "required": ["code"], "properties": {
+                       "code": {"type": "string"},
+                       "language": {"type": "string", "enum": ["python", "bash"], "default": "python"},
+                       "timeout_seconds": {"type": "integer", "default": 60}}})"),
+          Effect::write};
+}
+
+std::shared_ptr<const Tool> make_run_code(const config::Settings& settings, const fs::path& data,
+                                          Workers& workers) {
+  return std::make_shared<RunCode>(settings, data, workers);
+}
 
 }  // namespace helix::actors

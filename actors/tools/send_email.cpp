@@ -1,4 +1,3 @@
-#include "actors/node/settings.hpp"
 #include "actors/tools/built_in.hpp"
 #include "clients/mail/smtp.hpp"
 #include "protocol/base/text.hpp"
@@ -21,29 +20,18 @@ clients::Mail read_mail(JsonView args) {
                      from_json<std::string>(args["body"], "body"),
                      args["html"].string()};
   if (clients::recipients_of(mail).size() > kMaxRecipients) {
-    fail(Code::invalid_params, "a mail has at most {} recipients", kMaxRecipients);
+    fail(ErrorKind::invalid_params, "a mail has at most {} recipients", kMaxRecipients);
   }
   return mail;
 }
 
 class SendEmail final : public OutsideTool {
  public:
-  SendEmail()
-      : OutsideTool(also_taking(
-            {"helix.send_email", "Send a mail. A person may review it first, and you are told the outcome.",
-             object_schema(R"({"to": {"type": "array", "items": {"type": "string"}},
-                                       "cc": {"type": "array", "items": {"type": "string"}},
-                                       "bcc": {"type": "array", "items": {"type": "string"}},
-                                       "subject": {"type": "string"}, "body": {"type": "string"},
-                                       "html": {"type": "string", "description": "An HTML form of the body."}})",
-                           {"to", "subject", "body"}),
-             Effect::external},
-            R"({"to": {"type": ["array", "string"], "items": {"type": "string"}},
-                              "cc": {"type": ["array", "string"], "items": {"type": "string"}},
-                              "bcc": {"type": ["array", "string"], "items": {"type": "string"}}})")) {}
+  SendEmail(const config::Settings& settings, clients::HttpLoop& loop)
+      : OutsideTool(send_email_info()), settings_(settings), loop_(loop) {}
 
-  std::optional<std::string> missing(Services& services) const override {
-    const auto config = services.settings->config();
+  std::optional<std::string> missing() const override {
+    const auto config = settings_.config();
     if (!config->mail) return "the configuration has no [mail] table";
     if (!config->mail->password_env.empty() && config->mail->password.empty()) {
       return config->mail->password_env + " is not set in the server's environment";
@@ -61,13 +49,12 @@ class SendEmail final : public OutsideTool {
   }
 
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
-    const auto config = use.services.settings->config();
-    if (!config->mail) fail(Code::lifecycle_conflict, "the configuration has no [mail] table");
+    const auto config = settings_.config();
+    if (!config->mail) fail(ErrorKind::lifecycle_conflict, "the configuration has no [mail] table");
     clients::Mail mail = read_mail(JsonDoc(use.args));
     const Json report = json_object("sent", clients::recipients_of(mail).size(), "failed", 0);
     return clients::send_mail(
-        *use.services.loop, *config->mail, std::move(mail),
-        [report, done](const clients::MailOutcome& outcome) {
+        loop_, *config->mail, std::move(mail), [report, done](const clients::MailOutcome& outcome) {
           using enum clients::MailOutcome::Status;
           if (outcome.status == not_sent)
             return done(ToolResult{ToolResult::Status::failed, "The mail was not sent: " + outcome.problem});
@@ -75,10 +62,31 @@ class SendEmail final : public OutsideTool {
                                          : ToolResult{.text = report.text()});
         });
   }
+
+ private:
+  const config::Settings& settings_;
+  clients::HttpLoop& loop_;
 };
 
 }  // namespace
 
-void add_send_email(Toolbox& toolbox) { toolbox.add(std::make_shared<SendEmail>()); }
+ToolInfo send_email_info() {
+  return also_taking(
+      {"helix.send_email", "Send a mail. A person may review it first, and you are told the outcome.",
+       object_schema(R"({"to": {"type": "array", "items": {"type": "string"}},
+                                       "cc": {"type": "array", "items": {"type": "string"}},
+                                       "bcc": {"type": "array", "items": {"type": "string"}},
+                                       "subject": {"type": "string"}, "body": {"type": "string"},
+                                       "html": {"type": "string", "description": "An HTML form of the body."}})",
+                     {"to", "subject", "body"}),
+       Effect::external},
+      R"({"to": {"type": ["array", "string"], "items": {"type": "string"}},
+                              "cc": {"type": ["array", "string"], "items": {"type": "string"}},
+                              "bcc": {"type": ["array", "string"], "items": {"type": "string"}}})");
+}
+
+std::shared_ptr<const Tool> make_send_email(const config::Settings& settings, clients::HttpLoop& loop) {
+  return std::make_shared<SendEmail>(settings, loop);
+}
 
 }  // namespace helix::actors

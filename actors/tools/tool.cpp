@@ -1,6 +1,6 @@
 #include "actors/tools/tool.hpp"
 
-#include "actors/tools/schema/json_schema.hpp"
+#include "protocol/schema/json_schema.hpp"
 
 namespace helix::actors {
 

@@ -3,13 +3,14 @@
 #include <memory>
 #include <mutex>
 
-#include "actors/services.hpp"
+#include "protocol/base/async.hpp"
 #include "protocol/events/run.hpp"
+#include "protocol/schema/json_schema.hpp"
 
 namespace helix::actors {
 
-class JsonSchema;
 class Ledger;
+class RunCore;
 
 struct ToolInfo {
   std::string name;  ///< in full: `helix.send_email`, `mcp.crm.find`
@@ -34,7 +35,7 @@ class Tool {
   const ToolInfo& info() const { return info_; }
 
   /// What the tool lacks in order to work, such as a table of the configuration; none if it is ready.
-  virtual std::optional<std::string> missing(Services& /*services*/) const { return std::nullopt; }
+  virtual std::optional<std::string> missing() const { return std::nullopt; }
 
   /// Compiled when it is first needed.
   const JsonSchema& schema() const;
@@ -67,7 +68,8 @@ class TreeTool : public Tool {
 
 /// One call of an outside tool. The references last only until `call` returns.
 struct ToolUse {
-  Services& services;
+  /// See `RunCore::holder`.
+  const std::string& holder;
   const Run& run;
   const RunStarted& started;
   std::string call_id;

@@ -98,7 +98,7 @@ Toolset Toolbox::assemble(const RunStarted& run, ToolSource::Listing listing) co
   ToolList tools;
   for (const auto& [tool, offer] : built_in_) {
     if (offer < unlisted && !is_listed(tool)) continue;
-    if (auto lack = tool->missing(services_)) {
+    if (auto lack = tool->missing()) {
       listing.unavailable[tool->info().name] = std::move(*lack);
     } else {
       tools.push_back(tool);

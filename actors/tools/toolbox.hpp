@@ -35,8 +35,6 @@ class Toolbox {
   /// To whom a built-in tool is offered.
   enum class Offer { when_listed, every_agent, every_run };
 
-  explicit Toolbox(Services& services) : services_(services) {}
-
   void add(std::shared_ptr<const Tool> tool, Offer offer = Offer::when_listed);
   void add_source(std::shared_ptr<ToolSource> source) { sources_.push_back(std::move(source)); }
 
@@ -55,7 +53,6 @@ class Toolbox {
   Cancel resolve(const RunStarted& run, Done<Toolset> done) const;
 
  private:
-  Services& services_;
   std::vector<std::pair<std::shared_ptr<const Tool>, Offer>> built_in_;
   std::vector<std::shared_ptr<ToolSource>> sources_;
 };

@@ -1,9 +1,9 @@
+#include "actors/run/artifacts.hpp"
+#include "actors/run/prompt_edits.hpp"
+#include "actors/run/subagents.hpp"
 #include "actors/tools/built_in.hpp"
 #include "actors/tools/lifecycle_tools.hpp"
-#include "actors/tree/artifacts.hpp"
 #include "actors/tree/messages.hpp"
-#include "actors/tree/prompts.hpp"
-#include "actors/tree/runs.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 
@@ -19,32 +19,24 @@ struct SpawnArguments {
   Json budgets = Json::empty_object();
   Json metadata = Json::empty_object();
 
-  void fields(auto&& f) {
-    f("name", name, kRequired);
-    f("initial_goal", initial_goal, kRequired);
-    f("constitution", constitution);
-    f("toolset_subset", toolset_subset);
-    f("ceilings", ceilings);
-    f("budgets", budgets);
-    f("metadata", metadata);
-  }
+  HELIX_FIELDS(REQUIRED(name, initial_goal), constitution, toolset_subset, ceilings, budgets, metadata)
 };
 
 /// The child's metadata, with its parent's `helix` options.
 Json child_metadata(const Json& given, const Definition& parent) {
   auto members = from_json<std::map<std::string, Json>>(given, "metadata");
   if (members.contains("helix"))
-    fail(Code::invalid_params, "metadata.helix cannot be set: a subagent has its parent's");
+    fail(ErrorKind::invalid_params, "metadata.helix cannot be set: a subagent has its parent's");
   const JsonDoc inherited(parent.metadata);
   if (inherited["helix"].exists()) members["helix"] = inherited["helix"].json();
   return to_json(members);
 }
 
-Json spawn_subagent(RunCore& run, Tree& tree, SpawnArguments& args) {
+Json spawn_subagent(const Toolbox& toolbox, RunCore& run, Tree& tree, SpawnArguments& args) {
   const Definition& parent = run.definition();
   for (const std::string& entry : args.toolset_subset) {
-    if (!run.services().toolbox->covers(parent.toolset, entry)) {
-      fail(Code::not_found, "\"{}\" is not in your toolset, so you cannot pass it on", entry);
+    if (!toolbox.covers(parent.toolset, entry)) {
+      fail(ErrorKind::not_found, "\"{}\" is not in your toolset, so you cannot pass it on", entry);
     }
   }
   Definition child{.name = std::move(args.name),
@@ -72,12 +64,9 @@ struct PromptEdit {
   std::string content;
   std::string reason;
 
-  void fields(auto&& f) {
-    f("content", content, kRequired);
-    f("reason", reason, kRequired);
-  }
+  HELIX_FIELDS(REQUIRED(content, reason))
   void validate() const {
-    if (trim(reason).empty()) fail(Code::invalid_params, "reason must not be empty");
+    if (trim(reason).empty()) fail(ErrorKind::invalid_params, "reason must not be empty");
   }
 };
 
@@ -90,14 +79,10 @@ struct Letter {
   Json body;
   std::optional<std::string> run_id;
 
-  void fields(auto&& f) {
-    f("to_agent_id", to_agent_id, kRequired);
-    f("body", body, kRequired);
-    f("run_id", run_id);
-  }
+  HELIX_FIELDS(REQUIRED(to_agent_id, body), run_id)
 };
 
-Json write_to(RunCore& run, Tree& tree, Letter& args) {
+Json send_letter(RunCore& run, Tree& tree, Letter& args) {
   if (args.to_agent_id == "parent") args.to_agent_id = run.definition().parent_agent_id.value_or("parent");
   // An agent above this one may have other runs, which did not ask for its work.
   for (const std::string& id : run.record().ancestor_run_ids) {
@@ -131,31 +116,25 @@ struct NewArtifact {
   std::string content;
   std::optional<std::string> encoding;
 
-  void fields(auto&& f) {
-    f("name", name, kRequired);
-    f("mimeType", mime_type);
-    f("mime_type", mime_type);
-    f("content", content, kRequired);
-    f("encoding", encoding);
-  }
+  HELIX_FIELDS(REQUIRED(name), RENAMED("mimeType", mime_type), mime_type, REQUIRED(content), encoding)
   void validate() const {
     constexpr std::size_t kMaxNameBytes = 200;
     constexpr std::size_t kMaxMimeTypeBytes = 100;
     if (name.empty() || name.size() > kMaxNameBytes)
-      fail(Code::invalid_params, "name must have 1 to {} bytes", kMaxNameBytes);
+      fail(ErrorKind::invalid_params, "name must have 1 to {} bytes", kMaxNameBytes);
     // It becomes a Content-Type header.
     const bool visible = std::ranges::all_of(mime_type, [](char c) { return c >= ' ' && c <= '~'; });
     if (!visible || !glob_match("?*/?*", mime_type) || mime_type.size() > kMaxMimeTypeBytes) {
-      fail(Code::invalid_params, "mimeType must be a media type, such as text/markdown");
+      fail(ErrorKind::invalid_params, "mimeType must be a media type, such as text/markdown");
     }
     if (encoding && encoding != "base64" && encoding != "text")
-      fail(Code::invalid_params, "encoding must be text or base64");
+      fail(ErrorKind::invalid_params, "encoding must be text or base64");
   }
 };
 
 Json keep_artifact(RunCore& run, Tree& tree, NewArtifact& args) {
   const auto bytes = args.encoding == "base64" ? from_base64(args.content) : std::move(args.content);
-  if (!bytes) fail(Code::invalid_params, "content is not base64");
+  if (!bytes) fail(ErrorKind::invalid_params, "content is not base64");
   const Artifact saved = save_artifact(run, tree, std::move(args.name), std::move(args.mime_type), *bytes);
   return json_object("artifactId", saved.id, "name", saved.name, "mimeType", saved.mime_type, "bytes",
                      saved.size_bytes);
@@ -198,7 +177,7 @@ void add_tree_tools(Toolbox& toolbox) {
                                                   "mutable_prompt_policy": {}}},
                   "budgets": {"properties": {"tokens_per_cycle": {}, "tool_calls_per_cycle": {},
                                              "seconds_per_cycle": {}}}})"),
-          spawn_subagent),
+          std::bind_front(spawn_subagent, std::cref(toolbox))),
       kOffer);
   toolbox.add(
       std::make_shared<RecordTool<PromptEdit>>(
@@ -221,7 +200,7 @@ void add_tree_tools(Toolbox& toolbox) {
                    {"to_agent_id", "body"}),
                Effect::write},
               R"({"run_id": {"type": "string"}})"),
-          write_to),
+          send_letter),
       kOffer);
   toolbox.add(std::make_shared<RecordTool<NoArguments>>(
                   ToolInfo{"helix.inbox_read", "Read your unread messages, oldest first.",

@@ -1,8 +1,5 @@
-#include "actors/node/settings.hpp"
-#include "actors/run/key_behind.hpp"
-#include "actors/tools/outside_tools.hpp"
+#include "actors/tools/built_in.hpp"
 #include "clients/http/address.hpp"
-#include "clients/http/loop.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {
@@ -25,10 +22,10 @@ clients::HttpRequest search_request(const config::SearchConfig& search, const st
 }
 
 ToolResult search_hits(const clients::HttpResponse& response) {
-  if (!response.ok()) fail(Code::internal, "the search failed: {}", response.problem());
+  if (!response.ok()) fail(ErrorKind::internal, "the search failed: {}", response.problem());
   const JsonDoc body = response.json();
   if (!body["results"].is_array())
-    fail(Code::internal, "the url of [search] does not answer with search results");
+    fail(ErrorKind::internal, "the url of [search] does not answer with search results");
   std::vector<Json> hits;
   for (const JsonView hit : body["results"].items()) {
     if (hits.size() == kMaxHits) break;
@@ -41,18 +38,13 @@ ToolResult search_hits(const clients::HttpResponse& response) {
 
 class WebSearch final : public OutsideTool {
  public:
-  WebSearch()
-      : OutsideTool(
-            {"helix.web_search",
-             "Search the web. Gives up to five results, each with a title, URL and snippet.",
-             Json::parse(
-                 R"({"type": "object", "required": ["query"], "properties": {"query": {"type": "string"}}})"),
-             Effect::read}) {}
+  WebSearch(const config::Settings& settings, clients::HttpLoop& loop)
+      : OutsideTool(web_search_info()), settings_(settings), loop_(loop) {}
 
-  std::optional<std::string> missing(Services& services) const override {
-    const auto search = services.settings->config()->search;
+  std::optional<std::string> missing() const override {
+    const auto search = settings_.config()->search;
     if (!search) return "the configuration has no [search] table";
-    if (search->api_key_env.empty() || !services.settings->credential(search->api_key_env).empty())
+    if (search->api_key_env.empty() || !settings_.credential(search->api_key_env).empty())
       return std::nullopt;
     return search->api_key_env + " is not set";
   }
@@ -60,25 +52,37 @@ class WebSearch final : public OutsideTool {
   void check(JsonView args) const override {
     const std::string_view query = trim(args["query"].view());
     if (query.empty() || query.size() > kMaxQueryBytes)
-      fail(Code::invalid_params, "query must be text of 1 to {} bytes", kMaxQueryBytes);
+      fail(ErrorKind::invalid_params, "query must be text of 1 to {} bytes", kMaxQueryBytes);
   }
 
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
-    const auto search = use.services.settings->config()->search;
-    if (!search) fail(Code::lifecycle_conflict, "the configuration no longer has a [search] table");
-    auto request = search_request(*search, use.services.settings->credential(search->api_key_env),
-                                  JsonDoc(use.args)["query"].view());
+    const auto search = settings_.config()->search;
+    if (!search) fail(ErrorKind::lifecycle_conflict, "the configuration no longer has a [search] table");
+    auto request =
+        search_request(*search, settings_.credential(search->api_key_env), JsonDoc(use.args)["query"].view());
     request.timeout = std::chrono::seconds(30);
-    request.holder = key_behind(use.services, use.run, use.started);
-    return use.services.loop->send(std::move(request),
-                                   [done = std::move(done)](clients::HttpResponse response) {
-                                     done(attempt([&] { return search_hits(response); }));
-                                   });
+    request.holder = use.holder;
+    return loop_.send(std::move(request), [done = std::move(done)](clients::HttpResponse response) {
+      done(try_result([&] { return search_hits(response); }));
+    });
   }
+
+ private:
+  const config::Settings& settings_;
+  clients::HttpLoop& loop_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Tool> make_web_search() { return std::make_shared<WebSearch>(); }
+ToolInfo web_search_info() {
+  return {"helix.web_search", "Search the web. Gives up to five results, each with a title, URL and snippet.",
+          Json::parse(
+              R"({"type": "object", "required": ["query"], "properties": {"query": {"type": "string"}}})"),
+          Effect::read};
+}
+
+std::shared_ptr<const Tool> make_web_search(const config::Settings& settings, clients::HttpLoop& loop) {
+  return std::make_shared<WebSearch>(settings, loop);
+}
 
 }  // namespace helix::actors

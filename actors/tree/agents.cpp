@@ -1,8 +1,6 @@
 #include "actors/tree/agents.hpp"
 
-#include "actors/journal/secrets.hpp"
-#include "actors/run/control.hpp"
-#include "actors/tools/catalog.hpp"
+#include "actors/tree/signals.hpp"
 #include "actors/tree/subject_ids.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
@@ -19,11 +17,11 @@ Agent new_agent(const Tree& tree, std::string id, Definition definition) {
 
 /// Callers are not the only source of a definition: the configuration's may quote a credential too.
 void mask_definition(const Tree& tree, Definition& definition) {
-  const Secrets& secrets = *tree.services().secrets;
+  const storage::Secrets& secrets = tree.transaction().secrets();
   Constitution& constitution = definition.constitution;
   for (std::string* text :
        {&definition.name, &constitution.immutable_directives, &constitution.mutable_prompt})
-    *text = mask_url_credentials(secrets.mask(std::string_view(*text), tree.stream()));
+    *text = storage::mask_url_credentials(secrets.mask(std::string_view(*text), tree.stream()));
   definition.metadata = secrets.mask_with_urls(std::move(definition.metadata), tree.stream());
 }
 
@@ -31,16 +29,15 @@ void mask_definition(const Tree& tree, Definition& definition) {
 
 void check_definition(const Definition& definition) {
   if (trim(definition.name).empty() || definition.name.size() > kMaxNameBytes) {
-    fail(Code::invalid_params, "name must have 1 to {} bytes", kMaxNameBytes);
+    fail(ErrorKind::invalid_params, "name must have 1 to {} bytes", kMaxNameBytes);
   }
-  if (!definition.metadata.is_object()) fail(Code::invalid_params, "metadata must be an object");
+  if (!definition.metadata.is_object()) fail(ErrorKind::invalid_params, "metadata must be an object");
   if (const std::size_t size = to_json(definition).text().size(); size > kMaxDefinitionBytes) {
-    fail(Code::invalid_params, "the agent's definition has {} bytes; the limit is {}", size,
+    fail(ErrorKind::invalid_params, "the agent's definition has {} bytes; the limit is {}", size,
          kMaxDefinitionBytes);
   }
-  const AgentOptions options = AgentOptions::of(definition);
-  for (const PolicyRule& rule : options.policy) check_spelling(rule);
-  if (options.budget_usd.value_or(0) < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
+  if (AgentOptions::of(definition).budget_usd.value_or(0) < 0)
+    fail(ErrorKind::invalid_params, "budget_usd cannot be negative");
 }
 
 Agent add_agent(Tree& tree, std::string id, Definition definition,
@@ -82,7 +79,7 @@ void configure_agent(Tree& tree, const Definition& definition) {
 Agent retire_agent(Tree& tree, const Agent& agent, Lifecycle state) {
   if (agent.lifecycle_state == state) return agent;
   if (agent.lifecycle_state == Lifecycle::archived)
-    fail(Code::lifecycle_conflict, "{} is archived", agent.id);
+    fail(ErrorKind::lifecycle_conflict, "{} is archived", agent.id);
   const std::string reason = state == Lifecycle::archived ? "agent deleted" : std::string(kStoppedByUser);
   // A subagent may outlive the run that made it, and is then found only through its own agent.
   for (std::vector<std::string> ids{agent.id}; !ids.empty();) {

@@ -2,7 +2,7 @@
 
 /// Making and changing the agents of a tree.
 
-#include "actors/journal/ledger.hpp"
+#include "actors/tree/ledger.hpp"
 
 namespace helix::actors {
 

@@ -1,7 +1,6 @@
 #include "actors/tree/memory.hpp"
 
 #include "actors/tree/subject_ids.hpp"
-#include "protocol/base/ids.hpp"
 #include "storage/journal.hpp"
 
 namespace helix::actors {
@@ -9,7 +8,6 @@ namespace {
 
 constexpr std::size_t kMaxMemoryNameBytes = 1024;
 constexpr std::size_t kMaxMemoryValueBytes = 1 << 20;
-constexpr std::size_t kMaxSweptAtOnce = 10'000;
 
 std::optional<MemoryRecord> find_memory(const storage::Reader& rows, const std::string& root,
                                         std::string_view space, std::string_view key,
@@ -40,13 +38,13 @@ std::vector<std::string> variants_for(const storage::Reader& rows, const MemoryR
 
 void MemoryWrite::validate() const {
   if (space.empty() || key.empty() || std::max(space.size(), key.size()) > kMaxMemoryNameBytes) {
-    fail(Code::invalid_params, "namespace and key must each have 1 to {} bytes", kMaxMemoryNameBytes);
+    fail(ErrorKind::invalid_params, "namespace and key must each have 1 to {} bytes", kMaxMemoryNameBytes);
   }
   if (value.text().size() > kMaxMemoryValueBytes) {
-    fail(Code::invalid_params, "value has {} bytes; the limit is {}", value.text().size(),
+    fail(ErrorKind::invalid_params, "value has {} bytes; the limit is {}", value.text().size(),
          kMaxMemoryValueBytes);
   }
-  if (ttl_seconds && *ttl_seconds < 1) fail(Code::invalid_params, "ttl_seconds must be at least 1");
+  if (ttl_seconds && *ttl_seconds < 1) fail(ErrorKind::invalid_params, "ttl_seconds must be at least 1");
   if (subject_id) check_subject_ids({*subject_id});
 }
 
@@ -74,7 +72,7 @@ MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agen
       variant = own;
     }
   }
-  MemoryRecord record{.id = before ? before->id : new_id("mem"),
+  MemoryRecord record{.id = before ? before->id : tree.new_id("mem"),
                       .tree_root_id = tree.stream(),
                       .space = std::move(write.space),
                       .key = std::move(write.key),
@@ -90,12 +88,13 @@ MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agen
   return record;
 }
 
-Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root, const MemoryRead& read,
-                               Time now, const Audience& reader) {
+storage::Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root,
+                                        const MemoryRead& read, Time now, const Audience& reader) {
   const auto wanted = [&](const MemoryRecord& record) {
     return !record.is_expired(now) && reader.may_read(record) && is_about(record, read.subject_id);
   };
-  if (!read.key) return read_page<MemoryRecord>(rows, memory_query(rows, root, read.space), read, wanted);
+  if (!read.key)
+    return storage::read_page<MemoryRecord>(rows, memory_query(rows, root, read.space), read, wanted);
   for (const std::string& variant : variants_for(rows, read, reader)) {
     if (auto record = find_memory(rows, root, read.space, *read.key, variant); record && wanted(*record))
       return {.items = {std::move(*record)}};
@@ -108,7 +107,7 @@ std::size_t delete_memory(Tree& tree, const MemoryFilter& filter, const Audience
   if (filter.id) {
     auto one = storage::get<MemoryRecord>(tree.rows(), *filter.id);
     if (one && one->tree_root_id != tree.stream())
-      fail(Code::tree_boundary_violation, "{} belongs to another tree", one->id);
+      fail(ErrorKind::tree_boundary_violation, "{} belongs to another tree", one->id);
     if (one) records.push_back(std::move(*one));
   } else if (filter.space && filter.key && caller.subject_ids) {
     const MemoryRead read{{}, *filter.space, filter.key, filter.subject_id};
@@ -127,27 +126,6 @@ std::size_t delete_memory(Tree& tree, const MemoryFilter& filter, const Audience
     if (!record.is_expired(tree.now())) ++deleted;
   }
   return deleted;
-}
-
-void sweep_memory(Services& services) {
-  const storage::Reader& rows = services.journal->durable();
-  std::map<std::string, std::vector<std::string>> expired;
-  std::size_t count = 0;
-  storage::scan_times<MemoryRecord>(rows, "expiry", Time{}, now(), [&](Time, std::string_view id) {
-    if (const auto record = storage::get<MemoryRecord>(rows, id))
-      expired[record->tree_root_id].push_back(record->id);
-    return ++count < kMaxSweptAtOnce;
-  });
-  for (auto& [root, ids] : expired) {
-    const auto sweep = [ids = std::move(ids)](Tree& tree) {
-      for (const std::string& id : ids) {
-        const auto record = storage::get<MemoryRecord>(tree.rows(), id);
-        if (record && record->is_expired(tree.now())) tree.remove(kMemoryDeleted, *record);
-      }
-      return Json{};
-    };
-    transact(services, root, sweep, {});
-  }
 }
 
 }  // namespace helix::actors

@@ -2,9 +2,9 @@
 
 /// A tree's learning memory. An expired record is in no answer, and is swept away later.
 
-#include "actors/journal/ledger.hpp"
-#include "actors/journal/paging.hpp"
 #include "actors/tree/audience.hpp"
+#include "actors/tree/ledger.hpp"
+#include "storage/paging.hpp"
 
 namespace helix::actors {
 
@@ -18,27 +18,16 @@ struct MemoryWrite {
   std::optional<std::string> subject_id;
   std::optional<int> ttl_seconds;
 
-  void fields(auto&& f) {
-    f("namespace", space, kRequired);
-    f("key", key, kRequired);
-    f("value", value, kRequired);
-    f("subject_id", subject_id);
-    f("ttl_seconds", ttl_seconds);
-  }
+  HELIX_FIELDS(RENAMED("namespace", space, kRequired), REQUIRED(key, value), subject_id, ttl_seconds)
   void validate() const;
 };
 
-struct MemoryRead : PageRequest {
+struct MemoryRead : storage::PageRequest {
   std::string space;
   std::optional<std::string> key;
   std::optional<std::string> subject_id;  ///< only records with this tag
 
-  void fields(auto&& f) {
-    f("namespace", space, kRequired);
-    f("key", key);
-    f("subject_id", subject_id);
-    PageRequest::fields(f);
-  }
+  HELIX_FIELDS(RENAMED("namespace", space, kRequired), key, subject_id, INHERITED(storage::PageRequest))
 };
 
 /// Which records to delete: those that match all that is given.
@@ -48,12 +37,7 @@ struct MemoryFilter {
   std::optional<std::string> key;
   std::optional<std::string> subject_id;
 
-  void fields(auto&& f) {
-    f("id", id);
-    f("namespace", space);
-    f("key", key);
-    f("subject_id", subject_id);
-  }
+  HELIX_FIELDS(id, RENAMED("namespace", space), key, subject_id)
 };
 
 /// Adds a record, or replaces the one with the same namespace and key, which keeps its id. Without a
@@ -63,8 +47,8 @@ MemoryRecord write_memory(Tree& tree, MemoryWrite write, const std::string& agen
                           const std::vector<std::string>& writer_subjects, const Audience& writer = {});
 
 /// By key, it gives at most one record: that about the reader's own subjects before a shared one.
-Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root, const MemoryRead& read,
-                               Time now, const Audience& reader = {});
+storage::Page<MemoryRecord> read_memory(const storage::Reader& rows, const std::string& root,
+                                        const MemoryRead& read, Time now, const Audience& reader = {});
 
 /// Returns how many were deleted, of those that the caller sees. Throws `tree_boundary_violation` for another
 /// tree's record.
@@ -76,8 +60,5 @@ bool is_about(const MemoryRecord& record, const std::optional<std::string>& subj
 /// The query for one namespace of a tree, or for all of them.
 storage::Query memory_query(const storage::Reader& rows, const std::string& root,
                             const std::optional<std::string>& space);
-
-/// Deletes some of the records that have expired.
-void sweep_memory(Services& services);
 
 }  // namespace helix::actors

@@ -21,7 +21,7 @@ void add_words(JsonView value, std::string& text) {
   }
 }
 
-void index_record(Bm25Index& index, const MemoryRecord& record) {
+void index_record(storage::Bm25Index& index, const MemoryRecord& record) {
   std::string text = record.key + ' ';
   add_words(JsonDoc(record.value), text);
   index.put(record.id, text);
@@ -30,12 +30,13 @@ void index_record(Bm25Index& index, const MemoryRecord& record) {
 }  // namespace
 
 void MemorySearch::validate() const {
-  if (k < 1 || k > kMaxSearchResults) fail(Code::invalid_params, "k must be from 1 to {}", kMaxSearchResults);
+  if (k < 1 || k > kMaxSearchResults)
+    fail(ErrorKind::invalid_params, "k must be from 1 to {}", kMaxSearchResults);
 }
 
 struct MemoryIndex::Space {
   std::mutex mutex;
-  Bm25Index index;
+  storage::Bm25Index index;
   std::optional<std::uint64_t> seq;  ///< the tree's last event that the index reflects
   std::atomic<std::size_t> postings = 0;
   std::uint64_t last_use = 0;  ///< under the outer mutex
@@ -43,7 +44,7 @@ struct MemoryIndex::Space {
   void refresh(const storage::Reader& rows, const std::string& root, const std::string& space) {
     if (!seq || index.is_mostly_stale()) {
       seq.reset();
-      index = Bm25Index();
+      index = storage::Bm25Index();
       storage::scan<MemoryRecord>(rows, memory_query(rows, root, space), [this](const MemoryRecord& record) {
         index_record(index, record);
         return true;
@@ -87,7 +88,7 @@ std::vector<ScoredMemory> MemoryIndex::search(const std::string& root, const Mem
   const auto rows = journal_.durable().snapshot();
   space->refresh(rows, root, search.space);
   std::vector<ScoredMemory> found;
-  space->index.search(search.query, [&, time = now()](const std::string& id, double score) {
+  space->index.search(search.query, [&, time = clock_.now()](const std::string& id, double score) {
     auto record = storage::get<MemoryRecord>(rows, id);
     if (record && record->space == search.space && !record->is_expired(time) && reader.may_read(*record) &&
         is_about(*record, search.subject_id))

@@ -3,9 +3,10 @@
 #include <mutex>
 
 #include "actors/tree/audience.hpp"
-#include "actors/tree/bm25.hpp"
+#include "protocol/base/clock.hpp"
 #include "protocol/tree_records.hpp"
 #include "storage/journal.hpp"
+#include "storage/search/bm25.hpp"
 
 namespace helix::actors {
 
@@ -15,29 +16,21 @@ struct MemorySearch {
   int k = 10;
   std::optional<std::string> subject_id;  ///< only records with this tag
 
-  void fields(auto&& f) {
-    f("namespace", space, kRequired);
-    f("query", query, kRequired);
-    f("k", k);
-    f("subject_id", subject_id);
-  }
+  HELIX_FIELDS(RENAMED("namespace", space, kRequired), REQUIRED(query), k, subject_id)
   void validate() const;
 };
 
 struct ScoredMemory : MemoryRecord {
   double score = 0;
 
-  void fields(auto&& f) {
-    MemoryRecord::fields(f);
-    f("score", score);
-  }
+  HELIX_FIELDS(INHERITED(MemoryRecord), score)
 };
 
 /// Searches memory. A namespace's index is built in RAM at its first search and afterwards follows the
 /// tree's stream, so writes pay nothing for it, and no word of a record ever becomes a key on disk.
 class MemoryIndex {
  public:
-  explicit MemoryIndex(const storage::Journal& journal) : journal_(journal) {}
+  MemoryIndex(const storage::Journal& journal, const WallClock& clock) : journal_(journal), clock_(clock) {}
 
   /// Blocks, so it belongs on a reader thread.
   std::vector<ScoredMemory> search(const std::string& root, const MemorySearch& search,
@@ -51,6 +44,7 @@ class MemoryIndex {
   std::shared_ptr<Space> space_of(const std::string& address);
 
   const storage::Journal& journal_;
+  const WallClock& clock_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Space>> spaces_;
   std::uint64_t uses_ = 0;

@@ -1,10 +1,9 @@
 #include "actors/tree/messages.hpp"
 
-#include "actors/journal/paging.hpp"
-#include "actors/run/control.hpp"
 #include "actors/tree/audience.hpp"
+#include "actors/tree/signals.hpp"
 #include "actors/tree/subject_ids.hpp"
-#include "protocol/base/ids.hpp"
+#include "storage/paging.hpp"
 
 namespace helix::actors {
 namespace {
@@ -25,14 +24,14 @@ Message send_message(Tree& tree, NewMessage letter) {
   constexpr std::size_t kMaxBodyBytes = 1 << 20;
   const auto recipient = storage::require<Agent>(tree.rows(), letter.to_agent_id);
   if (recipient.root_agent_id != tree.stream()) {
-    fail(Code::tree_boundary_violation, "{} is not in the tree of {}", recipient.id, tree.stream());
+    fail(ErrorKind::tree_boundary_violation, "{} is not in the tree of {}", recipient.id, tree.stream());
   }
   if (letter.body.text().size() > kMaxBodyBytes) {
-    fail(Code::invalid_params, "body has {} bytes; the limit is {}", letter.body.text().size(),
+    fail(ErrorKind::invalid_params, "body has {} bytes; the limit is {}", letter.body.text().size(),
          kMaxBodyBytes);
   }
   check_subject_ids(letter.subject_ids);
-  Message message{.id = new_id("msg"),
+  Message message{.id = tree.new_id("msg"),
                   .from_agent_id = std::move(letter.from),
                   .to_agent_id = recipient.id,
                   .tree_root_id = tree.stream(),
@@ -45,11 +44,12 @@ Message send_message(Tree& tree, NewMessage letter) {
   if (message.run_id) {
     const Run& run = runs.front();
     if (run.agent_id != recipient.id)
-      fail(Code::invalid_params, "{} is not a run of {}", run.id, recipient.id);
-    if (!run.is_live()) fail(Code::lifecycle_conflict, "{} has ended, and would never read this", run.id);
+      fail(ErrorKind::invalid_params, "{} is not a run of {}", run.id, recipient.id);
+    if (!run.is_live())
+      fail(ErrorKind::lifecycle_conflict, "{} has ended, and would never read this", run.id);
     if (!may_read(message, run, inbox_audience(run, recipient)))
-      fail(Code::invalid_params, "{} is not tagged with this message's subjects, so it could not read it",
-           run.id);
+      fail(ErrorKind::invalid_params,
+           "{} is not tagged with this message's subjects, so it could not read it", run.id);
     message.subject_ids = united(std::move(message.subject_ids), run.subject_ids);
   }
   if (message.subject_ids.empty()) message.subject_ids = recipient.subject_ids;
@@ -68,7 +68,9 @@ std::vector<Message> unread_messages(const storage::Reader& rows, const std::str
   const auto is_for_reader = [&](const Message& message) {
     return reader == nullptr || may_read(message, *reader, audience);
   };
-  return read_page<Message>(rows, {"unread", agent_id, true}, {.limit = kMaxPageSize}, is_for_reader).items;
+  return storage::read_page<Message>(rows, {"unread", agent_id, true}, {.limit = storage::kMaxPageSize},
+                                     is_for_reader)
+      .items;
 }
 
 }  // namespace helix::actors

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/journal/ledger.hpp"
+#include "actors/tree/ledger.hpp"
 
 namespace helix::actors {
 

@@ -1,33 +1,15 @@
 #include "actors/tree/runs.hpp"
 
-#include "actors/node/settings.hpp"
-#include "actors/run/control.hpp"
-#include "actors/run/start_pause.hpp"
-#include "actors/tree/agents.hpp"
+#include "actors/tree/signals.hpp"
 #include "actors/tree/subject_ids.hpp"
-#include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
-#include "storage/journal.hpp"
+#include "storage/row_keys.hpp"
 #include "storage/wakes.hpp"
 
 namespace helix::actors {
 namespace {
 
 constexpr std::size_t kMaxGoalBytes = 1 << 20;
-
-Run begin_run(Tree& tree, const Agent& agent, RunStarted started) {
-  started.run_id = new_id("run");
-  started.agent_id = agent.id;
-  started.root_agent_id = agent.root_agent_id;
-  started.definition = agent;
-  tree.services().journal->note_new(started.run_id);
-  RunLog log(started.run_id);
-  log.append(tree.transaction(), draft_of(started));
-  return launch_run(tree, log);
-}
-
-/// The run and those above it, all of whose `max_subagents` a new child counts against.
-std::vector<std::string> lineage(const Run& run) { return united(run.ancestor_run_ids, {run.id}); }
 
 Lifecycle lifecycle_after(const Agent& agent, const Run& run) {
   if (agent.is_retired()) return agent.lifecycle_state;
@@ -65,13 +47,25 @@ void update_agent_state(Tree& tree, const std::optional<Run>& before, const Run&
 }  // namespace
 
 void RunRequest::validate() const {
-  if (trim(goal).empty() && agent_id != kMissionAgent) fail(Code::invalid_params, "goal must not be empty");
+  if (trim(goal).empty() && agent_id != kMissionAgent)
+    fail(ErrorKind::invalid_params, "goal must not be empty");
   if (goal.size() > kMaxGoalBytes) {
-    fail(Code::invalid_params, "goal has {} bytes; the limit is {}", goal.size(), kMaxGoalBytes);
+    fail(ErrorKind::invalid_params, "goal has {} bytes; the limit is {}", goal.size(), kMaxGoalBytes);
   }
-  if (!inputs.is_object()) fail(Code::invalid_params, "inputs must be an object");
-  if (budget_usd && *budget_usd < 0) fail(Code::invalid_params, "budget_usd cannot be negative");
+  if (!inputs.is_object()) fail(ErrorKind::invalid_params, "inputs must be an object");
+  if (budget_usd && *budget_usd < 0) fail(ErrorKind::invalid_params, "budget_usd cannot be negative");
   check_subject_ids(subject_ids);
+}
+
+Run begin_run(Tree& tree, const Agent& agent, RunStarted started) {
+  started.run_id = tree.transaction().new_stream("run");
+  started.agent_id = agent.id;
+  started.root_agent_id = agent.root_agent_id;
+  started.definition = agent;
+
+  RunLog log(started.run_id);
+  log.append(tree.transaction(), draft_of(started));
+  return launch_run(tree, log);
 }
 
 Run launch_run(Tree& tree, RunLog& log) {
@@ -80,12 +74,12 @@ Run launch_run(Tree& tree, RunLog& log) {
   storage::put(tree.rows(), Account{run.id, log.started().budget_usd.value_or(0)}, nullptr);
   tree.note_subjects(run.subject_ids);
   run_changed(tree, std::nullopt, run);
-  tree.transaction().on_durable([runs = tree.services().runs, id = run.id] { runs->post(id, {}); });
+  tree.transaction().tell_run(run.id, TakeTurn{});
   return run;
 }
 
 double budget_of(const Tree& tree, const Agent& agent) {
-  const double usual = tree.services().settings->config()->limits.budget_usd;
+  const double usual = tree.transaction().config()->limits.budget_usd;
   const double own = AgentOptions::of(agent).budget_usd.value_or(usual);
   // A subagent has a copy of its root's budget, which may since have been lowered.
   const auto root =
@@ -96,10 +90,11 @@ double budget_of(const Tree& tree, const Agent& agent) {
 void forget_idempotency_keys(storage::Batch& rows) {
   const std::size_t digest_bytes = rows.blind("").size();
   std::vector<std::string> keys;
-  rows.scan(storage::Range::prefix("o/"), [&](std::string_view key, std::string_view earlier) {
-    if (!storage::get<Run>(rows, earlier.substr(digest_bytes))) keys.emplace_back(key);
-    return true;
-  });
+  rows.scan(storage::Range::prefix(storage::kIdempotencyPrefix),
+            [&](std::string_view key, std::string_view earlier) {
+              if (!storage::get<Run>(rows, earlier.substr(digest_bytes))) keys.emplace_back(key);
+              return true;
+            });
   for (std::string& key : keys) rows.remove(std::move(key));
 }
 
@@ -109,20 +104,20 @@ Run start_run(Tree& tree, const RunRequest& request, const std::string& started_
   std::string digest;
   if (request.idempotency_key) {
     once_key =
-        "o/" +
+        storage::kIdempotencyPrefix +
         rows.blind(
             json_object("by", started_by, "agent", request.agent_id, "key", request.idempotency_key).text());
     digest = rows.blind(request.as_asked.value_or(to_json(request).text()));
     if (const auto earlier = rows.get(once_key)) {
       if (!earlier->starts_with(digest)) {
-        fail(Code::lifecycle_conflict, "this idempotency_key was already used with other parameters");
+        fail(ErrorKind::lifecycle_conflict, "this idempotency_key was already used with other parameters");
       }
       return storage::require<Run>(rows, earlier->substr(digest.size()));
     }
   }
   const auto agent = storage::require<Agent>(rows, request.agent_id);
   if (agent.is_retired())
-    fail(Code::lifecycle_conflict, "{} is {}", agent.id, name_of(agent.lifecycle_state));
+    fail(ErrorKind::lifecycle_conflict, "{} is {}", agent.id, name_of(agent.lifecycle_state));
 
   const double budget = budget_of(tree, agent);
   RunStarted started{
@@ -137,62 +132,9 @@ Run start_run(Tree& tree, const RunRequest& request, const std::string& started_
                          return std::ranges::find(started.subject_ids, id) == started.subject_ids.end();
                        });
   // The journal may have forgotten the key, and then this is a repeat.
-  if (request.idempotency_key) started.rewound_by = pausing_rewind(rows);
+  if (request.idempotency_key) started.rewound_by = storage::pausing_rewind(rows);
   Run run = begin_run(tree, agent, std::move(started));
   if (request.idempotency_key) rows.put(once_key, digest + run.id);
-  return run;
-}
-
-Ceilings headroom(const RunCore& parent, const Tree& tree) {
-  Ceilings left = parent.definition().ceilings;
-  left.max_cycles -= parent.record().cycle_count;
-  if (const auto deadline = parent.log().deadline()) {
-    left.max_wall_seconds =
-        static_cast<int>(std::chrono::ceil<std::chrono::seconds>(*deadline - tree.now()).count());
-  }
-  for (const std::string& run_id : lineage(parent.record())) {
-    const auto above =
-        storage::require<Agent>(tree.rows(), storage::require<Run>(tree.rows(), run_id).agent_id);
-    const int used = storage::require<Account>(tree.rows(), run_id).descendants;
-    left.max_subagents = std::min(left.max_subagents, above.ceilings.max_subagents - used);
-  }
-  return left;
-}
-
-Run spawn(RunCore& parent, Tree& tree, SpawnRequest request) {
-  const Run& above = parent.record();
-  if (above.ancestor_run_ids.size() >= kMaxSpawnDepth) {
-    fail(Code::ceiling_exceeded, "subagents nest at most {} deep", kMaxSpawnDepth);
-  }
-  const Ceilings left = headroom(parent, tree);
-  if (left.max_subagents < 1)
-    fail(Code::ceiling_exceeded, "max_subagents is reached, here or further up the tree");
-  if (const auto excess = request.definition.ceilings.first_above(left)) {
-    fail(Code::ceiling_exceeded, "the child's {}, which is what its parent has left", *excess);
-  }
-  for (const std::string& run_id : above.ancestor_run_ids) {
-    const RunState state = storage::require<Run>(tree.rows(), run_id).state;
-    if (state == RunState::cancelled || state == RunState::error)
-      fail(Code::lifecycle_conflict, "{} was stopped", run_id);
-  }
-
-  request.definition.parent_agent_id = above.agent_id;
-  const Agent child = add_agent(tree, new_id("agt"), std::move(request.definition), above.subject_ids);
-  for (const std::string& run_id : lineage(above)) {
-    Account account = storage::require<Account>(tree.rows(), run_id);
-    ++account.descendants;
-    storage::put(tree.rows(), account, &account);
-  }
-  Run run = begin_run(tree, child,
-                      {.ancestor_run_ids = lineage(above),
-                       .started_by = above.id,
-                       .goal = std::move(request.goal),
-                       .subject_ids = above.subject_ids,
-                       .touched_subject_ids = above.touched_subject_ids,
-                       .workspace = std::move(request.workspace),
-                       .forked_from = above.forked_from,
-                       .rewound_by = parent.log().rewound_by()});
-  parent.emit(SubagentSpawned{child.id, run.id});
   return run;
 }
 

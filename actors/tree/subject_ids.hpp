@@ -13,9 +13,10 @@ namespace helix::actors {
 inline void check_subject_ids(const std::vector<std::string>& ids) {
   constexpr std::size_t kMaxSubjects = 1000;
   constexpr std::size_t kMaxSubjectIdBytes = 256;
-  if (ids.size() > kMaxSubjects) fail(Code::invalid_params, "a record has at most {} subjects", kMaxSubjects);
+  if (ids.size() > kMaxSubjects)
+    fail(ErrorKind::invalid_params, "a record has at most {} subjects", kMaxSubjects);
   if (std::ranges::any_of(ids, [](const auto& id) { return id.empty() || id.size() > kMaxSubjectIdBytes; })) {
-    fail(Code::invalid_params, "a subject's id has 1 to {} bytes", kMaxSubjectIdBytes);
+    fail(ErrorKind::invalid_params, "a subject's id has 1 to {} bytes", kMaxSubjectIdBytes);
   }
 }
 

@@ -13,7 +13,7 @@
 #include <functional>
 #include <memory>
 
-#include "actors/cluster/certificate.hpp"
+#include "actors/mesh/certificate.hpp"
 #include "config/cluster_settings.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/ids.hpp"
@@ -45,7 +45,7 @@ Held<T> read_pem(const fs::path& path, Read read, void (*release)(T*), std::stri
   // Without a passphrase, OpenSSL would ask the terminal for one.
   std::string passphrase;
   Held<T> object(read(source.get(), nullptr, nullptr, passphrase.data()), release);
-  if (!object) fail(Code::invalid_params, "{} is not {} in PEM form", path.string(), what);
+  if (!object) fail(ErrorKind::invalid_params, "{} is not {} in PEM form", path.string(), what);
   return object;
 }
 
@@ -57,7 +57,7 @@ Identity read_identity(const fs::path& certificate, const fs::path& key) {
   Identity identity{read_certificate(certificate),
                     read_pem(key, PEM_read_bio_PrivateKey, EVP_PKEY_free, "an unencrypted key")};
   if (X509_check_private_key(identity.certificate.get(), identity.key.get()) != 1)
-    fail(Code::invalid_params, "{} is not the key of {}", key.string(), certificate.string());
+    fail(ErrorKind::invalid_params, "{} is not the key of {}", key.string(), certificate.string());
   return identity;
 }
 
@@ -117,7 +117,7 @@ Identity new_identity(const std::string& name, const Identity* authority = nullp
     extend(NID_subject_alt_name, "DNS:" + name);
   }
   if (X509_sign(certificate, signer.key.get(), EVP_sha256()) == 0)
-    fail(Code::invalid_params, "the authority's key cannot sign with SHA-256");
+    fail(ErrorKind::invalid_params, "the authority's key cannot sign with SHA-256");
   return made;
 }
 
@@ -125,7 +125,7 @@ Identity authority_of(const fs::path& folder) {
   const fs::path certificate = folder / config::kAuthorityFile;
   const fs::path key = folder / kAuthorityKeyFile;
   if (fs::exists(certificate) != fs::exists(key)) {
-    fail(Code::invalid_params, "{} has only one of the authority's {} and {}; put the other back",
+    fail(ErrorKind::invalid_params, "{} has only one of the authority's {} and {}; put the other back",
          folder.string(), config::kAuthorityFile, kAuthorityKeyFile);
   }
   if (fs::exists(key)) return read_identity(certificate, key);
@@ -137,12 +137,12 @@ Identity authority_of(const fs::path& folder) {
 
 void check_node_name(const std::string& name) {
   if (!is_plain_id(name)) {
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "\"{}\" cannot name a node: use at most {} letters, digits, -, _ and ., with no dot first",
          one_line(name, 80), kMaxNameBytes);
   }
   if (name == config::kAuthorityFile || name == kAuthorityKeyFile)
-    fail(Code::invalid_params, "\"{}\" cannot name a node: it is a file of the authority's", name);
+    fail(ErrorKind::invalid_params, "\"{}\" cannot name a node: it is a file of the authority's", name);
 }
 
 }  // namespace
@@ -150,14 +150,14 @@ void check_node_name(const std::string& name) {
 void issue_certificates(const fs::path& folder, const std::vector<std::string>& names, NodeRole role) {
   for (const std::string& name : names) {
     check_node_name(name);
-    if (std::ranges::count(names, name) > 1) fail(Code::invalid_params, "\"{}\" is named twice", name);
+    if (std::ranges::count(names, name) > 1) fail(ErrorKind::invalid_params, "\"{}\" is named twice", name);
   }
   if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
   const Descriptor lock = Descriptor::open(folder, O_RDONLY | O_DIRECTORY);
   TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX));
   for (const std::string& name : names) {
     if (fs::exists(fs::symlink_status(folder / name))) {
-      fail(Code::invalid_params, "{} exists, and a key is never overwritten; name only the new nodes",
+      fail(ErrorKind::invalid_params, "{} exists, and a key is never overwritten; name only the new nodes",
            (folder / name).string());
     }
   }
@@ -195,10 +195,10 @@ std::string greet_peer(const fs::path& folder, const std::string& address) {
   std::signal(SIGPIPE, on_broken_pipe);
   ERR_clear_error();
   if (const long verdict = SSL_get_verify_result(session); verdict != X509_V_OK) {
-    fail(Code::internal, "its certificate does not pass with this node's {}: {}", config::kAuthorityFile,
+    fail(ErrorKind::internal, "its certificate does not pass with this node's {}: {}", config::kAuthorityFile,
          X509_verify_cert_error_string(verdict));
   }
-  if (!greeted) fail(Code::internal, "no node answers there; give the `listen` of its [cluster] table");
+  if (!greeted) fail(ErrorKind::internal, "no node answers there; give the `listen` of its [cluster] table");
   return actors::certified_by(*SSL_get0_peer_certificate(session)).name;
 }
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "actors/cluster/replica_rows.hpp"
+#include "actors/replica/replica_rows.hpp"
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/commands.hpp"
@@ -15,7 +15,7 @@ namespace {
 int make_certificates(const Invocation& invocation) {
   const std::vector<std::string> names = invocation.list("NAME");
   if (names.empty() || invocation.text("DIR").empty())
-    fail(Code::invalid_params, "name a folder and each node; usage: helix cluster certs DIR NAME...");
+    fail(ErrorKind::invalid_params, "name a folder and each node; usage: helix cluster certs DIR NAME...");
   const fs::path folder = expand_path(invocation.text("DIR"), fs::current_path());
   issue_certificates(folder, names, invocation.has("--executor") ? NodeRole::executor : NodeRole::replica);
 
@@ -78,10 +78,10 @@ int forget_node(const Invocation& invocation) {
 
 int detach_replica(const Invocation& invocation) {
   if (invocation.has("--url"))
-    fail(Code::invalid_params, "detach works on a data folder; run it on the node's machine");
+    fail(ErrorKind::invalid_params, "detach works on a data folder; run it on the node's machine");
   const fs::path data = invocation.data_folder();
   if (!storage::DataFolder::public_key_in(data) || !actors::detach_folder(data))
-    fail(Code::lifecycle_conflict, "{} belongs to no cluster", data.string());
+    fail(ErrorKind::lifecycle_conflict, "{} belongs to no cluster", data.string());
   invocation.print(json_object("data", data.string()),
                    fmt::format("{} is now a single node's folder, and can found a new cluster.\n"
                                "It lacks whatever the old cluster did without it, and must not be served "

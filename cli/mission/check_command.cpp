@@ -13,7 +13,7 @@ constexpr auto enum_names(CheckFormat) { return names("text", "markdown", "sarif
 
 CheckFormat format_of(const Invocation& invocation) {
   if (!invocation.has("--format")) return CheckFormat::text;
-  if (invocation.json()) fail(Code::invalid_params, "give either --json or --format, not both");
+  if (invocation.json()) fail(ErrorKind::invalid_params, "give either --json or --format, not both");
   return from_json<CheckFormat>(to_json(invocation.text("--format")), "--format");
 }
 

@@ -9,7 +9,8 @@ namespace helix::cli {
 namespace {
 
 constexpr int kBelowRequiredExit = 3;
-constexpr std::array kUsageCodes{Code::invalid_params, Code::capability_not_supported, Code::not_found};
+constexpr std::array kUsageCodes{ErrorKind::invalid_params, ErrorKind::capability_not_supported,
+                                 ErrorKind::not_found};
 
 }  // namespace
 
@@ -54,13 +55,13 @@ MissionInputs mission_inputs(const Invocation& invocation, const std::optional<E
 }
 
 JsonDoc create_mission(Client& client, const Invocation& invocation, const MissionInputs& inputs) {
-  auto created = attempt([&] {
+  auto created = try_result([&] {
     return client.start("run.create",
                         json_object("agent_id", kMissionAgent, "goal", invocation.text("GOAL"), "inputs",
                                     inputs, "subject_ids", invocation.list("--subject")));
   });
-  if (!created.ok() && created.error().code() != Code::internal)
-    fail(Code::invalid_params, "{}", created.error().what());
+  if (!created.ok() && created.error().kind() != ErrorKind::internal)
+    fail(ErrorKind::invalid_params, "{}", created.error().what());
   return created.value();
 }
 
@@ -68,7 +69,7 @@ int exit_code_of(const Run& run, Requirement least) {
   const JsonDoc ending(run.result);
   if (run.state == RunState::error) {
     complain(ending["reason"].view());
-    return std::ranges::count(kUsageCodes, static_cast<Code>(ending["error"]["code"].integer())) > 0
+    return std::ranges::count(kUsageCodes, static_cast<ErrorKind>(ending["error"]["code"].integer())) > 0
                ? kUsageError
                : 1;
   }

@@ -27,7 +27,7 @@ std::optional<std::int64_t> whole_number(const Invocation& invocation, const std
 /// Shows what a model's attempt does, until its sub-run ends.
 void show_sub_run(const Invocation& invocation, const std::string& run_id) {
   // If the server goes, the mission's own stream says so.
-  attempt([&] {
+  try_result([&] {
     Client(invocation).follow(run_id, [&](const SeenEvent& event) {
       if (event.type == "tool.called" || event.type == "model.failed" || event.type == "hold.queued") {
         invocation.progress(
@@ -120,7 +120,7 @@ int show_report(const Invocation& invocation) {
   Client client(invocation);
   const JsonDoc run = client.call("run.get", json_object("run_id", invocation.text("RUN")));
   if (run["agent_id"].view() != kMissionAgent || !run["result"]["verdict"].is_string())
-    fail(Code::invalid_params, "{} is not a mission that has ended with a result", run["id"].view());
+    fail(ErrorKind::invalid_params, "{} is not a mission that has ended with a result", run["id"].view());
   const auto result = from_json<MissionResult>(run["result"]);
   const std::string report =
       result.report_artifact_id ? client.artifact_bytes(*result.report_artifact_id) : report_from(result);

@@ -1,7 +1,7 @@
-#include "actors/record/backup.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/record/rewind_text.hpp"
+#include "node/record/backup.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::cli {
@@ -10,7 +10,7 @@ namespace {
 int back_up(const Invocation& invocation) {
   const bool remote = invocation.has("--url");
   if (!remote && !storage::DataFolder::public_key_in(invocation.data_folder()))
-    fail(Code::not_found, "there is no data in {} to back up", invocation.data_folder().string());
+    fail(ErrorKind::not_found, "there is no data in {} to back up", invocation.data_folder().string());
   const std::string given = invocation.text("DIR");
   const std::string folder = remote ? given : expand_path(given, fs::current_path()).string();
   const JsonDoc made = Client(invocation).call("node.backup", json_object("folder", folder), kLongestChore);
@@ -22,7 +22,7 @@ int back_up(const Invocation& invocation) {
 
 int restore(const Invocation& invocation) {
   if (invocation.has("--url"))
-    fail(Code::invalid_params, "restore works on a data folder; run it on the server's machine");
+    fail(ErrorKind::invalid_params, "restore works on a data folder; run it on the server's machine");
   const fs::path data = invocation.data_folder();
   const Descriptor starting = lock_starting(data);
   const auto backup = actors::restore_backup(expand_path(invocation.text("DIR"), fs::current_path()), data);

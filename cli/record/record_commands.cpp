@@ -3,12 +3,12 @@
 
 #include <fstream>
 
-#include "actors/record/export_reader.hpp"
-#include "actors/record/replay.hpp"
 #include "cli/commands.hpp"
 #include "cli/event_lines.hpp"
 #include "cli/mission/narrator.hpp"
 #include "cli/run_text.hpp"
+#include "node/record/export_reader.hpp"
+#include "node/record/replay.hpp"
 #include "protocol/base/pieces.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/data_folder.hpp"
@@ -42,7 +42,7 @@ std::string contents_of(const ExportSummary& summary) {
 int export_run(const Invocation& invocation) {
   const fs::path file = expand_path(invocation.text("-o,--output"), fs::current_path());
   if (fs::exists(file) && !fs::is_regular_file(file))
-    fail(Code::invalid_params, "{} is not a regular file", file.string());
+    fail(ErrorKind::invalid_params, "{} is not a regular file", file.string());
   Client client(invocation);
   // It is checked as it arrives, and takes its name only when it is whole.
   const TempDir scratch(file.parent_path());
@@ -54,10 +54,11 @@ int export_run(const Invocation& invocation) {
     reader.feed(bytes);
     out << bytes;
   });
-  const auto summary = attempt([&] { return reader.finish(); });
-  if (!summary.ok()) fail(Code::internal, "the server did not finish the export: {}", summary.error().what());
+  const auto summary = try_result([&] { return reader.finish(); });
+  if (!summary.ok())
+    fail(ErrorKind::internal, "the server did not finish the export: {}", summary.error().what());
   if (!out.flush() || ::fsync(created.get()) != 0)
-    fail(Code::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
+    fail(ErrorKind::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
   fs::rename(draft, file);
   invocation.print(merged(to_json(summary.value()), json_object("file", file.string())),
                    fmt::format("Wrote {} ({}).\nIts signer's public key is {}", file.string(),
@@ -76,16 +77,16 @@ void check_signer(const Invocation& invocation, const ExportSummary& summary) {
   const std::string signer = one_line(summary.public_key, 80);
   if (const auto key = invocation.optional("--key")) {
     if (trim(*key) != summary.public_key)
-      fail(Code::authz_denied, "it is signed by {}, not by --key", signer);
+      fail(ErrorKind::authz_denied, "it is signed by {}, not by --key", signer);
   } else if (storage::DataFolder::public_key_in(invocation.data_folder()) != summary.public_key) {
-    fail(Code::authz_denied,
+    fail(ErrorKind::authz_denied,
          "it is signed by {}, which is not this data folder's key; name a key that you trust with --key",
          signer);
   }
 }
 
 int verify(const Invocation& invocation) {
-  const auto checked = attempt([&] {
+  const auto checked = try_result([&] {
     ExportSummary summary = read_export_file(invocation);
     check_signer(invocation, summary);
     return summary;
@@ -120,7 +121,7 @@ std::string replayed_line(const storage::SealedEvent& sealed) {
 int replay(const Invocation& invocation) {
   actors::Replay fold;
   std::string story;
-  const auto read = attempt([&] {
+  const auto read = try_result([&] {
     return read_export_file(invocation, [&](const std::string& run_id, const storage::SealedEvent& event) {
       fold.apply(run_id, event);
       if (invocation.json()) return;
@@ -129,8 +130,8 @@ int replay(const Invocation& invocation) {
     });
   });
   if (!read.ok())
-    fail(Code::parse_error, "cannot replay {}: {}", invocation.text("FILE"), read.error().what());
-  const auto trusted = attempt([&] { check_signer(invocation, read.value()); });
+    fail(ErrorKind::parse_error, "cannot replay {}: {}", invocation.text("FILE"), read.error().what());
+  const auto trusted = try_result([&] { check_signer(invocation, read.value()); });
   if (!trusted.ok() && invocation.has("--key")) throw Error(trusted.error());
   if (!trusted.ok()) complain(fmt::format("the file is consistent, but {}", trusted.error().what()));
 

@@ -1,7 +1,7 @@
-#include "actors/record/repair.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/record/rewind_text.hpp"
+#include "node/record/repair.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::cli {
@@ -30,10 +30,10 @@ std::string losses_of(const actors::Repair& repair) {
 
 int repair_folder(const Invocation& invocation) {
   if (invocation.has("--url"))
-    fail(Code::invalid_params, "repair works on a data folder; run it on the server's machine");
+    fail(ErrorKind::invalid_params, "repair works on a data folder; run it on the server's machine");
   const fs::path data = invocation.data_folder();
   if (!storage::DataFolder::public_key_in(data) && !fs::exists(data / "journal"))
-    fail(Code::not_found, "there is no data in {} to repair", data.string());
+    fail(ErrorKind::not_found, "there is no data in {} to repair", data.string());
   const Descriptor starting = lock_starting(data);
   const actors::Repair repair = actors::repair_journal(data);
   invocation.print(

@@ -91,7 +91,8 @@ CsvRows find_header(std::string_view text, std::string_view file) {
       if (std::ranges::count_if(kColumnNames, is_named) > std::ssize(kColumnNames) / 2) return rows;
     }
   }
-  fail(Code::invalid_params, "{}: expected UTF-8 CSV with the header {}", file, fmt::join(kColumnNames, ","));
+  fail(ErrorKind::invalid_params, "{}: expected UTF-8 CSV with the header {}", file,
+       fmt::join(kColumnNames, ","));
 }
 
 std::optional<double> number_in(std::string_view text) {
@@ -136,7 +137,7 @@ class RecordingReader {
 
  private:
   [[noreturn]] void refuse(std::string_view complaint) const {
-    fail(Code::invalid_params, "{}, line {}: {}", file_, rows_.line(), complaint);
+    fail(ErrorKind::invalid_params, "{}, line {}: {}", file_, rows_.line(), complaint);
   }
   [[noreturn]] void refuse_cell(Column column, std::string_view expected) const {
     refuse(fmt::format("`{}` must be {}, not \"{}\"", kColumnNames[column], expected,

@@ -18,22 +18,22 @@ sim::ReplayOptions replay_options(const Invocation& invocation) {
   constexpr double kLeastValueUsd = 1e-9;
   const double value = invocation.number("--value-usd").value();
   if (value < kLeastValueUsd || value > kMaxRecordedUsd) {
-    fail(Code::invalid_params, "--value-usd must be above 0 and at most {:.0f}", kMaxRecordedUsd);
+    fail(ErrorKind::invalid_params, "--value-usd must be above 0 and at most {:.0f}", kMaxRecordedUsd);
   }
   const double false_accept = invocation.number("--false-accept").value_or(0);
   if (false_accept < 0 || false_accept > 1) {
-    fail(Code::invalid_params, "--false-accept must be a chance from 0 to 1, such as 0.3 for 30%");
+    fail(ErrorKind::invalid_params, "--false-accept must be a chance from 0 to 1, such as 0.3 for 30%");
   }
   const double seed = invocation.number("--seed").value_or(0);
   if (seed < 0 || seed > UINT32_MAX || seed != std::floor(seed)) {
-    fail(Code::invalid_params, "--seed must be a whole number from 0 to {}", UINT32_MAX);
+    fail(ErrorKind::invalid_params, "--seed must be a whole number from 0 to {}", UINT32_MAX);
   }
   return {value, false_accept, static_cast<std::uint32_t>(seed)};
 }
 
 Recordings read_recordings(const std::string& file, Repeats repeats) {
-  const auto text = attempt([&] { return read_file(file); });
-  if (!text.ok()) fail(Code::invalid_params, "{}", text.error().what());
+  const auto text = try_result([&] { return read_file(file); });
+  if (!text.ok()) fail(ErrorKind::invalid_params, "{}", text.error().what());
   return parse_recordings(text.value(), file, repeats);
 }
 
@@ -85,7 +85,7 @@ int replay_recordings(const Invocation& invocation) {
   const sim::ReplayOptions options = replay_options(invocation);
   const Recordings history = read_recordings(invocation.text("--history"), Repeats::allowed);
   const Recordings tasks = read_recordings(invocation.text("--tasks"), Repeats::refused);
-  if (tasks.empty()) fail(Code::invalid_params, "{} has no tasks to replay", invocation.text("--tasks"));
+  if (tasks.empty()) fail(ErrorKind::invalid_params, "{} has no tasks to replay", invocation.text("--tasks"));
   warn_about(history, tasks);
 
   const sim::ReplayResult result = sim::replay(history, tasks, options);

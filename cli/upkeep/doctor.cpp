@@ -3,26 +3,27 @@
 #include <algorithm>
 #include <future>
 
-#include "actors/cluster/certificate.hpp"
-#include "actors/journal/secrets.hpp"
+#include "actors/executor/executor.hpp"
+#include "actors/mesh/certificate.hpp"
 #include "actors/mission/admission.hpp"
-#include "actors/mission/executor/executor.hpp"
-#include "actors/node/settings.hpp"
+#include "actors/tools/catalog.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/upkeep/commands.hpp"
 #include "cli/upkeep/policy_check.hpp"
 #include "clients/mcp/client.hpp"
+#include "config/settings.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/secrets.hpp"
 #include "workspace/sandbox/bubblewrap.hpp"
 
 namespace helix::cli {
 namespace {
 
-constexpr auto kMcpPatience = std::chrono::seconds(30);
-constexpr auto kEtcdPatience = std::chrono::seconds(3);
+constexpr auto kMcpTimeout = std::chrono::seconds(30);
+constexpr auto kEtcdTimeout = std::chrono::seconds(3);
 constexpr auto kExpiryWarning = std::chrono::days(60);
 constexpr std::size_t kMaxFindingBytes = 1000;
 
@@ -34,11 +35,7 @@ struct Finding {
   std::string detail;
   std::string subject;
 
-  void fields(auto&& f) {
-    f("subject", subject);
-    f("status", status);
-    f("detail", detail);
-  }
+  HELIX_FIELDS(subject, status, detail)
 };
 
 template <class Job>
@@ -75,7 +72,7 @@ Finding try_etcd(const std::string& url, const fs::path& certs) {
   clients::HttpRequest request{
       .ca_file = tls.authority, .certificate_file = tls.certificate, .key_file = tls.key};
   request.url = url.substr(0, url.find_last_not_of('/') + 1) + "/health";
-  request.timeout = kEtcdPatience;
+  request.timeout = kEtcdTimeout;
   const auto response = clients::HttpLoop().fetch(std::move(request));
   const std::string health = response.json()["health"].string();
   if (health == "true") return {Health::ok, "healthy"};
@@ -90,7 +87,8 @@ class Doctor {
 
   std::vector<Finding> examine() {
     const bool configured = check("configuration", [this] {
-      settings_.emplace(invocation_.config_file(), actors::current_environment(), secrets_);
+      settings_.emplace(invocation_.config_file(), config::current_environment(), secrets_,
+                        actors::check_spelling);
       secrets_.add_environment(settings_->environment());
       const std::string file = settings_->file();
       return fs::exists(file) ? Finding{Health::ok, file}
@@ -110,12 +108,12 @@ class Doctor {
  private:
   /// Shows what `work` finds, or the error that it throws, and says whether things can go on.
   bool check(const std::string& subject, const std::function<Finding()>& work) {
-    const auto outcome = attempt(work);
+    const auto outcome = try_result(work);
     return show(subject, outcome.ok() ? outcome.value() : Finding{Health::failed, outcome.error().what()});
   }
 
   bool show(const std::string& subject, const Finding& found) {
-    const std::string detail = actors::mask_url_credentials(secrets_.mask(std::string_view(found.detail)));
+    const std::string detail = storage::mask_url_credentials(secrets_.mask(std::string_view(found.detail)));
     findings_.push_back({found.status, one_line(detail, kMaxFindingBytes), subject});
     invocation_.progress(
         fmt::format("{:<7} {:<20} {}", name_of(found.status), one_line(subject), findings_.back().detail));
@@ -159,7 +157,7 @@ class Doctor {
 
   /// What waits for the owner after a restore or an upgrade. Another key cannot ask, and is told nothing.
   void check_stored_state() {
-    attempt([this] {
+    try_result([this] {
       if (server_->call("node.status")["paused"].boolean())
         show("runs", {Health::note,
                       "the server started paused; `helix resume --all` takes up its runs and schedules"});
@@ -198,14 +196,14 @@ class Doctor {
     for (const auto& entry : actors::configured_servers(*settings_)) {
       check("mcp " + entry.first, [&] {
         const auto client = std::make_shared<clients::McpClient>(
-            loop, actors::endpoint_of(entry.first, entry.second, *settings_));
+            loop, actors::endpoint_of(entry.first, entry.second, *settings_, server_threads_));
         const auto listed = std::make_shared<std::promise<Result<std::vector<clients::McpTool>>>>();
         auto answer = listed->get_future();
         client->refresh_tools([listed, weak = std::weak_ptr(client)](const Result<>& done) {
           if (const auto alive = weak.lock())
             listed->set_value(done.ok() ? Result(alive->last_listed()) : done.error());
         });
-        if (answer.wait_for(kMcpPatience) != std::future_status::ready)
+        if (answer.wait_for(kMcpTimeout) != std::future_status::ready)
           return Finding{Health::failed, "it did not answer in time"};
         const std::vector<clients::McpTool> tools = answer.get().value();
         served_.servers.insert(entry.first);
@@ -229,7 +227,8 @@ class Doctor {
 
   void check_rules() {
     const auto config = settings_->config();
-    const auto found = attempt([&] { return check_policy(*config, served_, server_ ? &*server_ : nullptr); });
+    const auto found =
+        try_result([&] { return check_policy(*config, served_, server_ ? &*server_ : nullptr); });
     server_.reset();
     if (!found.ok()) {
       show("policy", {Health::failed, found.error().what()});
@@ -243,7 +242,7 @@ class Doctor {
 
   void check_repository() {
     const fs::path folder = expand_path(invocation_.optional("--repo").value_or("."), fs::current_path());
-    const auto checkout = attempt([&] { return workspace::Checkout(folder, settings_->environment()); });
+    const auto checkout = try_result([&] { return workspace::Checkout(folder, settings_->environment()); });
     if (!checkout.ok()) {
       show("repository",
            {invocation_.has("--repo") ? Health::failed : Health::note, checkout.error().what()});
@@ -256,7 +255,7 @@ class Doctor {
         {.repo = folder, .test = invocation_.text("--test"), .no_sandbox = invocation_.has("--no-sandbox")},
         actors::listed_grants(*config, checkout.value().root(), folder).value_or(Grants{})};
     const auto workshop =
-        std::make_shared<actors::Workshop>(data, settings_->environment(), secrets_, config->sandbox);
+        std::make_shared<actors::MissionWorkspace>(data, settings_->environment(), secrets_, config->sandbox);
     actors::Executor executor(workshop);
     const auto strategies = actors::strategies_of(*config);
     std::vector<Unavailable> unavailable;
@@ -279,8 +278,9 @@ class Doctor {
   }
 
   const Invocation& invocation_;
-  actors::Secrets secrets_;
-  std::optional<actors::Settings> settings_;
+  ThreadPool server_threads_{"helix-mcp"};
+  storage::Secrets secrets_;
+  std::optional<config::Settings> settings_;
   std::optional<Client> server_;
   ServedTools served_;
   std::vector<Finding> findings_;
@@ -288,7 +288,7 @@ class Doctor {
 
 int diagnose(const Invocation& invocation) {
   if (invocation.has("--url"))
-    fail(Code::invalid_params, "doctor examines this machine; run it on the server's");
+    fail(ErrorKind::invalid_params, "doctor examines this machine; run it on the server's");
   const std::vector<Finding> findings = Doctor(invocation).examine();
   const auto failures = std::ranges::count(findings, Health::failed, &Finding::status);
   invocation.print(

@@ -1,8 +1,8 @@
 #include "workspace/git/gc.hpp"
 
-#include "actors/record/retention.hpp"
 #include "cli/client.hpp"
 #include "cli/upkeep/commands.hpp"
+#include "node/record/retention.hpp"
 
 namespace helix::cli {
 namespace {
@@ -24,10 +24,10 @@ std::string size_text(double bytes) {
 
 int collect(const Invocation& invocation) {
   if (invocation.has("--url"))
-    fail(Code::invalid_params, "gc works on a data folder; run it on the server's machine");
+    fail(ErrorKind::invalid_params, "gc works on a data folder; run it on the server's machine");
   const auto age = invocation.optional("--older-than");
   const bool dry_run = invocation.has("--dry-run");
-  if (dry_run && !age) fail(Code::invalid_params, "--dry-run goes with --older-than");
+  if (dry_run && !age) fail(ErrorKind::invalid_params, "--dry-run goes with --older-than");
   std::optional<actors::Removed> removed;
   if (age) {
     removed = from_json<actors::Removed>(

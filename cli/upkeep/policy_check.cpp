@@ -1,9 +1,9 @@
 #include "cli/upkeep/policy_check.hpp"
 
 #include "actors/tools/rule_faults.hpp"
-#include "actors/tools/schema/json_schema.hpp"
 #include "cli/client.hpp"
 #include "protocol/base/text.hpp"
+#include "protocol/schema/json_schema.hpp"
 
 namespace helix::cli {
 namespace {

@@ -9,8 +9,8 @@ namespace helix::clients {
 namespace {
 
 /// Short enough for a lease to be renewed through another member when one freezes.
-constexpr Millis kLeasePatience{500};
-constexpr Millis kTransactionPatience{1000};
+constexpr Millis kLeaseTimeout{500};
+constexpr Millis kTransactionTimeout{1000};
 constexpr std::string_view kTransactionMethod = "etcdserverpb.KV/Txn";
 constexpr std::string_view kStatusMethod = "etcdserverpb.Maintenance/Status";
 
@@ -77,13 +77,13 @@ Etcd::Etcd(const std::vector<std::string>& urls, const TlsFiles& tls) {
 }
 
 std::string Etcd::call_at(std::size_t member, std::string_view method, const std::string& request,
-                          Millis patience) {
+                          Millis timeout) {
   // With this header, a member that is cut off refuses at once.
-  auto answer = attempt([&] { return members_[member].call(method, request, patience, "hasleader"); });
+  auto answer = try_result([&] { return members_[member].call(method, request, timeout, "hasleader"); });
   if (!answer.ok()) {
     const std::string& url = members_[member].url();
-    const Code code = answer.error().code();
-    if (code == Code::internal) member_.compare_exchange_strong(member, (member + 1) % members_.size());
+    const ErrorKind code = answer.error().kind();
+    if (code == ErrorKind::internal) member_.compare_exchange_strong(member, (member + 1) % members_.size());
     fail(code, "etcd: {}: {}", url, answer.error().what());
   }
   term_ = number_in(part_in(answer.value(), field::kHeader), field::kRaftTerm);
@@ -102,7 +102,7 @@ Etcd::Outcome Etcd::transact(const Transaction& transaction) {
   add_operations(writer, field::kSuccess, transaction.then);
   add_operations(writer, field::kFailure, transaction.otherwise);
 
-  const std::string answer = call(kTransactionMethod, request, kTransactionPatience);
+  const std::string answer = call(kTransactionMethod, request, kTransactionTimeout);
   Outcome outcome{number_in(answer, field::kSucceeded) != 0,
                   number_in(part_in(answer, field::kHeader), field::kRevision)};
   for (const std::string_view response : parts_in(answer, field::kResponses)) {
@@ -115,12 +115,12 @@ Etcd::Outcome Etcd::transact(const Transaction& transaction) {
 }
 
 void Etcd::compact(std::int64_t revision) {
-  call("etcdserverpb.KV/Compact", request_for(revision), kTransactionPatience);
+  call("etcdserverpb.KV/Compact", request_for(revision), kTransactionTimeout);
 }
 
 std::optional<std::string> Etcd::status_of(std::size_t member) {
-  auto status = attempt([&] { return call_at(member, kStatusMethod, {}, kLeasePatience); });
-  if (!status.ok() && status.error().code() == Code::authz_denied) return std::nullopt;
+  auto status = try_result([&] { return call_at(member, kStatusMethod, {}, kLeaseTimeout); });
+  if (!status.ok() && status.error().kind() == ErrorKind::authz_denied) return std::nullopt;
   return std::move(status.value());
 }
 
@@ -130,30 +130,30 @@ std::optional<std::int64_t> Etcd::log_index(const std::string& readable_key) {
   std::string request;
   protozero::pbf_writer writer(request);
   add_operations(writer, field::kSuccess, {{Operation::Kind::find, readable_key}});
-  call_at(member, kTransactionMethod, request, kTransactionPatience);
+  call_at(member, kTransactionMethod, request, kTransactionTimeout);
   const auto status = status_of(member);
   return status ? std::optional(number_in(*status, field::kRaftIndex)) : std::nullopt;
 }
 
 std::int64_t Etcd::grant_lease(std::chrono::seconds life) {
-  return number_in(call("etcdserverpb.Lease/LeaseGrant", request_for(life.count()), kTransactionPatience),
+  return number_in(call("etcdserverpb.Lease/LeaseGrant", request_for(life.count()), kTransactionTimeout),
                    field::kLeaseId);
 }
 
 std::chrono::seconds Etcd::renew_lease(std::int64_t lease) {
   return std::chrono::seconds(number_in(
-      call("etcdserverpb.Lease/LeaseKeepAlive", request_for(lease), kLeasePatience), field::kLeaseLife));
+      call("etcdserverpb.Lease/LeaseKeepAlive", request_for(lease), kLeaseTimeout), field::kLeaseLife));
 }
 
 void Etcd::revoke_lease(std::int64_t lease) {
-  call("etcdserverpb.Lease/LeaseRevoke", request_for(lease), kLeasePatience);
+  call("etcdserverpb.Lease/LeaseRevoke", request_for(lease), kLeaseTimeout);
 }
 
 std::map<std::string, std::string> Etcd::probe() {
   std::map<std::string, std::string> problems;
   for (GrpcChannel& member : members_) {
-    const auto status = attempt([&] { member.call(kStatusMethod, {}, kTransactionPatience); });
-    const bool answers = status.ok() || status.error().code() == Code::authz_denied;
+    const auto status = try_result([&] { member.call(kStatusMethod, {}, kTransactionTimeout); });
+    const bool answers = status.ok() || status.error().kind() == ErrorKind::authz_denied;
     problems[member.url()] = answers ? "" : status.error().what();
   }
   return problems;

@@ -66,11 +66,11 @@ class Etcd {
   std::map<std::string, std::string> probe();
 
  private:
-  std::string call(std::string_view method, const std::string& request, Millis patience) {
-    return call_at(member_, method, request, patience);
+  std::string call(std::string_view method, const std::string& request, Millis timeout) {
+    return call_at(member_, method, request, timeout);
   }
   std::string call_at(std::size_t member, std::string_view method, const std::string& request,
-                      Millis patience);
+                      Millis timeout);
   /// None if the user may not ask, as is so for all but root in some versions.
   std::optional<std::string> status_of(std::size_t member);
 

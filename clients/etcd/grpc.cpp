@@ -16,12 +16,12 @@ std::string_view text_of(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }
 
-Code code_of_status(std::string_view status) {
+ErrorKind code_of_status(std::string_view status) {
   constexpr std::string_view kPermissionDenied = "7";
   constexpr std::string_view kOutOfRange = "11";
-  return status == kPermissionDenied ? Code::authz_denied
-         : status == kOutOfRange     ? Code::not_found
-                                     : Code::internal;
+  return status == kPermissionDenied ? ErrorKind::authz_denied
+         : status == kOutOfRange     ? ErrorKind::not_found
+                                     : ErrorKind::internal;
 }
 
 nghttp2_nv header_of(std::string_view name, std::string_view value) {
@@ -36,8 +36,8 @@ nghttp2_nv header_of(std::string_view name, std::string_view value) {
 /// It uses nghttp2 directly. libcurl 7.88 cannot reuse such a connection, and stalls on long answers.
 class GrpcChannel::Connection {
  public:
-  Connection(const std::string& url, const TlsFiles& tls, Millis patience)
-      : socket_(url, tls, patience),
+  Connection(const std::string& url, const TlsFiles& tls, Millis timeout)
+      : socket_(url, tls, timeout),
         scheme_(url.substr(0, url.find(':'))),
         authority_(url.substr(url.rfind('/') + 1)) {
     nghttp2_session_callbacks* callbacks = nullptr;
@@ -55,9 +55,9 @@ class GrpcChannel::Connection {
   }
 
   /// The message, or the server's error. If it throws, the connection is of no more use.
-  Result<std::string> call(std::string_view method, std::string_view body, Millis patience,
+  Result<std::string> call(std::string_view method, std::string_view body, Millis timeout,
                            std::string_view flag) {
-    socket_.set_patience(patience);
+    socket_.set_timeout(timeout);
     call_ = {.unsent = body};
     const std::string path = '/' + std::string(method);
     std::vector headers{header_of(":method", "POST"),
@@ -91,7 +91,7 @@ class GrpcChannel::Connection {
 
   static Call& call_of(void* connection) { return static_cast<Connection*>(connection)->call_; }
   static void require(bool holds) {
-    if (!holds) fail(Code::internal, "it does not answer in gRPC");
+    if (!holds) fail(ErrorKind::internal, "it does not answer in gRPC");
   }
 
   void flush() {
@@ -145,7 +145,7 @@ GrpcChannel::GrpcChannel(std::string url, TlsFiles tls)
 
 GrpcChannel::~GrpcChannel() = default;
 
-std::string GrpcChannel::call(std::string_view method, std::string_view request, Millis patience,
+std::string GrpcChannel::call(std::string_view method, std::string_view request, Millis timeout,
                               std::string_view flag) {
   const std::uint32_t length = htonl(request.size());
   std::string body(1, '\0');
@@ -157,9 +157,9 @@ std::string GrpcChannel::call(std::string_view method, std::string_view request,
     if (!is_new) idle_.pop_back();
     lock.unlock();
 
-    auto answer = attempt([&] {
-      if (is_new) connection = std::make_unique<Connection>(url_, tls_, patience);
-      return connection->call(method, body, patience, flag);
+    auto answer = try_result([&] {
+      if (is_new) connection = std::make_unique<Connection>(url_, tls_, timeout);
+      return connection->call(method, body, timeout, flag);
     });
     lock.lock();
     if (answer.ok()) {

@@ -20,7 +20,7 @@ class GrpcChannel {
 
   /// Blocks, and throws what went wrong. The request may arrive twice. `flag` names a header whose value
   /// is `true`, if there is to be one.
-  std::string call(std::string_view method, std::string_view request, Millis patience,
+  std::string call(std::string_view method, std::string_view request, Millis timeout,
                    std::string_view flag = {});
 
  private:

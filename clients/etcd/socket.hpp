@@ -19,15 +19,15 @@ struct TlsFiles {
 };
 
 /// A connected socket that blocks, and is closed on exec. Throws what went wrong.
-Descriptor connect_within(Millis patience, const std::string& host, int port);
+Descriptor connect_within(Millis timeout, const std::string& host, int port);
 
 /// A connection to the server of an `http://` or `https://` URL, on which to speak HTTP/2. Each call blocks,
-/// and throws if it fails or the server is silent for longer than the patience.
+/// and throws if it fails or the server is silent for longer than the timeout.
 class Http2Socket {
  public:
-  Http2Socket(const std::string& url, const TlsFiles& tls, Millis patience);
+  Http2Socket(const std::string& url, const TlsFiles& tls, Millis timeout);
 
-  void set_patience(Millis patience);
+  void set_timeout(Millis timeout);
   void write(std::string_view bytes);
   /// What has come, which is never nothing.
   std::string_view read(std::span<char> buffer);
@@ -36,7 +36,7 @@ class Http2Socket {
   [[noreturn]] void give_up() const;
 
   Descriptor socket_;
-  Millis patience_{};
+  Millis timeout_{};
   std::unique_ptr<bio_st, void (*)(bio_st*)> stream_;
 };
 

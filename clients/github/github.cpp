@@ -33,14 +33,15 @@ GitHubRepo github_repo_of(std::string_view remote_url,
       path, [](char c) { return c == ':' || c == '@'; }, '/');
   auto parts = split(path, '/');
   std::erase(parts, "");
-  if (parts.size() < 2) fail(Code::invalid_params, "the remote does not name an owner and a repository");
+  if (parts.size() < 2) fail(ErrorKind::invalid_params, "the remote does not name an owner and a repository");
   const bool is_github = std::any_of(parts.begin(), parts.end() - 2, [](std::string_view part) {
     return to_lower(part) == "github.com" || part.ends_with(".github.com") || part.starts_with("github.com-");
   });
   GitHubRepo repo{value("GITHUB_API_URL"), std::string(parts[parts.size() - 2]), std::string(parts.back()),
                   value(value("GITHUB_TOKEN").empty() ? "GH_TOKEN" : "GITHUB_TOKEN")};
   if (repo.api_url.empty() && !is_github) {
-    fail(Code::invalid_params, "the remote is not on github.com; for GitHub Enterprise, set GITHUB_API_URL");
+    fail(ErrorKind::invalid_params,
+         "the remote is not on github.com; for GitHub Enterprise, set GITHUB_API_URL");
   }
   if (repo.api_url.empty()) repo.api_url = "https://api.github.com";
   if (repo.api_url.ends_with('/')) repo.api_url.pop_back();
@@ -51,7 +52,7 @@ GitHubRepo github_repo_of(std::string_view remote_url,
 Issue GitHub::read_issue(std::int64_t number) const {
   const JsonDoc given = get(url_of(fmt::format("/issues/{}", number))).json();
   if (given["pull_request"].exists())
-    fail(Code::invalid_params, "#{} is a pull request, not an issue", number);
+    fail(ErrorKind::invalid_params, "#{} is a pull request, not an issue", number);
   Issue issue{given["title"].string(), given["html_url"].string(), given["user"]["login"].string(),
               given["body"].string()};
   std::string url = url_of(fmt::format("/issues/{}/comments?per_page=100", number));
@@ -78,14 +79,14 @@ std::optional<PullRequest> GitHub::find_pull_request(const std::string& head) co
 
 PullOutcome GitHub::open_draft(const NewPullRequest& pull) const {
   using enum PullOutcome::Status;
-  const auto posted = attempt([&]() -> PullOutcome {
+  const auto posted = try_result([&]() -> PullOutcome {
     if (const auto existing = find_pull_request(pull.head)) return {opened, *existing};
     return post_draft(pull);
   });
   if (!posted.ok()) return {not_opened, {}, posted.error().what()};
   if (posted.value().status == opened) return posted.value();
   // Finding it proves success. Not finding it proves nothing, since GitHub may still be at work.
-  const auto found = attempt([&] { return find_pull_request(pull.head); });
+  const auto found = try_result([&] { return find_pull_request(pull.head); });
   return found.ok() && found.value() ? PullOutcome{opened, *found.value()} : posted.value();
 }
 
@@ -123,7 +124,7 @@ HttpRequest GitHub::request_to(std::string url) const {
 HttpResponse GitHub::get(const std::string& url) const {
   HttpResponse response = loop_.fetch(request_to(url));
   if (!response.ok())
-    throw Error(response.status == 404 ? Code::not_found : Code::internal, explain(response));
+    throw Error(response.status == 404 ? ErrorKind::not_found : ErrorKind::internal, explain(response));
   return response;
 }
 

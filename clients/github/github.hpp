@@ -46,10 +46,7 @@ struct PullRequest {
   std::int64_t number = 0;
   std::string url;
 
-  void fields(auto&& f) {
-    f("number", number);
-    f("url", url);
-  }
+  HELIX_FIELDS(number, url)
 };
 
 struct PullOutcome {

@@ -16,7 +16,7 @@ std::string_view HttpResponse::header(std::string_view lower_case_name) const {
 }
 
 JsonDoc HttpResponse::json() const {
-  const auto parsed = attempt([&] { return JsonDoc::parse(valid_utf8(without_bom(body))); });
+  const auto parsed = try_result([&] { return JsonDoc::parse(valid_utf8(without_bom(body))); });
   return parsed.ok() ? parsed.value() : JsonDoc();
 }
 

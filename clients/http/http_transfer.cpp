@@ -16,7 +16,7 @@ constexpr std::size_t kMaxHeaderBytes = 256 << 10;
 std::string header_line(const std::string& name, const std::string& value) {
   const auto breaks_value = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; };
   if (!is_header_name(name) || std::ranges::any_of(value, breaks_value)) {
-    fail(Code::invalid_params, "the header \"{}\" holds a character that a header cannot",
+    fail(ErrorKind::invalid_params, "the header \"{}\" holds a character that a header cannot",
          one_line(name, 60));
   }
   // To libcurl, a colon with nothing after it removes a header.
@@ -108,7 +108,7 @@ class HttpTransfer final : public Transfer {
 
   static std::size_t on_body(char* bytes, std::size_t /*one*/, std::size_t size, void* data) {
     auto& self = *static_cast<HttpTransfer*>(data);
-    const auto more = attempt([&] { return self.take_body({bytes, size}); });
+    const auto more = try_result([&] { return self.take_body({bytes, size}); });
     if (!more.ok()) self.stop_because(TransferFault::Kind::broken, more.error().what());
     return more.ok() && more.value() ? size : CURL_WRITEFUNC_ERROR;
   }

@@ -27,7 +27,7 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
   using Id = std::uint64_t;
 
   explicit Engine(std::size_t max_calls) : slots_(max_calls) {
-    if (poller_.get() < 0 || doorbell_.get() < 0) fail(Code::internal, "too many files are open");
+    if (poller_.get() < 0 || doorbell_.get() < 0) fail(ErrorKind::internal, "too many files are open");
     curl_global_init(CURL_GLOBAL_DEFAULT);
     multi_ = curl_multi_init();
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
@@ -66,7 +66,7 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
 
   /// Has `start` called once the transfer has a slot.
   void enqueue(Id id, Transfer& transfer, const std::string& holder, Work start) {
-    const auto prepared = attempt([&] { transfer.prepare(); });
+    const auto prepared = try_result([&] { transfer.prepare(); });
     if (!prepared.ok()) return transfer.refuse(prepared.error().what());
     waiting_[id] = std::move(start);
     slots_.push(holder.empty() ? "host " + transfer.host() : holder, id);
@@ -83,7 +83,7 @@ class HttpLoop::Engine : public std::enable_shared_from_this<Engine> {
   void begin_apart(Id id, const std::shared_ptr<Transfer>& transfer,
                    const std::shared_ptr<std::atomic<bool>>& cancelled) {
     // Started from the loop's thread, the new one inherits its signal mask.
-    const auto started = attempt([&] {
+    const auto started = try_result([&] {
       std::thread([self = shared_from_this(), id, transfer, cancelled] {
         const int code = transfer->perform(*cancelled);
         self->post([engine = self.get(), id, transfer, code] {

@@ -18,7 +18,7 @@ std::vector<SseEvent> SseParser::feed(std::string_view bytes) {
     const auto* end = std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; });
     line_.append(bytes.begin(), end);
     if (line_.size() + event_.data.size() > max_event_bytes_) {
-      fail(Code::internal, "an event of the stream is larger than {} bytes", max_event_bytes_);
+      fail(ErrorKind::internal, "an event of the stream is larger than {} bytes", max_event_bytes_);
     }
     if (end == bytes.end()) break;
     after_carriage_return_ = *end == '\r';

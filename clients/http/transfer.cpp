@@ -38,7 +38,7 @@ void Transfer::aim(const std::string& url, const char* protocols, const std::str
   const auto origin = origin_of(url);
   const auto schemes = split(protocols, ',');
   if (!origin || std::ranges::find(schemes, origin->scheme) == schemes.end()) {
-    fail(Code::invalid_params, "the address is not a well-formed {}:// or {}:// URL", schemes.front(),
+    fail(ErrorKind::invalid_params, "the address is not a well-formed {}:// or {}:// URL", schemes.front(),
          schemes.back());
   }
   host_ = origin->host;

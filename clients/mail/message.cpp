@@ -78,7 +78,7 @@ std::string mail_address(std::string_view mailbox) {
   const auto parts = split(address, '@');
   if (address.size() > kMaxAddressBytes || parts.size() != 2 || parts[0].empty() || parts[1].empty() ||
       !only(parts[0], ".#$&'*+/=?^_`{|}~-") || !only(parts[1], ".-")) {
-    fail(Code::invalid_params, "\"{}\" is not one mail address", one_line(mailbox, 100));
+    fail(ErrorKind::invalid_params, "\"{}\" is not one mail address", one_line(mailbox, 100));
   }
   return std::string(address);
 }
@@ -91,7 +91,7 @@ std::vector<std::string> recipients_of(const Mail& mail) {
       if (std::ranges::find(addresses, address) == addresses.end()) addresses.push_back(std::move(address));
     }
   }
-  if (addresses.empty()) fail(Code::invalid_params, "the mail has no recipient");
+  if (addresses.empty()) fail(ErrorKind::invalid_params, "the mail has no recipient");
   return addresses;
 }
 

@@ -19,11 +19,7 @@ struct CivicChallenge {
   std::string job_id;    ///< empty in the plain form, where the call is simply made again
   std::string poll_url;  ///< empty in the plain form
 
-  void fields(auto&& f) {
-    f("link", link);
-    f("job_id", job_id);
-    f("poll_url", poll_url);
-  }
+  HELIX_FIELDS(link, job_id, poll_url)
 };
 
 /// Absent for an ordinary result. `civic_url` is the gateway's: a challenge whose links lead away from

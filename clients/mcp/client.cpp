@@ -28,7 +28,7 @@ void McpClient::refresh_tools(Done<> done) {
 void McpClient::list_page(Json params, std::vector<McpTool> tools, int pages_left, Done<> done) {
   submit({"tools/list", std::move(params)}, [self = shared_from_this(), tools = std::move(tools), pages_left,
                                              done = std::move(done)](RpcOutcome outcome) mutable {
-    if (!outcome.has_result()) return done(Error(Code::internal, outcome.complaint()));
+    if (!outcome.has_result()) return done(Error(ErrorKind::internal, outcome.complaint()));
     for (const JsonView definition : outcome.answer["result"]["tools"].items()) {
       if (auto tool = read_mcp_tool(definition)) tools.push_back(std::move(*tool));
     }
@@ -36,10 +36,10 @@ void McpClient::list_page(Json params, std::vector<McpTool> tools, int pages_lef
     for (const McpTool& tool : tools)
       bytes += tool.name.size() + tool.description.size() + tool.schema.text().size();
     if (bytes > kMaxToolListBytes)
-      return done(
-          make_error(Code::internal, "its list of tools is larger than {} MiB", kMaxToolListBytes >> 20));
+      return done(make_error(ErrorKind::internal, "its list of tools is larger than {} MiB",
+                             kMaxToolListBytes >> 20));
     if (pages_left == 0 || tools.size() > kMaxToolsOfServer)
-      return done(Error(Code::internal, "its list of tools has no end"));
+      return done(Error(ErrorKind::internal, "its list of tools has no end"));
     const JsonView cursor = outcome.answer["result"]["nextCursor"];
     if (cursor.is_null()) {
       self->tools_ = std::move(tools);

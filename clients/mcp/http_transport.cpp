@@ -117,7 +117,7 @@ class HttpTransport final : public RpcTransport, public std::enable_shared_from_
   void reply_to_server(const Json& reply, const Headers& headers) {
     constexpr int kMaxRepliesInFlight = 64;
     if (replies_in_flight_ == kMaxRepliesInFlight)
-      fail(Code::internal, "it sent more than {} requests of its own at once", kMaxRepliesInFlight);
+      fail(ErrorKind::internal, "it sent more than {} requests of its own at once", kMaxRepliesInFlight);
     ++replies_in_flight_;
     notify(reply, headers, [self = shared_from_this()] { --self->replies_in_flight_; });
   }

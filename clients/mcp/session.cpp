@@ -46,7 +46,7 @@ void McpSession::initialize(const Done<>& done) {
                                   endpoint_.capabilities, "clientInfo", client_info());
   ask({.method = "initialize", .params = params, .timeout = kOpeningTimeout},
       [self = shared_from_this(), done](RpcOutcome outcome) {
-        const Error failure(Code::internal, outcome.complaint());
+        const Error failure(ErrorKind::internal, outcome.complaint());
         if (outcome.answer["error"].exists()) {
           // It may be a stateless server that was still starting when it was first asked.
           return self->discover(
@@ -60,7 +60,7 @@ void McpSession::initialize(const Done<>& done) {
         if (!outcome.has_result()) return done(failure);
         self->version_ = outcome.answer["result"]["protocolVersion"].view();
         if (std::ranges::find(kSessionRevisions, self->version_) == kSessionRevisions.end()) {
-          return done(make_error(Code::internal, "it speaks only revision \"{}\" of MCP",
+          return done(make_error(ErrorKind::internal, "it speaks only revision \"{}\" of MCP",
                                  one_line(self->version_, 40)));
         }
         self->notify("notifications/initialized", Json::empty_object(), [done] { done(Unit{}); });

@@ -19,7 +19,7 @@ class StdioTransport final : public RpcTransport, public std::enable_shared_from
     channel_ = endpoint.start_server(
         {[on_loop](std::string line) {
            // Servers print banners and logs where they should not.
-           const auto message = attempt([&] { return JsonDoc::parse(valid_utf8(line)); });
+           const auto message = try_result([&] { return JsonDoc::parse(valid_utf8(line)); });
            if (message.ok()) on_loop([message](StdioTransport& self) { self.receive(message.value()); });
          },
          [on_loop](std::string why, std::size_t lines_written) {

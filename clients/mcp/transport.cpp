@@ -15,7 +15,7 @@ Json answer_to_server(JsonView message) {
   if (!message["method"].is_string() || message["id"].is_null()) return {};
   const Json head = json_object("jsonrpc", "2.0", "id", message["id"]);
   if (message["method"].view() == "ping") return merged(head, json_object("result", Json::empty_object()));
-  return merged(head, json_object("error", json_object("code", static_cast<int>(Code::method_not_found),
+  return merged(head, json_object("error", json_object("code", static_cast<int>(ErrorKind::method_not_found),
                                                        "message", "Helix does not offer this")));
 }
 

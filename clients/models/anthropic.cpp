@@ -11,10 +11,7 @@ struct BlockMessage {
   std::string_view role;
   std::vector<Json> content;
 
-  void fields(auto&& f) {
-    f("role", role);
-    f("content", content);
-  }
+  HELIX_FIELDS(role, content)
 };
 
 Json text_block(std::string_view text) { return json_object("type", "text", "text", text); }

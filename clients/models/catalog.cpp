@@ -88,12 +88,13 @@ const Listing& listing_of(const ProviderSpec& spec) {
 void check_numbers(const ProviderSpec& spec) {
   if (std::min({spec.context_tokens.value_or(1), spec.max_output_tokens.value_or(1),
                 spec.idle_timeout_seconds.value_or(1)}) <= 0) {
-    fail(Code::invalid_params, "context_tokens, max_output_tokens and idle_timeout_seconds must be above 0");
+    fail(ErrorKind::invalid_params,
+         "context_tokens, max_output_tokens and idle_timeout_seconds must be above 0");
   }
   const Price price = spec.usd_per_mtok.value_or(Price{});
   for (const double rate :
        {price.input, price.output, price.cache_read.value_or(0), price.cache_write.value_or(0)}) {
-    if (!(rate >= 0)) fail(Code::invalid_params, "usd_per_mtok cannot be below 0");
+    if (!(rate >= 0)) fail(ErrorKind::invalid_params, "usd_per_mtok cannot be below 0");
   }
 }
 
@@ -102,7 +103,7 @@ void check_numbers(const ProviderSpec& spec) {
 ProviderSpec with_defaults(ProviderSpec spec) {
   check_numbers(spec);
   if (spec.kind == ProviderKind::script) {
-    if (spec.file.empty()) fail(Code::invalid_params, "a provider of kind script needs a file");
+    if (spec.file.empty()) fail(ErrorKind::invalid_params, "a provider of kind script needs a file");
     if (spec.model.empty()) spec.model = "script";
     return spec;
   }
@@ -114,11 +115,11 @@ ProviderSpec with_defaults(ProviderSpec spec) {
   while (spec.base_url.ends_with('/')) spec.base_url.pop_back();
   const auto origin = origin_of(spec.base_url);
   if (!origin || !origin->scheme.starts_with("http")) {
-    fail(Code::invalid_params, "a provider of kind {} needs a base_url such as http://127.0.0.1:8080/v1",
+    fail(ErrorKind::invalid_params, "a provider of kind {} needs a base_url such as http://127.0.0.1:8080/v1",
          name_of(spec.kind));
   }
   if (spec.model.empty())
-    fail(Code::invalid_params, "a provider of kind {} needs a model", name_of(spec.kind));
+    fail(ErrorKind::invalid_params, "a provider of kind {} needs a model", name_of(spec.kind));
   spec.api_key = std::string(trim(spec.api_key));
   return spec;
 }

@@ -186,7 +186,7 @@ class ChatReader final : public ReplyReader {
       // Some repeat the id and the name on every piece, an empty last one included.
       if (piece["function"]["arguments"].view().empty()) return false;
     }
-    return attempt([&] { return JsonDoc::parse(open.arguments); }).ok();
+    return try_result([&] { return JsonDoc::parse(open.arguments); }).ok();
   }
 
   void take_detail(JsonView piece) {

@@ -49,7 +49,8 @@ class HttpModel final : public Model {
     const auto call =
         std::make_shared<ModelCall>(dialect_.reader(), terms, std::move(on_text), std::move(done));
     http.sink = [call](std::string_view bytes) {
-      if (!call->receive(bytes, std::chrono::steady_clock::now())) fail(Code::internal, "the call is over");
+      if (!call->receive(bytes, std::chrono::steady_clock::now()))
+        fail(ErrorKind::internal, "the call is over");
     };
     return loop_.send(std::move(http), [call](HttpResponse response) { call->end(std::move(response)); });
   }

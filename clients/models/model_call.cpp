@@ -27,7 +27,7 @@ std::int64_t tokens_in(std::size_t bytes) {
 ToolCall finish_call(const DraftCall& draft, bool was_cut) {
   ToolCall call{draft.id, draft.name};
   const auto arguments =
-      attempt([&] { return Json::parse(trim(draft.arguments).empty() ? "{}" : draft.arguments); });
+      try_result([&] { return Json::parse(trim(draft.arguments).empty() ? "{}" : draft.arguments); });
   if (was_cut) {
     call.fault =
         "the call was cut short by the output limit, so it was not run; do the work in smaller calls";
@@ -56,8 +56,8 @@ bool ModelCall::receive(std::string_view bytes, Instant time) {
   const bool is_object = (body_.empty() ? bytes : body_).starts_with('{');
   if (is_object || body_.size() < kQuotedBodyBytes) body_ += bytes;
   const std::int64_t written = draft_.written;
-  const auto wanted = attempt([&] {
-    if (body_.size() > kMaxEventBytes) fail(Code::internal, "it has no end");
+  const auto wanted = try_result([&] {
+    if (body_.size() > kMaxEventBytes) fail(ErrorKind::internal, "it has no end");
     return is_object || std::ranges::all_of(events_.feed(bytes),
                                             [this](const SseEvent& event) { return take(event.data); });
   });
@@ -81,7 +81,7 @@ bool ModelCall::take(std::string_view data) {
   const std::size_t shown = draft_.text.size();
   const std::int64_t written = draft_.written;
   const bool was_complete = draft_.complete;
-  if (const auto taken = attempt([&] { read(data); }); !taken.ok()) {
+  if (const auto taken = try_result([&] { read(data); }); !taken.ok()) {
     give_up_reading(taken.error());
     return false;
   }
@@ -105,7 +105,7 @@ bool ModelCall::has_overrun() const {
 void ModelCall::read(std::string_view data) {
   stream_bytes_ += data.size();
   if (stream_bytes_ > kMaxStreamBytes || draft_.text.size() > kMaxReplyTextBytes)
-    fail(Code::internal, "it has no end");
+    fail(ErrorKind::internal, "it has no end");
   if (trim(data).empty()) return;
   if (trim(data) == "[DONE]") {
     draft_.complete = draft_.closed = true;

@@ -27,7 +27,7 @@ ScriptLine parse_script_line(std::string_view text, const Price& price) {
   for (const auto& member : given.members()) {
     bool known = false;
     line.fields([&](std::string_view name, auto& /*value*/) { known = known || name == member.first; });
-    if (!known) fail(Code::invalid_params, "unknown key \"{}\"", one_line(member.first));
+    if (!known) fail(ErrorKind::invalid_params, "unknown key \"{}\"", one_line(member.first));
   }
   for (ToolCall& call : line.reply.tool_calls) {
     constexpr std::string_view kPrefix = "helix.";
@@ -46,9 +46,9 @@ std::vector<ScriptLine> read_script(const std::string& file, const Price& price)
   for (const std::string_view line : split(without_bom(text), '\n')) {
     ++number;
     if (trim(line).empty()) continue;
-    auto parsed = attempt([&] { return parse_script_line(line, price); });
+    auto parsed = try_result([&] { return parse_script_line(line, price); });
     if (!parsed.ok())
-      fail(Code::invalid_params, "{}:{}: {}; each line of a script is one JSON object", file, number,
+      fail(ErrorKind::invalid_params, "{}:{}: {}; each line of a script is one JSON object", file, number,
            parsed.error().what());
     lines.push_back(std::move(parsed.value()));
   }
@@ -102,7 +102,7 @@ class ScriptModel final : public Model {
 }  // namespace
 
 void check_script(const std::string& file) {
-  if (!fs::is_regular_file(file)) fail(Code::invalid_params, "there is no script at {}", file);
+  if (!fs::is_regular_file(file)) fail(ErrorKind::invalid_params, "there is no script at {}", file);
   read_script(file, {});
 }
 

@@ -105,7 +105,8 @@ std::string charset_of(std::string_view content_type, std::string_view body) {
 std::string page_text(const HttpResponse& response) {
   const std::string type = to_lower(response.header("content-type"));
   if (type.starts_with("application/pdf") || response.body.find('\0') != std::string::npos) {
-    fail(Code::invalid_params, "it is not text, but {}", type.empty() ? "binary data" : one_line(type, 60));
+    fail(ErrorKind::invalid_params, "it is not text, but {}",
+         type.empty() ? "binary data" : one_line(type, 60));
   }
   if (type.find("html") == std::string::npos) return valid_utf8(without_bom(response.body));
 

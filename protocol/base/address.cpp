@@ -13,7 +13,7 @@ Address read_address(const std::string& text) {
   const auto [end, error] = std::from_chars(port.begin(), port.end(), address.port);
   if (colon == std::string::npos || error != std::errc{} || end != port.end() ||
       text.find('/') != std::string::npos) {
-    fail(Code::invalid_params, "\"{}\" is not HOST:PORT, such as 127.0.0.1:7420", text);
+    fail(ErrorKind::invalid_params, "\"{}\" is not HOST:PORT, such as 127.0.0.1:7420", text);
   }
   if (address.host.starts_with('[')) address.host = address.host.substr(1, address.host.size() - 2);
   if (address.host == "localhost") address.host = "127.0.0.1";

@@ -128,7 +128,7 @@ std::string decrypt(std::string_view key, std::string_view sealed) {
         run_gcm(false, key, sealed.substr(0, kNonceBytes), sealed.substr(kNonceBytes + kTagBytes), tag);
     if (plain) return std::move(*plain);
   }
-  fail(Code::internal, "a stored secret does not decrypt with this data folder's key");
+  fail(ErrorKind::internal, "a stored secret does not decrypt with this data folder's key");
 }
 
 std::string public_key_of(std::string_view private_key) {

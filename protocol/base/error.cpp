@@ -5,41 +5,52 @@
 
 namespace helix {
 
-std::string_view symbol(Code code) {
-  switch (code) {
-    case Code::parse_error:
+int aep_code(ErrorKind kind) { return static_cast<int>(own_name(kind).empty() ? kind : ErrorKind::internal); }
+
+std::string_view own_name(ErrorKind kind) {
+  if (kind == ErrorKind::no_quorum) return "no_quorum";
+  if (kind == ErrorKind::outcome_unknown) return "outcome_unknown";
+  return kind == ErrorKind::node_unreachable ? "node_unreachable" : "";
+}
+
+std::string_view symbol(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::parse_error:
       return "parse_error";
-    case Code::invalid_request:
+    case ErrorKind::invalid_request:
       return "invalid_request";
-    case Code::method_not_found:
+    case ErrorKind::method_not_found:
       return "method_not_found";
-    case Code::invalid_params:
+    case ErrorKind::invalid_params:
       return "invalid_params";
-    case Code::internal:
+    case ErrorKind::internal:
+    case ErrorKind::no_quorum:
+    case ErrorKind::outcome_unknown:
+    case ErrorKind::node_unreachable:
       return "internal_error";
-    case Code::authn_failed:
+    case ErrorKind::authn_failed:
       return "authn_failed";
-    case Code::authz_denied:
+    case ErrorKind::authz_denied:
       return "authz_denied";
-    case Code::capability_not_supported:
+    case ErrorKind::capability_not_supported:
       return "capability_not_supported";
-    case Code::ceiling_exceeded:
+    case ErrorKind::ceiling_exceeded:
       return "ceiling_exceeded";
-    case Code::budget_exhausted:
+    case ErrorKind::budget_exhausted:
       return "budget_exhausted";
-    case Code::tree_boundary_violation:
+    case ErrorKind::tree_boundary_violation:
       return "tree_boundary_violation";
-    case Code::subject_not_found:
+    case ErrorKind::subject_not_found:
       return "subject_not_found";
-    case Code::constitution_policy_violation:
+    case ErrorKind::constitution_policy_violation:
       return "constitution_policy_violation";
-    case Code::not_found:
+    case ErrorKind::not_found:
       return "tool_not_found";
-    case Code::version_mismatch:
+    case ErrorKind::version_mismatch:
       return "version_mismatch";
-    case Code::session_expired:
+    case ErrorKind::session_expired:
       return "session_expired";
-    case Code::lifecycle_conflict:
+    case ErrorKind::lifecycle_conflict:
       return "lifecycle_conflict";
   }
   return "unknown";
@@ -50,8 +61,11 @@ Error current_error() {
     throw;
   } catch (const Error& error) {
     return error;
+  } catch (const std::logic_error& bug) {
+    invariant(false, bug.what());
+    throw;
   } catch (const std::exception& other) {
-    return {Code::internal, other.what()};
+    return {ErrorKind::internal, other.what()};
   }
 }
 

@@ -10,8 +10,9 @@
 
 namespace helix {
 
-/// JSON-RPC's own codes and AEP's twelve.
-enum class Code : int {
+/// What went wrong, for code to tell errors apart by. JSON-RPC's own kinds and AEP's twelve have their codes
+/// as values.
+enum class ErrorKind : int {
   parse_error = -32700,
   invalid_request = -32600,
   method_not_found = -32601,
@@ -29,33 +30,48 @@ enum class Code : int {
   version_mismatch = -32009,
   session_expired = -32010,
   lifecycle_conflict = -32011,
+  // AEP has no code for these. Callers get that of `internal`, and a message that begins with the kind's
+  // name.
+  no_quorum = -31000,         ///< nothing was done, as the cluster has no leader or no majority
+  outcome_unknown = -31001,   ///< a write may or may not have taken effect
+  node_unreachable = -31002,  ///< another node has died, frozen or been cut off
 };
 
-/// The protocol's name for a code, such as `ceiling_exceeded`.
-std::string_view symbol(Code code);
+/// The code and the name under which AEP's callers get a kind, such as -32003 and `ceiling_exceeded`.
+int aep_code(ErrorKind kind);
+std::string_view symbol(ErrorKind kind);
+
+/// The name of a kind that AEP does not have; empty for the others.
+std::string_view own_name(ErrorKind kind);
 
 /// An expected fault. Its message is one line that names the cause and is fit to show to a user.
 /// Synchronous code throws it; work that finishes later delivers it in a `Result`.
 class Error : public std::runtime_error {
  public:
-  Error(Code code, const std::string& message) : std::runtime_error(message), code_(code) {}
-  Code code() const { return code_; }
+  /// `name` is for callers to match, where the kind is too broad, and must be a literal.
+  Error(ErrorKind kind, const std::string& message, std::string_view name = {})
+      : std::runtime_error(message), kind_(kind), name_(name.empty() ? own_name(kind) : name) {}
+  ErrorKind kind() const { return kind_; }
+  std::string_view name() const { return name_; }
 
  private:
-  Code code_;
+  ErrorKind kind_;
+  std::string_view name_;
 };
 
 template <class... Args>
-Error make_error(Code code, fmt::format_string<Args...> format, Args&&... args) {
-  return {code, fmt::format(format, std::forward<Args>(args)...)};
+Error make_error(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+  const std::string message = fmt::format(format, std::forward<Args>(args)...);
+  return {kind, own_name(kind).empty() ? message : fmt::format("{}: {}", own_name(kind), message)};
 }
 
 template <class... Args>
-[[noreturn]] void fail(Code code, fmt::format_string<Args...> format, Args&&... args) {
-  throw make_error(code, format, std::forward<Args>(args)...);
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+  throw make_error(kind, format, std::forward<Args>(args)...);
 }
 
-/// The exception being handled, as an `Error`. Call only inside a `catch`.
+/// The exception being handled, as an `Error`. Call only inside a `catch`. A `std::logic_error` is a bug and
+/// no expected fault, so it stops the process.
 Error current_error();
 
 /// Stops the process, in every build, when something that cannot happen has happened.
@@ -85,9 +101,9 @@ class Result {
   std::variant<T, Error> state_;
 };
 
-/// Calls `work`, and turns whatever it throws into a failed `Result`.
+/// Calls `work`, and turns the fault that it throws into a failed `Result`; see `current_error`.
 template <class Work>
-auto attempt(Work&& work) {
+auto try_result(Work&& work) {
   using Value = std::invoke_result_t<Work>;
   using Outcome = Result<std::conditional_t<std::is_void_v<Value>, Unit, Value>>;
   try {

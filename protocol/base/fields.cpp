@@ -14,7 +14,7 @@ std::string FieldPath::text() const {
 
 void FieldPath::refuse(std::string_view complaint) const {
   const std::string path = text();
-  fail(Code::invalid_params, "{} {}", path.empty() ? "the value" : path, complaint);
+  fail(ErrorKind::invalid_params, "{} {}", path.empty() ? "the value" : path, complaint);
 }
 
 std::size_t FieldPath::choose(std::string_view given, std::span<const std::string_view> choices) const {

@@ -1,13 +1,6 @@
 #pragma once
 
-/// A record lists its fields once:
-///
-///     void fields(auto&& f) {
-///       f("id", id, kRequired | kEnvelope);
-///       f("goal", goal);
-///     }
-///
-/// JSON (here), journal events (protocol/event.hpp) and TOML (config/) are visitors over that list.
+/// Records as JSON. A record is a struct with a list of fields; see field_list.hpp.
 /// A record's `validate()`, if it has one, is called once it has been read.
 /// An enum lists its wire names, in order, in a function `enum_names(E)` beside it.
 
@@ -21,16 +14,11 @@
 #include <vector>
 
 #include "protocol/base/error.hpp"
+#include "protocol/base/field_list.hpp"
 #include "protocol/base/json.hpp"
 #include "protocol/base/time.hpp"
 
 namespace helix {
-
-using FieldFlags = unsigned;
-/// Input without this field is refused. Any other absent or null field keeps its default.
-inline constexpr FieldFlags kRequired = 1;
-/// In an event, this field survives erasure, so it must never hold a person's or a model's text.
-inline constexpr FieldFlags kEnvelope = 2;
 
 template <class... Names>
 constexpr auto names(Names... each) {
@@ -133,6 +121,12 @@ Json json_object(const auto&... members) {
   write_members(out, members...);
   out.end_object();
   return out.take();
+}
+
+/// A resource with `ok: true` added, which satisfies both SDKs.
+template <class T>
+Json with_ok(const T& resource) {
+  return merged(to_json(resource), json_object("ok", true));
 }
 
 /// Where a value lies in its document, for error messages.

@@ -17,7 +17,7 @@ namespace helix {
 namespace {
 
 [[noreturn]] void refuse_file(std::string_view verb, const fs::path& path) {
-  fail(Code::internal, "cannot {} {}: {}", verb, path.string(), std::generic_category().message(errno));
+  fail(ErrorKind::internal, "cannot {} {}: {}", verb, path.string(), std::generic_category().message(errno));
 }
 
 Descriptor create_file(const fs::path& path, std::string_view bytes, unsigned mode) {

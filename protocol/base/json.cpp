@@ -88,7 +88,7 @@ rapidjson::ParseResult build(Parsed& parsed, std::string_view text) {
 
 void check_shape(const rapidjson::Value& value, unsigned depth) {
   if (!value.IsArray() && !value.IsObject()) return;
-  if (depth > kMaxJsonDepth) fail(Code::parse_error, "JSON nests deeper than {} levels", kMaxJsonDepth);
+  if (depth > kMaxJsonDepth) fail(ErrorKind::parse_error, "JSON nests deeper than {} levels", kMaxJsonDepth);
   if (value.IsArray()) {
     for (const auto& item : value.GetArray()) check_shape(item, depth + 1);
     return;
@@ -101,7 +101,7 @@ void check_shape(const rapidjson::Value& value, unsigned depth) {
   }
   std::ranges::sort(names);
   if (const auto twice = std::ranges::adjacent_find(names); twice != names.end()) {
-    fail(Code::parse_error, "a JSON object names \"{}\" twice", clip(*twice, 80));
+    fail(ErrorKind::parse_error, "a JSON object names \"{}\" twice", clip(*twice, 80));
   }
 }
 
@@ -172,7 +172,7 @@ void check_characters(std::string_view text) {
       const char* fault = step[0] == '\0'       ? "a NUL byte"
                           : is_control(step[0]) ? "a control character"
                                                 : "not UTF-8";
-      fail(Code::parse_error, "invalid JSON at byte {}: {}", at, fault);
+      fail(ErrorKind::parse_error, "invalid JSON at byte {}: {}", at, fault);
     }
     at += static_cast<std::size_t>(end - step.begin());
   }
@@ -260,7 +260,7 @@ JsonDoc JsonDoc::parse(std::string_view text) {
   const auto& document = parsed->document;
   if (const auto result = build<rapidjson::kParseIterativeFlag>(*parsed, without_bom(text));
       result.IsError()) {
-    fail(Code::parse_error, "invalid JSON at byte {}: {}", result.Offset(),
+    fail(ErrorKind::parse_error, "invalid JSON at byte {}: {}", result.Offset(),
          rapidjson::GetParseError_En(result.Code()));
   }
   check_shape(document, 1);
@@ -271,7 +271,7 @@ JsonDoc JsonDoc::trusted(std::string_view text) {
   auto parsed = std::make_shared<Parsed>();
   const auto& document = parsed->document;
   const auto result = build<rapidjson::kParseNoFlags>(*parsed, text);
-  if (result.IsError()) fail(Code::internal, "stored JSON is damaged at byte {}", result.Offset());
+  if (result.IsError()) fail(ErrorKind::internal, "stored JSON is damaged at byte {}", result.Offset());
   return {std::move(parsed), static_cast<const rapidjson::Value*>(&document)};
 }
 

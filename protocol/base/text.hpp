@@ -32,5 +32,6 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// Shell-style matching, in which `*` also matches `/` and `.`.
 bool glob_match(std::string_view pattern, std::string_view text);
+inline bool is_glob(std::string_view text) { return text.find_first_of("*?[") != std::string_view::npos; }
 
 }  // namespace helix

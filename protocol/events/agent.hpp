@@ -12,10 +12,7 @@ struct MissingTool {
   std::string tool;
   std::string reason;
 
-  void fields(auto&& f) {
-    f("tool", tool);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(tool, reason)
 };
 
 /// What the run has and lacks, found before it spends anything.
@@ -24,10 +21,7 @@ struct PreflightChecked {
   std::vector<std::string> tools;
   std::vector<MissingTool> missing;
 
-  void fields(auto&& f) {
-    f("tools", tools);
-    f("missing", missing);
-  }
+  HELIX_FIELDS(tools, missing)
 };
 
 struct CycleStarted {
@@ -36,11 +30,7 @@ struct CycleStarted {
   int cycle_number = 0;
   Budgets budget_snapshot;
 
-  void fields(auto&& f) {
-    f("run_id", run_id, kEnvelope);
-    f("cycle_number", cycle_number, kEnvelope);
-    f("budget_snapshot", budget_snapshot, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(run_id, cycle_number, budget_snapshot))
 };
 
 struct CycleEnded {
@@ -52,14 +42,7 @@ struct CycleEnded {
   std::string outcome;  ///< `slept`, `continue`, `completed`, `forced_sleep` or `stopped_mid_cycle`
   std::optional<std::string> reason;
 
-  void fields(auto&& f) {
-    f("run_id", run_id, kEnvelope);
-    f("cycle_number", cycle_number, kEnvelope);
-    f("tokens_used", tokens_used, kEnvelope);
-    f("tool_calls_made", tool_calls_made, kEnvelope);
-    f("outcome", outcome, kEnvelope);
-    f("reason", reason, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(run_id, cycle_number, tokens_used, tool_calls_made, outcome, reason))
 };
 
 struct ModelCalled {
@@ -70,12 +53,7 @@ struct ModelCalled {
   std::string model;
   std::optional<std::string> prefix;  ///< a digest of the system prompt and tools, when it is new
 
-  void fields(auto&& f) {
-    f("tick", tick, kEnvelope);
-    f("attempt", attempt, kEnvelope);
-    f("model", model, kEnvelope);
-    f("prefix", prefix);
-  }
+  HELIX_FIELDS(ENVELOPE(tick, attempt, model), prefix)
 };
 
 /// Text that is new since the attempt's last delta.
@@ -85,11 +63,7 @@ struct ModelDelta {
   int attempt = 0;
   std::string text;
 
-  void fields(auto&& f) {
-    f("tick", tick, kEnvelope);
-    f("attempt", attempt, kEnvelope);
-    f("text", text);
-  }
+  HELIX_FIELDS(ENVELOPE(tick, attempt), text)
 };
 
 struct ModelReasoned {
@@ -104,16 +78,7 @@ struct ModelReasoned {
   Usage usage;
   double cost_usd = 0;
 
-  void fields(auto&& f) {
-    f("tick", tick, kEnvelope);
-    f("attempt", attempt, kEnvelope);
-    f("text", text);
-    f("tool_calls", tool_calls);
-    f("native", native);
-    f("cut_short", cut_short, kEnvelope);
-    f("usage", usage, kEnvelope);
-    f("cost_usd", cost_usd, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(tick, attempt), text, tool_calls, native, ENVELOPE(cut_short, usage, cost_usd))
 };
 
 struct ModelFailed {
@@ -125,14 +90,7 @@ struct ModelFailed {
   bool retryable = false;
   std::optional<Time> retry_at;
 
-  void fields(auto&& f) {
-    f("tick", tick, kEnvelope);
-    f("attempt", attempt, kEnvelope);
-    f("kind", kind, kEnvelope);
-    f("message", message);
-    f("retryable", retryable, kEnvelope);
-    f("retry_at", retry_at, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(tick, attempt, kind), message, ENVELOPE(retryable, retry_at))
 };
 
 /// The oldest messages after the goal give way to a summary.
@@ -142,11 +100,7 @@ struct ContextCompacted {
   std::size_t max_text_bytes = 0;  ///< longer results and arguments that remain are clipped
   std::string summary;
 
-  void fields(auto&& f) {
-    f("dropped_messages", dropped_messages, kEnvelope);
-    f("max_text_bytes", max_text_bytes, kEnvelope);
-    f("summary", summary);
-  }
+  HELIX_FIELDS(ENVELOPE(dropped_messages, max_text_bytes), summary)
 };
 
 /// A call, and what the gate decided.
@@ -163,17 +117,8 @@ struct ToolCalled {
   std::string rule;
   std::optional<std::string> unchecked;  ///< why a part of the tool's schema could not be applied
 
-  void fields(auto&& f) {
-    f("tick", tick, kEnvelope);
-    f("cycle_number", cycle_number, kEnvelope);
-    f("call_id", call_id, kEnvelope);
-    f("tool_name", tool_name, kEnvelope);
-    f("args", args);
-    f("effect", effect, kEnvelope);
-    f("action", action, kEnvelope);
-    f("rule", rule, kEnvelope);
-    f("unchecked", unchecked);
-  }
+  HELIX_FIELDS(ENVELOPE(tick, cycle_number, call_id, tool_name), args, ENVELOPE(effect, action, rule),
+               unchecked)
 };
 
 /// An irreversible or approved call is about to be made.
@@ -182,20 +127,14 @@ struct ToolStarted {
   std::int64_t tick = 0;
   std::string call_id;
 
-  void fields(auto&& f) {
-    f("tick", tick, kEnvelope);
-    f("call_id", call_id, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(tick, call_id))
 };
 
 struct ResultSummary {
   bool ok = false;
   std::string preview;
 
-  void fields(auto&& f) {
-    f("ok", ok);
-    f("preview", preview);
-  }
+  HELIX_FIELDS(ok, preview)
 };
 
 struct ToolReturned {
@@ -210,16 +149,7 @@ struct ToolReturned {
   ResultSummary result_summary;
   std::optional<std::string> result;  ///< what the model reads, when the preview is not all of it
 
-  void fields(auto&& f) {
-    f("tick", tick, kEnvelope);
-    f("cycle_number", cycle_number, kEnvelope);
-    f("call_id", call_id, kEnvelope);
-    f("tool_name", tool_name, kEnvelope);
-    f("ok", ok, kEnvelope);
-    f("error_code", error_code, kEnvelope);
-    f("result_summary", result_summary);
-    f("result", result);
-  }
+  HELIX_FIELDS(ENVELOPE(tick, cycle_number, call_id, tool_name, ok, error_code), result_summary, result)
 };
 
 struct MemoryWritten {
@@ -228,11 +158,7 @@ struct MemoryWritten {
   std::string space;
   std::string key;
 
-  void fields(auto&& f) {
-    f("memory_id", memory_id, kEnvelope);
-    f("namespace", space);
-    f("key", key);
-  }
+  HELIX_FIELDS(ENVELOPE(memory_id), RENAMED("namespace", space), key)
 };
 
 struct MessageSent {
@@ -240,10 +166,7 @@ struct MessageSent {
   std::string to_agent_id;
   std::string message_id;
 
-  void fields(auto&& f) {
-    f("to_agent_id", to_agent_id, kEnvelope);
-    f("message_id", message_id, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(to_agent_id, message_id))
 };
 
 struct MessageDelivered {
@@ -251,10 +174,7 @@ struct MessageDelivered {
   std::string from_agent_id;
   std::string message_id;
 
-  void fields(auto&& f) {
-    f("from_agent_id", from_agent_id, kEnvelope);
-    f("message_id", message_id, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(from_agent_id, message_id))
 };
 
 struct PromptModified {
@@ -263,11 +183,7 @@ struct PromptModified {
   std::string reason;
   std::optional<std::string> approved_by;
 
-  void fields(auto&& f) {
-    f("diff", diff);
-    f("reason", reason);
-    f("approved_by", approved_by, kEnvelope);
-  }
+  HELIX_FIELDS(diff, reason, ENVELOPE(approved_by))
 };
 
 /// What the approver of a change said, which AEP's `prompt.modified` has no place for.
@@ -277,11 +193,7 @@ struct PromptChangeCommented {
   std::string by;
   std::string comment;
 
-  void fields(auto&& f) {
-    f("pending_change_id", pending_change_id, kEnvelope);
-    f("by", by, kEnvelope);
-    f("comment", comment);
-  }
+  HELIX_FIELDS(ENVELOPE(pending_change_id, by), comment)
 };
 
 struct PromptChangeQueued {
@@ -290,11 +202,7 @@ struct PromptChangeQueued {
   std::string diff;
   std::string reason;
 
-  void fields(auto&& f) {
-    f("pending_change_id", pending_change_id, kEnvelope);
-    f("diff", diff);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(ENVELOPE(pending_change_id), diff, reason)
 };
 
 struct PromptChangeRejected {
@@ -304,12 +212,7 @@ struct PromptChangeRejected {
   std::string rejected_by;
   std::optional<std::string> comment;
 
-  void fields(auto&& f) {
-    f("pending_change_id", pending_change_id, kEnvelope);
-    f("reason", reason);
-    f("rejected_by", rejected_by, kEnvelope);
-    f("comment", comment);
-  }
+  HELIX_FIELDS(ENVELOPE(pending_change_id), reason, ENVELOPE(rejected_by), comment)
 };
 
 }  // namespace helix

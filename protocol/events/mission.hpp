@@ -15,10 +15,7 @@ struct Unavailable {
   std::string strategy;
   std::string reason;
 
-  void fields(auto&& f) {
-    f("strategy", strategy);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(strategy, reason)
 };
 
 /// Where the mission starts.
@@ -40,19 +37,8 @@ struct MissionSurveyed {
   /// a `workspace::FileChange`.
   Json changes;
 
-  void fields(auto&& f) {
-    f("root", root);
-    f("subfolder", subfolder);
-    f("base", base, kEnvelope);
-    f("base_branch", base_branch);
-    f("origin", origin, kEnvelope);
-    f("start", start, kEnvelope);
-    f("remote_url", remote_url);
-    f("earlier_goal", earlier_goal);
-    f("earlier_tests", earlier_tests);
-    f("mirror", mirror);
-    f("changes", changes);
-  }
+  HELIX_FIELDS(root, subfolder, ENVELOPE(base), base_branch, ENVELOPE(origin, start), remote_url,
+               earlier_goal, earlier_tests, mirror, changes)
 };
 
 /// In a cluster: whether the mission's work may leave the node that has the checkout, and what goes with it.
@@ -63,12 +49,7 @@ struct MissionHoused {
   bool setup_has_network = false;
   std::vector<std::string> protect;  ///< the user's patterns, as the home resolves their paths
 
-  void fields(auto&& f) {
-    f("home", home, kEnvelope);
-    f("tie", tie);
-    f("setup_has_network", setup_has_network, kEnvelope);
-    f("protect", protect);
-  }
+  HELIX_FIELDS(ENVELOPE(home), tie, ENVELOPE(setup_has_network), protect)
 };
 
 /// In a cluster: the work waits for a node, or for a free slot.
@@ -77,10 +58,7 @@ struct MissionDelayed {
   int attempt = 0;  ///< 0 for the mission's own work
   std::string reason;
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt), reason)
 };
 
 /// What the mission has to work with, settled before it spends. A later change of configuration leaves it.
@@ -97,18 +75,8 @@ struct MissionPreflight {
   int max_parallel = 1;
   std::uint32_t seed = 0;
 
-  void fields(auto&& f) {
-    f("strategies", strategies);
-    f("unavailable", unavailable);
-    f("planner", planner);
-    f("bidder", bidder);
-    f("sandboxed", sandboxed, kEnvelope);
-    f("value_usd", value_usd, kEnvelope);
-    f("budget_usd", budget_usd, kEnvelope);
-    f("max_attempts", max_attempts, kEnvelope);
-    f("max_parallel", max_parallel, kEnvelope);
-    f("seed", seed, kEnvelope);
-  }
+  HELIX_FIELDS(strategies, unavailable, planner, bidder,
+               ENVELOPE(sandboxed, value_usd, budget_usd, max_attempts, max_parallel, seed))
 };
 
 struct IssueRead {
@@ -117,11 +85,7 @@ struct IssueRead {
   std::string title;
   std::string text;  ///< with the comments
 
-  void fields(auto&& f) {
-    f("number", number, kEnvelope);
-    f("title", title);
-    f("text", text);
-  }
+  HELIX_FIELDS(ENVELOPE(number), title, text)
 };
 
 struct MissionBaseline {
@@ -129,10 +93,7 @@ struct MissionBaseline {
   Json baseline;  ///< a `workspace::Baseline`
   Json targets;   ///< `workspace::Targets`: the user's, or else what fails
 
-  void fields(auto&& f) {
-    f("baseline", baseline);
-    f("targets", targets);
-  }
+  HELIX_FIELDS(baseline, targets)
 };
 
 /// A plan that is not in force yet. It has no phases if a new one was asked for in vain.
@@ -143,12 +104,7 @@ struct PlanDrafted {
   std::string problem;  ///< why the model gave no plan
   double cost_usd = 0;
 
-  void fields(auto&& f) {
-    f("phases", phases);
-    f("model", model, kEnvelope);
-    f("problem", problem);
-    f("cost_usd", cost_usd, kEnvelope);
-  }
+  HELIX_FIELDS(phases, ENVELOPE(model), problem, ENVELOPE(cost_usd))
 };
 
 /// These phases take the place of all that failed or have not begun.
@@ -156,7 +112,7 @@ struct MissionPlanned {
   static constexpr std::string_view kType = "mission.planned";
   std::vector<Phase> phases;
 
-  void fields(auto&& f) { f("phases", phases); }
+  HELIX_FIELDS(phases)
 };
 
 struct PhaseStarted {
@@ -167,13 +123,7 @@ struct PhaseStarted {
   Json targets;        ///< `workspace::Targets`
   std::string output;  ///< what the failing tests printed
 
-  void fields(auto&& f) {
-    f("phase", phase, kEnvelope);
-    f("goal", goal);
-    f("base", base, kEnvelope);
-    f("targets", targets);
-    f("output", output);
-  }
+  HELIX_FIELDS(ENVELOPE(phase), goal, ENVELOPE(base), targets, output)
 };
 
 struct BidsOpened {
@@ -182,11 +132,7 @@ struct BidsOpened {
   std::vector<std::string> bidders;
   bool skipped = false;  ///< models were not asked, as their bids could not change the choice
 
-  void fields(auto&& f) {
-    f("phase", phase, kEnvelope);
-    f("bidders", bidders, kEnvelope);
-    f("skipped", skipped, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(phase, bidders, skipped))
 };
 
 struct BidPlaced {
@@ -199,15 +145,7 @@ struct BidPlaced {
   std::optional<double> confidence;  ///< absent when there is no bid
   double cost_usd = 0;
 
-  void fields(auto&& f) {
-    f("phase", phase, kEnvelope);
-    f("strategy", strategy, kEnvelope);
-    f("model", model, kEnvelope);
-    f("summary", summary);
-    f("files", files);
-    f("confidence", confidence, kEnvelope);
-    f("cost_usd", cost_usd, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(phase, strategy, model), summary, files, ENVELOPE(confidence, cost_usd))
 };
 
 struct BidsSimulated {
@@ -218,13 +156,7 @@ struct BidsSimulated {
   Json decision;            ///< a `sim::Decision`
   Json duplicates;          ///< each a `sim::Duplicate`
 
-  void fields(auto&& f) {
-    f("phase", phase, kEnvelope);
-    f("history", history, kEnvelope);
-    f("situation", situation);
-    f("decision", decision);
-    f("duplicates", duplicates);
-  }
+  HELIX_FIELDS(ENVELOPE(phase, history), situation, decision, duplicates)
 };
 
 struct StandbyPromoted {
@@ -233,11 +165,7 @@ struct StandbyPromoted {
   std::string strategy;
   std::string replaces;
 
-  void fields(auto&& f) {
-    f("phase", phase, kEnvelope);
-    f("strategy", strategy, kEnvelope);
-    f("replaces", replaces, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(phase, strategy, replaces))
 };
 
 /// No standby is left that is worth trying. Strategies bid again, told what failed.
@@ -246,10 +174,7 @@ struct BidsReopened {
   int phase = 0;
   int round = 0;
 
-  void fields(auto&& f) {
-    f("phase", phase, kEnvelope);
-    f("round", round, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(phase, round))
 };
 
 struct AttemptStarted {
@@ -260,13 +185,7 @@ struct AttemptStarted {
   std::string base;
   std::string ref;  ///< what keeps its work in the mirror
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("phase", phase, kEnvelope);
-    f("strategy", strategy, kEnvelope);
-    f("base", base, kEnvelope);
-    f("ref", ref, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, phase, strategy, base, ref))
 };
 
 /// In a cluster: the attempt has a slot on a node.
@@ -276,11 +195,7 @@ struct AttemptPlaced {
   std::string node;
   std::string tie;  ///< why it could only be the home; empty if it could be any
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("node", node, kEnvelope);
-    f("tie", tie);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, node), tie)
 };
 
 /// The attempt's node was lost, or cannot do its work. It is placed again.
@@ -290,11 +205,7 @@ struct AttemptDisplaced {
   std::string node;
   std::string reason;
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("node", node, kEnvelope);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, node), reason)
 };
 
 /// A sub-run does the attempt's work.
@@ -303,10 +214,7 @@ struct AttemptDelegated {
   int attempt = 0;
   std::string child_run_id;
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("child_run_id", child_run_id, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, child_run_id))
 };
 
 struct AttemptExecuted {
@@ -321,17 +229,7 @@ struct AttemptExecuted {
   double cost_usd = 0;
   std::optional<std::string> refusal;  ///< why part of its change could not be committed
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("commit", commit, kEnvelope);
-    f("tree", tree, kEnvelope);
-    f("files", files);
-    f("summary", summary);
-    f("candidate", candidate);
-    f("fault", fault);
-    f("refusal", refusal);
-    f("cost_usd", cost_usd, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, commit, tree), files, summary, candidate, fault, refusal, ENVELOPE(cost_usd))
 };
 
 struct AttemptValidated {
@@ -343,14 +241,7 @@ struct AttemptValidated {
   bool judged = true;  ///< false if it was refused for a reason that says nothing of the strategy
   Json validation;     ///< a `workspace::Validation`
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("phase", phase, kEnvelope);
-    f("strategy", strategy, kEnvelope);
-    f("accepted", accepted, kEnvelope);
-    f("judged", judged, kEnvelope);
-    f("validation", validation);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, phase, strategy, accepted, judged), validation)
 };
 
 struct AttemptRolledBack {
@@ -361,13 +252,7 @@ struct AttemptRolledBack {
   std::string to;
   std::string reason;
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("phase", phase, kEnvelope);
-    f("strategy", strategy, kEnvelope);
-    f("to", to, kEnvelope);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, phase, strategy, to), reason)
 };
 
 struct CheckpointAccepted {
@@ -377,12 +262,7 @@ struct CheckpointAccepted {
   std::string strategy;
   std::string commit;
 
-  void fields(auto&& f) {
-    f("attempt", attempt, kEnvelope);
-    f("phase", phase, kEnvelope);
-    f("strategy", strategy, kEnvelope);
-    f("commit", commit, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(attempt, phase, strategy, commit))
 };
 
 struct PhaseFailed {
@@ -390,10 +270,7 @@ struct PhaseFailed {
   int phase = 0;
   std::string reason;
 
-  void fields(auto&& f) {
-    f("phase", phase, kEnvelope);
-    f("reason", reason);
-  }
+  HELIX_FIELDS(ENVELOPE(phase), reason)
 };
 
 /// No further phase is tried.
@@ -401,7 +278,7 @@ struct MissionStopped {
   static constexpr std::string_view kType = "mission.stopped";
   std::string reason;
 
-  void fields(auto&& f) { f("reason", reason); }
+  HELIX_FIELDS(reason)
 };
 
 struct MissionJudged {
@@ -409,10 +286,7 @@ struct MissionJudged {
   std::string verdict;
   Json validation;  ///< a `workspace::Validation` of the whole change
 
-  void fields(auto&& f) {
-    f("verdict", verdict, kEnvelope);
-    f("validation", validation);
-  }
+  HELIX_FIELDS(ENVELOPE(verdict), validation)
 };
 
 struct MissionDelivered {
@@ -421,11 +295,7 @@ struct MissionDelivered {
   std::string commit;
   Json changes;  ///< each a `workspace::FileChange`
 
-  void fields(auto&& f) {
-    f("branch", branch);
-    f("commit", commit, kEnvelope);
-    f("changes", changes);
-  }
+  HELIX_FIELDS(branch, ENVELOPE(commit), changes)
 };
 
 /// The change without the user's uncommitted work.
@@ -434,10 +304,7 @@ struct PublishPrepared {
   std::string commit;
   Json validation;  ///< a `workspace::Validation` of that commit
 
-  void fields(auto&& f) {
-    f("commit", commit, kEnvelope);
-    f("validation", validation);
-  }
+  HELIX_FIELDS(ENVELOPE(commit), validation)
 };
 
 /// The branch is pushed, and the pull request is about to be asked for.
@@ -445,7 +312,7 @@ struct PublishStarted {
   static constexpr std::string_view kType = "publish.started";
   Publication publication;
 
-  void fields(auto&& f) { f("publication", publication); }
+  HELIX_FIELDS(publication)
 };
 
 struct PublishEnded {
@@ -453,10 +320,7 @@ struct PublishEnded {
   std::optional<std::string> url;
   std::optional<std::string> problem;
 
-  void fields(auto&& f) {
-    f("url", url);
-    f("problem", problem);
-  }
+  HELIX_FIELDS(url, problem)
 };
 
 }  // namespace helix

@@ -26,22 +26,9 @@ struct RunStarted {
   std::optional<std::string> forked_from;  ///< see `Run`
   std::optional<std::string> rewound_by;   ///< its parent's: see `RunRewound`
 
-  void fields(auto&& f) {
-    f("run_id", run_id, kEnvelope);
-    f("agent_id", agent_id, kEnvelope);
-    f("root_agent_id", root_agent_id, kEnvelope);
-    f("ancestor_run_ids", ancestor_run_ids, kEnvelope);
-    f("started_by", started_by, kEnvelope);
-    f("budget_usd", budget_usd, kEnvelope);
-    f("goal", goal);
-    f("inputs", inputs);
-    f("subject_ids", subject_ids);
-    f("touched_subject_ids", touched_subject_ids);
-    f("definition", definition);
-    f("workspace", workspace);
-    f("forked_from", forked_from, kEnvelope);
-    f("rewound_by", rewound_by, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(run_id, agent_id, root_agent_id, ancestor_run_ids, started_by, budget_usd), goal,
+               inputs, subject_ids, touched_subject_ids, definition, workspace,
+               ENVELOPE(forked_from, rewound_by))
 };
 
 /// Ends the events that a fork copied from its source, each of which has `inherited: true`. The holds,
@@ -53,12 +40,7 @@ struct RunForked {
   std::string by;
   std::vector<std::string> left_children;  ///< the agents of the source's children that had not ended
 
-  void fields(auto&& f) {
-    f("source_run_id", source_run_id, kEnvelope);
-    f("source_event_id", source_event_id, kEnvelope);
-    f("by", by, kEnvelope);
-    f("left_children", left_children, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(source_run_id, source_event_id, by, left_children))
 };
 
 /// The journal may have lost the run's latest events. Its external calls are held from here on, since it may
@@ -67,7 +49,7 @@ struct RunRewound {
   static constexpr std::string_view kType = "run.rewound";
   std::string cause;
 
-  void fields(auto&& f) { f("cause", cause, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(cause))
 };
 
 /// A reviewer has found that the run is past all that it may have done before it was wound back.
@@ -75,7 +57,7 @@ struct RunReleased {
   static constexpr std::string_view kType = "run.released";
   std::string by;
 
-  void fields(auto&& f) { f("by", by, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(by))
 };
 
 /// The run's agent was changed.
@@ -83,7 +65,7 @@ struct RunRedefined {
   static constexpr std::string_view kType = "run.redefined";
   std::optional<Definition> definition;
 
-  void fields(auto&& f) { f("definition", definition); }
+  HELIX_FIELDS(definition)
 };
 
 struct RunWaiting {
@@ -92,18 +74,14 @@ struct RunWaiting {
   std::optional<Time> until;
   std::optional<std::string> hold_id;
 
-  void fields(auto&& f) {
-    f("on", on, kEnvelope);
-    f("until", until, kEnvelope);
-    f("hold_id", hold_id, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(on, until, hold_id))
 };
 
 struct RunWoken {
   static constexpr std::string_view kType = "run.woken";
   std::string by;  ///< `timer`, `hold`, `message`, `subagent`, `say` or `continue`
 
-  void fields(auto&& f) { f("by", by, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(by))
 };
 
 /// Whether a descendant now waits for a person. A run that waits for it is not charged for that time.
@@ -111,21 +89,21 @@ struct DescendantWaits {
   static constexpr std::string_view kType = "subagent.waiting";
   bool for_person = false;
 
-  void fields(auto&& f) { f("for_person", for_person, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(for_person))
 };
 
 struct RunPaused {
   static constexpr std::string_view kType = "run.paused";
   std::string by;
 
-  void fields(auto&& f) { f("by", by, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(by))
 };
 
 struct RunResumed {
   static constexpr std::string_view kType = "run.resumed";
   std::string by;
 
-  void fields(auto&& f) { f("by", by, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(by))
 };
 
 /// A person steered the run.
@@ -134,10 +112,7 @@ struct RunSaid {
   std::string by;
   std::string text;
 
-  void fields(auto&& f) {
-    f("by", by, kEnvelope);
-    f("text", text);
-  }
+  HELIX_FIELDS(ENVELOPE(by), text)
 };
 
 /// The run saw records of subjects that it is not tagged with.
@@ -145,7 +120,7 @@ struct RunTouched {
   static constexpr std::string_view kType = "run.touched";
   std::vector<std::string> subject_ids;
 
-  void fields(auto&& f) { f("subject_ids", subject_ids); }
+  HELIX_FIELDS(subject_ids)
 };
 
 /// An erased subject's tag is taken off a run that other subjects share.
@@ -153,7 +128,7 @@ struct RunUntagged {
   static constexpr std::string_view kType = "run.untagged";
   std::string subject_id;
 
-  void fields(auto&& f) { f("subject_id", subject_id); }
+  HELIX_FIELDS(subject_id)
 };
 
 /// What ended a run against its will.
@@ -163,11 +138,7 @@ struct Fault {
   std::string symbol;
   std::string message;
 
-  void fields(auto&& f) {
-    f("code", code, kEnvelope);
-    f("symbol", symbol, kEnvelope);
-    f("message", message);
-  }
+  HELIX_FIELDS(ENVELOPE(code, symbol), message)
 };
 
 struct RunEnded {
@@ -178,13 +149,7 @@ struct RunEnded {
   double cost_usd = 0;
   Json result;
 
-  void fields(auto&& f) {
-    f("run_id", run_id, kEnvelope);
-    f("final_state", final_state, kEnvelope);
-    f("state", state, kEnvelope);
-    f("cost_usd", cost_usd, kEnvelope);
-    f("result", result);
-  }
+  HELIX_FIELDS(ENVELOPE(run_id, final_state, state, cost_usd), result)
 };
 
 /// Money set aside before a call. The event's position names the reservation.
@@ -193,7 +158,7 @@ struct BudgetReserved {
   static constexpr bool kReadsBack = true;
   double usd = 0;
 
-  void fields(auto&& f) { f("usd", usd, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(usd))
 };
 
 struct BudgetSettled {
@@ -202,10 +167,7 @@ struct BudgetSettled {
   std::uint64_t reservation = 0;
   double cost_usd = 0;
 
-  void fields(auto&& f) {
-    f("reservation", reservation, kEnvelope);
-    f("cost_usd", cost_usd, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(reservation, cost_usd))
 };
 
 /// A provider's figures for a call came to more than was set aside for it.
@@ -214,10 +176,7 @@ struct BudgetDisputed {
   double claimed_usd = 0;
   double charged_usd = 0;
 
-  void fields(auto&& f) {
-    f("claimed_usd", claimed_usd, kEnvelope);
-    f("charged_usd", charged_usd, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(claimed_usd, charged_usd))
 };
 
 struct SubagentSpawned {
@@ -225,10 +184,7 @@ struct SubagentSpawned {
   std::string child_agent_id;
   std::string child_run_id;
 
-  void fields(auto&& f) {
-    f("child_agent_id", child_agent_id, kEnvelope);
-    f("child_run_id", child_run_id, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(child_agent_id, child_run_id))
 };
 
 struct SubagentEnded {
@@ -239,13 +195,7 @@ struct SubagentEnded {
   double cost_usd = 0;
   Json result;
 
-  void fields(auto&& f) {
-    f("child_agent_id", child_agent_id, kEnvelope);
-    f("child_run_id", child_run_id, kEnvelope);
-    f("state", state, kEnvelope);
-    f("cost_usd", cost_usd, kEnvelope);
-    f("result", result);
-  }
+  HELIX_FIELDS(ENVELOPE(child_agent_id, child_run_id, state, cost_usd), result)
 };
 
 /// A message is in the inbox of the run's agent.
@@ -253,7 +203,7 @@ struct MessageArrived {
   static constexpr std::string_view kType = "message.arrived";
   std::string message_id;
 
-  void fields(auto&& f) { f("message_id", message_id, kEnvelope); }
+  HELIX_FIELDS(ENVELOPE(message_id))
 };
 
 struct ArtifactCreated {
@@ -263,12 +213,7 @@ struct ArtifactCreated {
   std::string mime_type;
   std::size_t size_bytes = 0;
 
-  void fields(auto&& f) {
-    f("artifact_id", artifact_id, kEnvelope);
-    f("name", name);
-    f("mime_type", mime_type);
-    f("size_bytes", size_bytes, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(artifact_id), name, mime_type, ENVELOPE(size_bytes))
 };
 
 /// Names the events of this stream whose content was erased.
@@ -278,11 +223,7 @@ struct ContentErased {
   std::vector<std::uint64_t> blanked;  ///< first and last positions of each range, in turn
   std::string signature;               ///< the node's, over the stream, its head and the two fields above
 
-  void fields(auto&& f) {
-    f("erasure_id", erasure_id, kEnvelope);
-    f("blanked", blanked, kEnvelope);
-    f("signature", signature, kEnvelope);
-  }
+  HELIX_FIELDS(ENVELOPE(erasure_id, blanked, signature))
 };
 
 }  // namespace helix

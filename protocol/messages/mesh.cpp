@@ -3,12 +3,6 @@
 #include <future>
 
 namespace helix {
-namespace {
-
-constexpr std::string_view kLinkLoss = "node_unreachable: ";
-
-}  // namespace
-
 std::string Mesh::ask(const std::string& node, std::string_view topic, std::string request) {
   const auto answer = std::make_shared<std::promise<Result<std::string>>>();
   auto answered = answer->get_future();
@@ -18,9 +12,7 @@ std::string Mesh::ask(const std::string& node, std::string_view topic, std::stri
 }
 
 Error link_loss(std::string_view node) {
-  return make_error(Code::internal, "{}the node {} cannot be reached", kLinkLoss, node);
+  return make_error(ErrorKind::node_unreachable, "the node {} cannot be reached", node);
 }
-
-bool is_link_loss(const Error& error) { return std::string_view(error.what()).starts_with(kLinkLoss); }
 
 }  // namespace helix

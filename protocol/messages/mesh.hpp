@@ -32,7 +32,7 @@ class Mesh {
   virtual void watch(Watcher watcher) = 0;
 
   /// Sends bytes to a service of `node`, which may be this one. There is no time limit: `reply` hears the
-  /// answer, or an error that `is_link_loss` knows once the node has died, frozen or been cut off. An answer
+  /// answer, or `node_unreachable` once the node has died, frozen or been cut off. An answer
   /// that comes after that is dropped.
   virtual void call(const std::string& node, std::string_view topic, std::string request,
                     Done<std::string> reply) = 0;
@@ -42,6 +42,5 @@ class Mesh {
 };
 
 Error link_loss(std::string_view node);
-bool is_link_loss(const Error& error);
 
 }  // namespace helix

@@ -4,7 +4,7 @@ namespace helix::server {
 namespace {
 
 Error batch_is_full() {
-  return make_error(Code::ceiling_exceeded,
+  return make_error(ErrorKind::ceiling_exceeded,
                     "the answers of a batch are limited to {} MiB, so this call was not made; send it again",
                     kMaxBatchAnswerBytes >> 20);
 }
@@ -12,7 +12,7 @@ Error batch_is_full() {
 }  // namespace
 
 Error too_much_unread(const std::string& key) {
-  return make_error(Code::ceiling_exceeded,
+  return make_error(ErrorKind::ceiling_exceeded,
                     "the key \"{}\" has its share of the {} MiB of answers that may wait to be read, so this "
                     "call was not made; send it again",
                     key, kMaxUnreadBytes >> 20);

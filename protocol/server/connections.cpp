@@ -27,7 +27,7 @@ bool Connections::Entry::is_open() const { return cookie != 0 && cookie_of(socke
 
 Connections::Connections(std::size_t capacity)
     : capacity_(capacity), poller_(::epoll_create1(EPOLL_CLOEXEC)) {
-  if (poller_.get() < 0) fail(Code::internal, "too many files are open");
+  if (poller_.get() < 0) fail(ErrorKind::internal, "too many files are open");
 }
 
 bool Connections::make_room() {

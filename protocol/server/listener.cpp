@@ -10,8 +10,8 @@ Address listening_address(const std::string& text) {
   std::error_code unreadable;
   asio::ip::make_address(address.host, unreadable);
   if (unreadable)
-    fail(Code::invalid_params, "cannot listen on \"{}\": give an IP address, such as 127.0.0.1 or 0.0.0.0",
-         address.host);
+    fail(ErrorKind::invalid_params,
+         "cannot listen on \"{}\": give an IP address, such as 127.0.0.1 or 0.0.0.0", address.host);
   return address;
 }
 
@@ -35,7 +35,7 @@ void refuse_body(Exchange& exchange) {
 std::string percent_decode(std::string_view text) {
   auto decoded =
       restinio::utils::try_unescape_percent_encoding<restinio::utils::relaxed_unescape_traits>(text);
-  if (!decoded) fail(Code::invalid_params, "\"{}\" is not properly percent-encoded", one_line(text, 80));
+  if (!decoded) fail(ErrorKind::invalid_params, "\"{}\" is not properly percent-encoded", one_line(text, 80));
   return std::move(*decoded);
 }
 

@@ -89,7 +89,7 @@ void serve_discovery(const ExchangePtr& exchange, const std::string& public_url)
                        "token_endpoint_auth_methods_supported", names("none")));
 }
 
-void serve_authorize(Door& door, const ExchangePtr& exchange) {
+void serve_authorize(Authenticator& authenticator, const ExchangePtr& exchange) {
   Form request = parse_form(exchange->query());
   Form answer = parse_form(exchange->body());
   const auto take = [&answer](const std::string& name) {
@@ -100,7 +100,7 @@ void serve_authorize(Door& door, const ExchangePtr& exchange) {
   if (token.empty()) token = token_of(*exchange);
   request.merge(answer);
 
-  Backend& backend = door.backend();
+  Backend& backend = authenticator.backend();
   call_with(backend, "oauth.describe", exchange, {}, to_json(request),
             [=, &backend](const JsonDoc& described) {
               if (described["error"].exists()) {
@@ -114,7 +114,7 @@ void serve_authorize(Door& door, const ExchangePtr& exchange) {
               if (decision == "deny") return send_back(*exchange, request, {{"error", "access_denied"}});
               if (token.empty() && decision.empty())
                 return ask_consent(*exchange, request, described, std::nullopt);
-              const auto caller = attempt([&] { return backend.authenticate(token); });
+              const auto caller = try_result([&] { return backend.authenticate(token); });
               if (!caller.ok()) return ask_consent(*exchange, request, described, caller.error());
               call_with(backend, "oauth.authorize", exchange, caller.value(), to_json(request),
                         [=](const JsonDoc& granted) {
@@ -123,16 +123,17 @@ void serve_authorize(Door& door, const ExchangePtr& exchange) {
             });
 }
 
-void serve_oauth_call(Door& door, const ExchangePtr& exchange, std::string_view method) {
-  door.count({});  // all callers without a key share one allowance
+void serve_oauth_call(Authenticator& authenticator, const ExchangePtr& exchange, std::string_view method) {
+  authenticator.count({});  // all callers without a key share one allowance
   const bool registering = method == "oauth.register";
   const Json params = registering ? Json::parse(exchange->body()) : to_json(parse_form(exchange->body()));
-  call_with(door.backend(), method, exchange, {}, params, [exchange, registering](const JsonDoc& answer) {
-    exchange->respond_json(answer["error"].exists() ? 400
-                           : registering            ? 201
-                                                    : 200,
-                           answer.json(), {{"Cache-Control", "no-store"}});
-  });
+  call_with(authenticator.backend(), method, exchange, {}, params,
+            [exchange, registering](const JsonDoc& answer) {
+              exchange->respond_json(answer["error"].exists() ? 400
+                                     : registering            ? 201
+                                                              : 200,
+                                     answer.json(), {{"Cache-Control", "no-store"}});
+            });
 }
 
 }  // namespace helix::server

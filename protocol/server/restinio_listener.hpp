@@ -80,7 +80,7 @@ class RestinioStream final : public BodyStream {
   void write(std::string bytes, Done<> written) override {
     append(std::move(bytes));
     response_.flush([written = std::move(written)](const std::error_code& error) {
-      written(error ? Result<>(Error(Code::internal, error.message())) : Unit{});
+      written(error ? Result<>(Error(ErrorKind::internal, error.message())) : Unit{});
     });
   }
 
@@ -205,7 +205,7 @@ class RestinioListener final : public Listener {
     try {
       listen(address, endpoint);
     } catch (const std::system_error& error) {
-      fail(Code::invalid_params, "cannot listen on {}:{}: {}", address.host, address.port,
+      fail(ErrorKind::invalid_params, "cannot listen on {}:{}: {}", address.host, address.port,
            error.code().message());
     }
   }
@@ -283,7 +283,7 @@ class RestinioListener final : public Listener {
   void await_client() {
     acceptor_.async_wait(asio::socket_base::wait_read, [this](const std::error_code& error) {
       if (error == asio::error::operation_aborted) return;
-      const auto accepted = attempt([this] { return connections_->make_room() && accept_client(); });
+      const auto accepted = try_result([this] { return connections_->make_room() && accept_client(); });
       if (accepted.ok() && accepted.value()) return await_client();
       // Meanwhile clients wait in the kernel's queue.
       constexpr Millis kRetryPause{10};

@@ -34,19 +34,20 @@ std::optional<std::string> match(std::string_view pattern, std::string_view path
   return middle.find('/') == std::string_view::npos ? std::optional(percent_decode(middle)) : std::nullopt;
 }
 
-void serve_rest(Door& door, const ExchangePtr& exchange, const RestRoute& route, const std::string& id) {
-  const Caller caller = door.admit(*exchange);
+void serve_rest(Authenticator& authenticator, const ExchangePtr& exchange, const RestRoute& route,
+                const std::string& id) {
+  const Caller caller = authenticator.admit(*exchange);
   auto params = from_json<std::map<std::string, Json>>(
       JsonDoc::parse(trim(exchange->body()).empty() ? "{}" : exchange->body()), "the body");
   params["provider_id"] = to_json(id);
-  door.call(*door.backend().method(route.method), caller, JsonDoc(to_json(params)),
-            [exchange, &route](Result<Json> answer) {
-              if (!answer.ok()) return refuse(*exchange, answer.error());
-              if (JsonDoc(answer.value())["error"].exists())
-                return exchange->respond_json(409, answer.value());
-              route.status == 204 ? exchange->respond(204, {}, "")
-                                  : exchange->respond_json(route.status, answer.value());
-            });
+  authenticator.call(*authenticator.backend().method(route.method), caller, JsonDoc(to_json(params)),
+                     [exchange, &route](Result<Json> answer) {
+                       if (!answer.ok()) return refuse(*exchange, answer.error());
+                       if (JsonDoc(answer.value())["error"].exists())
+                         return exchange->respond_json(409, answer.value());
+                       route.status == 204 ? exchange->respond(204, {}, "")
+                                           : exchange->respond_json(route.status, answer.value());
+                     });
 }
 
 void serve_health(Backend& backend, Exchange& exchange) {
@@ -54,16 +55,16 @@ void serve_health(Backend& backend, Exchange& exchange) {
   exchange.respond_json(ok ? 200 : 503, json_object("ok", ok, "role", backend.role()));
 }
 
-void serve_metrics(Door& door, const ExchangePtr& exchange) {
-  door.call(*door.backend().method("node.metrics"), door.admit(*exchange), JsonDoc(Json::empty_object()),
-            [exchange](Result<Json> text) {
-              if (!text.ok()) return refuse(*exchange, text.error());
-              exchange->respond(200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-                                JsonDoc(text.value()).string());
-            });
+void serve_metrics(Authenticator& authenticator, const ExchangePtr& exchange) {
+  authenticator.call(*authenticator.backend().method("node.metrics"), authenticator.admit(*exchange),
+                     JsonDoc(Json::empty_object()), [exchange](Result<Json> text) {
+                       if (!text.ok()) return refuse(*exchange, text.error());
+                       exchange->respond(200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                                         JsonDoc(text.value()).string());
+                     });
 }
 
-void route(Door& door, const ExchangePtr& exchange, const std::string& public_url) {
+void route(Authenticator& authenticator, const ExchangePtr& exchange, const std::string& public_url) {
   const std::string_view path = exchange->path();
   bool path_is_known = false;
   std::string id;
@@ -75,32 +76,33 @@ void route(Door& door, const ExchangePtr& exchange, const std::string& public_ur
     return exchange->method() == verb;
   };
 
-  if (is("POST", kRpcPath)) return serve_rpc(door, exchange);
+  if (is("POST", kRpcPath)) return serve_rpc(authenticator, exchange);
   if (exchange->body_size() > kMaxBodyBytes) {
     return exchange->respond_json(
         413, json_object("error", "too_large", "message", body_too_large(*exchange).what()));
   }
-  if (is("GET", "/aep/v1/runs/*/events")) return serve_events(door, exchange, id);
-  if (is("GET", "/aep/v1/runs/*/export")) return serve_export(door, exchange, id);
-  if (is("GET", "/aep/v1/artifacts/*/bytes")) return serve_artifact(door, exchange, id);
-  if (is("GET", "/healthz")) return serve_health(door.backend(), *exchange);
-  if (is("GET", "/metrics")) return serve_metrics(door, exchange);
+  if (is("GET", "/aep/v1/runs/*/events")) return serve_events(authenticator, exchange, id);
+  if (is("GET", "/aep/v1/runs/*/export")) return serve_export(authenticator, exchange, id);
+  if (is("GET", "/aep/v1/artifacts/*/bytes")) return serve_artifact(authenticator, exchange, id);
+  if (is("GET", "/healthz")) return serve_health(authenticator.backend(), *exchange);
+  if (is("GET", "/metrics")) return serve_metrics(authenticator, exchange);
   for (const RestRoute& rest : kRestRoutes) {
-    if (is(rest.verb, rest.path)) return serve_rest(door, exchange, rest, id);
+    if (is(rest.verb, rest.path)) return serve_rest(authenticator, exchange, rest, id);
   }
   if (is("GET", "/.well-known/oauth-authorization-server")) return serve_discovery(exchange, public_url);
   if (is("GET", "/api/auth/oauth2/authorize") || is("POST", "/api/auth/oauth2/authorize"))
-    return serve_authorize(door, exchange);
-  if (is("POST", "/api/auth/oauth2/register")) return serve_oauth_call(door, exchange, "oauth.register");
-  if (is("POST", "/api/auth/oauth2/token")) return serve_oauth_call(door, exchange, "oauth.token");
-  if (is("POST", "/api/auth/oauth2/revoke")) return serve_oauth_call(door, exchange, "oauth.revoke");
-  if (is("POST", "/api/auth/console")) return serve_oauth_call(door, exchange, "console.sign_in");
+    return serve_authorize(authenticator, exchange);
+  if (is("POST", "/api/auth/oauth2/register"))
+    return serve_oauth_call(authenticator, exchange, "oauth.register");
+  if (is("POST", "/api/auth/oauth2/token")) return serve_oauth_call(authenticator, exchange, "oauth.token");
+  if (is("POST", "/api/auth/oauth2/revoke")) return serve_oauth_call(authenticator, exchange, "oauth.revoke");
+  if (is("POST", "/api/auth/console")) return serve_oauth_call(authenticator, exchange, "console.sign_in");
   for (const ConsoleFile& file : console_files()) {
     if (is("GET", file.path)) return serve_console(*exchange, file);
   }
 
   if (!path_is_known)
-    fail(Code::not_found, "nothing is served at {}; AEP calls go to /aep/v1/rpc", clip(path, 200));
+    fail(ErrorKind::not_found, "nothing is served at {}; AEP calls go to /aep/v1/rpc", clip(path, 200));
   exchange->respond_json(405, json_object("error", "method_not_allowed", "message",
                                           fmt::format("this path does not take {}", exchange->method())));
 }
@@ -113,9 +115,9 @@ bool is_node_path(std::string_view path) {
 }
 
 std::function<void(ExchangePtr)> make_router(Backend& backend, std::string public_url) {
-  return [door = std::make_shared<Door>(backend),
+  return [authenticator = std::make_shared<Authenticator>(backend),
           public_url = std::move(public_url)](const ExchangePtr& exchange) {
-    if (const auto routed = attempt([&] { route(*door, exchange, public_url); }); !routed.ok())
+    if (const auto routed = try_result([&] { route(*authenticator, exchange, public_url); }); !routed.ok())
       refuse(*exchange, routed.error());
   };
 }

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "protocol/server/door.hpp"
+#include "protocol/server/authenticator.hpp"
 
 namespace helix::server {
 
@@ -18,10 +18,11 @@ bool is_node_path(std::string_view path);
 /// Answers a request that no route has seen with an error, in the form that its route would give it.
 void refuse_unserved(const ExchangePtr& exchange, const Error& error);
 
-void serve_rpc(Door& door, const ExchangePtr& exchange);
-void serve_events(Door& door, const ExchangePtr& exchange, const std::string& run_id);
-void serve_export(Door& door, const ExchangePtr& exchange, const std::string& run_id);
-void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& artifact_id);
+void serve_rpc(Authenticator& authenticator, const ExchangePtr& exchange);
+void serve_events(Authenticator& authenticator, const ExchangePtr& exchange, const std::string& run_id);
+void serve_export(Authenticator& authenticator, const ExchangePtr& exchange, const std::string& run_id);
+void serve_artifact(Authenticator& authenticator, const ExchangePtr& exchange,
+                    const std::string& artifact_id);
 
 struct ConsoleFile {
   std::string_view path;
@@ -32,9 +33,9 @@ std::span<const ConsoleFile> console_files();
 void serve_console(Exchange& exchange, const ConsoleFile& file);
 
 void serve_discovery(const ExchangePtr& exchange, const std::string& public_url);
-void serve_authorize(Door& door, const ExchangePtr& exchange);
+void serve_authorize(Authenticator& authenticator, const ExchangePtr& exchange);
 /// The routes that a client calls for itself: `method` is `oauth.register`, `oauth.token`,
 /// `oauth.revoke` or `console.sign_in`.
-void serve_oauth_call(Door& door, const ExchangePtr& exchange, std::string_view method);
+void serve_oauth_call(Authenticator& authenticator, const ExchangePtr& exchange, std::string_view method);
 
 }  // namespace helix::server

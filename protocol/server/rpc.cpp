@@ -17,7 +17,7 @@ Json response_to(const Json& id, const Result<Json>& outcome) {
   if (outcome.ok()) return json_object("jsonrpc", "2.0", "id", id, "result", outcome.value());
   const Error& error = outcome.error();
   return json_object("jsonrpc", "2.0", "id", id, "error",
-                     json_object("code", static_cast<int>(error.code()), "message", error.what()));
+                     json_object("code", aep_code(error.kind()), "message", error.what()));
 }
 
 void answer(Exchange& exchange, int status, Json body) {
@@ -30,7 +30,7 @@ bool is_id(JsonView id) { return id.is_null() || id.is_string() || id.is_number(
 
 /// What is wrong with a request object, if anything.
 std::optional<Error> envelope_fault(JsonView call) {
-  const auto fault = [](const char* message) { return Error(Code::invalid_request, message); };
+  const auto fault = [](const char* message) { return Error(ErrorKind::invalid_request, message); };
   if (!call.is_object()) return fault("a JSON-RPC request is an object");
   if (call["jsonrpc"].view() != "2.0") return fault("jsonrpc must be \"2.0\"");
   if (!call["method"].is_string()) return fault("method must be a string");
@@ -75,7 +75,7 @@ class CallsOfBody : public std::enable_shared_from_this<CallsOfBody> {
     const Done<Json> reply = [self = shared_from_this(), index](const Result<Json>& outcome) {
       self->give(index, outcome);
     };
-    const auto sent = attempt([&] {
+    const auto sent = try_result([&] {
       if (const auto fault = envelope_fault(calls_[index])) throw Error(*fault);
       serve_(calls_[index], reply);
     });
@@ -114,17 +114,19 @@ class CallsOfBody : public std::enable_shared_from_this<CallsOfBody> {
   bool paused_ = false;
 };
 
-void dispatch(const Door& door, const Exchange& exchange, Caller caller, JsonView call, Done<Json> reply) {
+void dispatch(const Authenticator& authenticator, const Exchange& exchange, Caller caller, JsonView call,
+              Done<Json> reply) {
   const std::string_view name = call["method"].view();
   // The SDKs send their old session with `initialize`, and could never recover if it were refused.
-  if (name != "initialize") caller.session = door.session(exchange, caller.principal);
-  const Method* method = door.backend().method(name);
+  if (name != "initialize") caller.session = authenticator.session(exchange, caller.principal);
+  const Method* method = authenticator.backend().method(name);
   if (method == nullptr || !method->over_rpc)
-    fail(Code::method_not_found, "there is no method \"{}\"", clip(name, 80));
+    fail(ErrorKind::method_not_found, "there is no method \"{}\"", clip(name, 80));
   if (call["params"].is_array())
-    fail(Code::invalid_params, "params must be an object: this server takes them by name");
-  door.call(*method, caller, JsonDoc(call["params"].is_null() ? Json::empty_object() : call["params"].json()),
-            std::move(reply));
+    fail(ErrorKind::invalid_params, "params must be an object: this server takes them by name");
+  authenticator.call(*method, caller,
+                     JsonDoc(call["params"].is_null() ? Json::empty_object() : call["params"].json()),
+                     std::move(reply));
 }
 
 /// `admit` gives what makes each of so many calls, or throws why none is made.
@@ -133,20 +135,20 @@ void serve_calls(const ExchangePtr& exchange, const std::function<ServeCall(std:
     answer(*exchange, status, response_to({}, error));
   };
   if (exchange->body_size() > kMaxBodyBytes) return refuse_all(413, body_too_large(*exchange));
-  const auto parsed = attempt([&] { return JsonDoc::parse(exchange->body()); });
+  const auto parsed = try_result([&] { return JsonDoc::parse(exchange->body()); });
   if (!parsed.ok()) return refuse_all(400, parsed.error());
   const JsonDoc& body = parsed.value();
   const bool batch = body.is_array();
   auto calls = batch ? body.items() : std::vector<JsonView>{body};
   if (calls.empty() || calls.size() > kMaxBatchCalls) {
-    return refuse_all(400, make_error(Code::invalid_request, "a batch has 1 to {} calls, not {}",
+    return refuse_all(400, make_error(ErrorKind::invalid_request, "a batch has 1 to {} calls, not {}",
                                       kMaxBatchCalls, calls.size()));
   }
 
-  auto serve = attempt([&] { return admit(calls.size()); });
+  auto serve = try_result([&] { return admit(calls.size()); });
   int status = !batch && envelope_fault(body) ? 400 : 200;
   if (!serve.ok()) {
-    if (serve.error().code() == Code::ceiling_exceeded) status = 429;
+    if (serve.error().kind() == ErrorKind::ceiling_exceeded) status = 429;
     // A notification gets no response, so only the status can say that its token was refused.
     if (status == 200 && std::ranges::all_of(calls, is_notification)) return refuse(*exchange, serve.error());
     serve = ServeCall([error = serve.error()](JsonView, const Done<Json>& reply) { reply(error); });
@@ -157,13 +159,13 @@ void serve_calls(const ExchangePtr& exchange, const std::function<ServeCall(std:
 
 }  // namespace
 
-void serve_rpc(Door& door, const ExchangePtr& exchange) {
+void serve_rpc(Authenticator& authenticator, const ExchangePtr& exchange) {
   serve_calls(exchange, [&](std::size_t calls) -> ServeCall {
-    Caller caller{.principal = door.identify(*exchange), .via = std::string(exchange->via())};
-    door.count(caller.principal, calls);
-    caller.room = door.enter(*exchange, caller.principal);
-    return [&door, exchange, caller = std::move(caller)](JsonView call, const Done<Json>& reply) {
-      dispatch(door, *exchange, caller, call, reply);
+    Caller caller{.principal = authenticator.identify(*exchange), .via = std::string(exchange->via())};
+    authenticator.count(caller.principal, calls);
+    caller.room = authenticator.enter(*exchange, caller.principal);
+    return [&authenticator, exchange, caller = std::move(caller)](JsonView call, const Done<Json>& reply) {
+      dispatch(authenticator, *exchange, caller, call, reply);
     };
   });
 }

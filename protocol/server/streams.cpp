@@ -24,7 +24,7 @@ class TokenWatch {
     const auto time = std::chrono::steady_clock::now();
     if (time - checked_at_ < std::chrono::seconds(1)) return true;
     checked_at_ = time;
-    return attempt([this] { backend_.authenticate(token_); }).ok();
+    return try_result([this] { backend_.authenticate(token_); }).ok();
   }
 
  private:
@@ -176,33 +176,34 @@ void pump_export(const std::shared_ptr<Subscription>& pages, const std::shared_p
 
 }  // namespace
 
-void serve_events(Door& door, const ExchangePtr& exchange, const std::string& run_id) {
-  const Caller caller = door.admit(*exchange);
+void serve_events(Authenticator& authenticator, const ExchangePtr& exchange, const std::string& run_id) {
+  const Caller caller = authenticator.admit(*exchange);
   if (caller.session) caller.session->require("streaming.sse");
   caller.principal.require("stream.subscribe");
   caller.principal.require("run.read");
-  door.open_stream(*exchange, caller.principal);
+  authenticator.open_stream(*exchange, caller.principal);
   Form query = parse_form(exchange->query());
   // A browser that reconnects repeats its first URL, and says in the header how far it got.
   const std::string_view resumed = exchange->header("Last-Event-ID");
-  auto subscription =
-      door.backend().subscribe(run_id, resumed.empty() ? query["since"] : resumed, query["types"] == "aep");
+  auto subscription = authenticator.backend().subscribe(run_id, resumed.empty() ? query["since"] : resumed,
+                                                        query["types"] == "aep");
   auto body = exchange->stream({{"Content-Type", "text/event-stream"},
                                 {"Cache-Control", "no-cache, no-transform"},
                                 {"X-Accel-Buffering", "no"},
                                 {"Agent-Protocol-Version", std::string(kProtocolVersion)}},
                                std::nullopt);
-  std::make_shared<EventPump>(exchange, std::move(subscription), std::move(body), door.unread_bytes(),
-                              caller.principal.holder(), TokenWatch(door.backend(), token_of(*exchange)))
+  std::make_shared<EventPump>(exchange, std::move(subscription), std::move(body),
+                              authenticator.unread_bytes(), caller.principal.holder(),
+                              TokenWatch(authenticator.backend(), token_of(*exchange)))
       ->start();
 }
 
-void serve_export(Door& door, const ExchangePtr& exchange, const std::string& run_id) {
-  const Caller caller = door.admit(*exchange);
+void serve_export(Authenticator& authenticator, const ExchangePtr& exchange, const std::string& run_id) {
+  const Caller caller = authenticator.admit(*exchange);
   caller.principal.require("stream.subscribe");
   caller.principal.require("run.read");
-  door.open_stream(*exchange, caller.principal, kDownloadBytes);
-  const auto pages = door.backend().export_run(run_id);
+  authenticator.open_stream(*exchange, caller.principal, kDownloadBytes);
+  const auto pages = authenticator.backend().export_run(run_id);
   pump_export(pages, exchange->stream({{"Content-Type", "application/x-ndjson"},
                                        {"Content-Disposition", "attachment; filename=" + run_id + ".jsonl"},
                                        {"Cache-Control", "no-store"},
@@ -210,11 +211,12 @@ void serve_export(Door& door, const ExchangePtr& exchange, const std::string& ru
                                       std::nullopt));
 }
 
-void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& artifact_id) {
-  const Caller caller = door.admit(*exchange);
+void serve_artifact(Authenticator& authenticator, const ExchangePtr& exchange,
+                    const std::string& artifact_id) {
+  const Caller caller = authenticator.admit(*exchange);
   caller.principal.require("run.read");
-  door.open_stream(*exchange, caller.principal, kDownloadBytes);
-  const Artifact artifact = door.backend().artifact(artifact_id);
+  authenticator.open_stream(*exchange, caller.principal, kDownloadBytes);
+  const Artifact artifact = authenticator.backend().artifact(artifact_id);
   // A model wrote it, so a browser must save it rather than run it.
   const auto body = exchange->stream(
       {{"Content-Type", artifact.mime_type},
@@ -223,7 +225,7 @@ void serve_artifact(Door& door, const ExchangePtr& exchange, const std::string& 
        {"X-Content-Type-Options", "nosniff"},
        {"Agent-Protocol-Version", std::string(kProtocolVersion)}},
       artifact.size_bytes);
-  pump_artifact(door.backend(), body, artifact.id, 0, artifact.size_bytes);
+  pump_artifact(authenticator.backend(), body, artifact.id, 0, artifact.size_bytes);
 }
 
 }  // namespace helix::server

@@ -12,10 +12,10 @@ std::unique_ptr<Listener> bind_tls(const Address& address, const Endpoint& endpo
   std::error_code error;
   context.use_certificate_chain_file(endpoint.tls_certificate, error);
   if (error)
-    fail(Code::invalid_params, "cannot use the certificate {}: {}", endpoint.tls_certificate,
+    fail(ErrorKind::invalid_params, "cannot use the certificate {}: {}", endpoint.tls_certificate,
          error.message());
   context.use_private_key_file(endpoint.tls_key, asio::ssl::context::pem, error);
-  if (error) fail(Code::invalid_params, "cannot use the key {}: {}", endpoint.tls_key, error.message());
+  if (error) fail(ErrorKind::invalid_params, "cannot use the key {}: {}", endpoint.tls_key, error.message());
 
   using Tls = RestinioListener<
       restinio::single_thread_tls_traits_t<restinio::asio_timer_manager_t, restinio::null_logger_t>>;

@@ -1,4 +1,4 @@
-#include "actors/tools/schema/json_schema.hpp"
+#include "protocol/schema/json_schema.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <random>
@@ -12,9 +12,9 @@ namespace {
 
 std::string fit_of(const std::string& schema, const std::string& value) {
   const auto checked =
-      attempt([&] { return JsonSchema::compiled(Json::parse(schema))->check(Json::parse(value)); });
+      try_result([&] { return JsonSchema::compiled(Json::parse(schema))->check(Json::parse(value)); });
   if (!checked.ok())
-    BOOST_TEST_REQUIRE((checked.error().code() == Code::invalid_params), checked.error().what());
+    BOOST_TEST_REQUIRE((checked.error().kind() == ErrorKind::invalid_params), checked.error().what());
   return !checked.ok() ? "refused" : checked.value() ? "unchecked" : "fits";
 }
 

@@ -2,15 +2,15 @@
 #include <random>
 
 #include "actors/agent/conversation.hpp"
-#include "actors/journal/secrets.hpp"
-#include "actors/tree/bm25.hpp"
+#include "storage/search/bm25.hpp"
+#include "storage/secrets.hpp"
 
 using namespace helix;
 using namespace helix::actors;
 
 namespace {
 
-std::vector<std::pair<std::string, double>> ranking(const Bm25Index& index, std::string_view query) {
+std::vector<std::pair<std::string, double>> ranking(const storage::Bm25Index& index, std::string_view query) {
   std::vector<std::pair<std::string, double>> found;
   index.search(query, [&](const std::string& id, double score) {
     found.emplace_back(id, score);
@@ -24,7 +24,7 @@ std::vector<std::pair<std::string, double>> ranking(const Bm25Index& index, std:
 BOOST_AUTO_TEST_SUITE(text_handling)
 
 BOOST_AUTO_TEST_CASE(a_secret_is_masked_wherever_a_stream_is_cut) {
-  Secrets secrets;
+  storage::Secrets secrets;
   secrets.add("sk-\"12345678");
   const std::string text = "sk-sk-\"12345678 and sk-\"12345678";
   for (std::size_t cut = 0; cut <= text.size(); ++cut) {
@@ -41,7 +41,7 @@ BOOST_AUTO_TEST_CASE(a_secret_is_masked_wherever_a_stream_is_cut) {
 }
 
 BOOST_AUTO_TEST_CASE(a_helix_token_is_masked_by_its_shape_wherever_a_stream_is_cut) {
-  const Secrets secrets;
+  const storage::Secrets secrets;
   const std::string token = "hlx_" + std::string(40, 'a') + "-_9";
   const std::string text = "h hlx_short %20" + token + " _" + token + "_ and " + token;
   const std::string masked = "h hlx_short %20[MASKED] _[MASKED]_ and [MASKED]";
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(a_helix_token_is_masked_by_its_shape_wherever_a_stream_is_c
 }
 
 BOOST_AUTO_TEST_CASE(members_whose_names_are_masked_stay_apart) {
-  Secrets secrets;
+  storage::Secrets secrets;
   secrets.add("first-secret");
   secrets.add("other-secret", "agt_a");
   const Json given = json_object("first-secret", 1, "other-secret", 2);
@@ -66,26 +66,27 @@ BOOST_AUTO_TEST_CASE(members_whose_names_are_masked_stay_apart) {
 }
 
 BOOST_AUTO_TEST_CASE(an_address_loses_its_credentials_however_short) {
-  BOOST_TEST(masked_url("https://u:p@ss@host/v1?api-version=1&api-key=k&sig=s") ==
+  BOOST_TEST(storage::masked_url("https://u:p@ss@host/v1?api-version=1&api-key=k&sig=s") ==
              "https://u:[MASKED]@host/v1?api-version=1&api-key=[MASKED]&sig=[MASKED]");
-  BOOST_TEST(masked_url("https://token@host/@a?key=") == "https://[MASKED]@host/@a?key=");
-  BOOST_TEST(masked_url("https://token:@host") == "https://[MASKED]:@host");
+  BOOST_TEST(storage::masked_url("https://token@host/@a?key=") == "https://[MASKED]@host/@a?key=");
+  BOOST_TEST(storage::masked_url("https://token:@host") == "https://[MASKED]:@host");
 }
 
 BOOST_AUTO_TEST_CASE(credentials_in_urls_are_masked_and_ordinary_urls_are_not) {
-  BOOST_TEST(mask_url_credentials("origin https://bot:ghp_0123456789ab@host/a.git (fetch)") ==
+  BOOST_TEST(storage::mask_url_credentials("origin https://bot:ghp_0123456789ab@host/a.git (fetch)") ==
              "origin https://bot:[MASKED]@host/a.git (fetch)");
   const std::string plain = "ssh://git@host/a https://host/@name postgres://u:${PASSWORD_NAME}@db";
-  BOOST_TEST(mask_url_credentials(plain) == plain);
+  BOOST_TEST(storage::mask_url_credentials(plain) == plain);
   const std::string addresses =
       "Acme,https://acme-widgets.com,pat@acme.com\nhttps://example.com?email=pat.lee@example.org "
       "|http://localhost:3000|pat.lee.the.second@example.org|";
-  BOOST_TEST(mask_url_credentials(addresses) == addresses);
-  BOOST_TEST(mask_url_credentials("postgres://app:12#long,(password)@db") == "postgres://app:[MASKED]@db");
+  BOOST_TEST(storage::mask_url_credentials(addresses) == addresses);
+  BOOST_TEST(storage::mask_url_credentials("postgres://app:12#long,(password)@db") ==
+             "postgres://app:[MASKED]@db");
 }
 
 BOOST_AUTO_TEST_CASE(search_matches_other_forms_of_a_word_and_unspaced_scripts) {
-  Bm25Index index;
+  storage::Bm25Index index;
   index.put("a", "She invoiced them");
   index.put("b", "東京の天気");
   BOOST_TEST(ranking(index, "INVOICES").at(0).first == "a");
@@ -100,7 +101,7 @@ BOOST_AUTO_TEST_CASE(an_index_that_followed_changes_ranks_as_one_built_afresh) {
     for (auto count = random() % 8; count > 0; --count) text += fmt::format("w{} ", random() % 12);
     return text;
   };
-  Bm25Index followed;
+  storage::Bm25Index followed;
   std::map<std::string, std::string> documents;
   for (int round = 0; round < 300; ++round) {
     const std::string id = std::to_string(random() % 15);
@@ -110,7 +111,7 @@ BOOST_AUTO_TEST_CASE(an_index_that_followed_changes_ranks_as_one_built_afresh) {
     } else {
       followed.put(id, documents[id] = words());
     }
-    Bm25Index fresh;
+    storage::Bm25Index fresh;
     for (const auto& [name, text] : documents) fresh.put(name, text);
     const std::string query = words();
     BOOST_TEST_REQUIRE((ranking(followed, query) == ranking(fresh, query)));

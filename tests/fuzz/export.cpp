@@ -1,5 +1,5 @@
-#include "actors/record/export_reader.hpp"
-#include "actors/record/replay.hpp"
+#include "node/record/export_reader.hpp"
+#include "node/record/replay.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 void fuzz(std::string_view input) {

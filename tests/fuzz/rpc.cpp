@@ -43,7 +43,7 @@ struct Post final : server::Exchange, server::ServerThread {
 
   void respond(int status, const server::Headers&, std::string text) override {
     ++answers;
-    invariant(status == 204 || attempt([&] { JsonDoc::trusted(text); }).ok(), "an answer is JSON");
+    invariant(status == 204 || try_result([&] { JsonDoc::trusted(text); }).ok(), "an answer is JSON");
   }
 };
 
@@ -51,9 +51,9 @@ struct Post final : server::Exchange, server::ServerThread {
 
 void fuzz(std::string_view input) {
   EchoBackend backend;
-  server::Door door(backend);
+  server::Authenticator authenticator(backend);
   const auto post = std::make_shared<Post>();
   post->sent = input;
-  server::serve_rpc(door, post);
+  server::serve_rpc(authenticator, post);
   invariant(post->answers == 1, "every body gets one answer");
 }

@@ -41,7 +41,7 @@ BOOST_AUTO_TEST_CASE(a_byte_that_may_not_stand_in_a_string_is_refused_wherever_i
       const std::string text =
           '"' + std::string(at, 'x') + static_cast<char>(byte) + "x\u20ac\U0001F600xxxxxxxxxxxxxxx\"";
       const bool allowed = byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
-      BOOST_TEST(attempt([&] { JsonDoc::parse(text); }).ok() == allowed);
+      BOOST_TEST(try_result([&] { JsonDoc::parse(text); }).ok() == allowed);
     }
   }
 }

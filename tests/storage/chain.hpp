@@ -11,7 +11,7 @@ inline Head check_chain(const Reader& rows, std::string_view stream) {
     for (const SealedEvent& event : chunk_events(chunk)) head = {head.seq + 1, event.hash(head.hash)};
     const Head stored = chunk_head(chunk);
     if (stored.seq != head.seq || stored.hash != head.hash) {
-      fail(Code::internal, "the hash chain of {} breaks at or before event {}", stream, stored.seq);
+      fail(ErrorKind::internal, "the hash chain of {} breaks at or before event {}", stream, stored.seq);
     }
     return true;
   });

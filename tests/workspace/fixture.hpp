@@ -19,7 +19,7 @@ struct UserRepo {
   /// Runs a script as the user, in `root`, and gives its trimmed output. Throws if any of it fails.
   std::string sh(const std::string& script) const {
     const ProcessResult result = run_process({{"bash", "-ec", script}, env, root});
-    if (!result.ok()) fail(Code::internal, "`{}` failed: {}", script, result.output);
+    if (!result.ok()) fail(ErrorKind::internal, "`{}` failed: {}", script, result.output);
     return std::string(trim(result.output));
   }
 

@@ -166,7 +166,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_pack_gives_up_every_object_that_is_whole) {
   write_file(pack, bytes);
   BOOST_TEST(mend(mirror(), Inspection::thorough));
   const auto is_whole = [&](const auto& file) {
-    return attempt([&] { BOOST_TEST(mirror().read(base, file.first).value() == file.second); }).ok();
+    return try_result([&] { BOOST_TEST(mirror().read(base, file.first).value() == file.second); }).ok();
   };
   BOOST_TEST(std::ranges::count_if(files, is_whole) == 19);
   BOOST_TEST(restore_lost_objects(checkout(), mirror()));

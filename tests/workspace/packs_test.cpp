@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_pack_adds_nothing) {
   const fs::path file = scratch.path() / "pack";
   write_pack(user.mirror(), {commit}, {}, file);
   fs::resize_file(file, fs::file_size(file) - 25);
-  BOOST_TEST(!attempt([&] { add_pack(far, file); }).ok());
+  BOOST_TEST(!try_result([&] { add_pack(far, file); }).ok());
   BOOST_TEST(lacking(far, {commit}).size() == 1U);
 }
 

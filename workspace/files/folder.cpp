@@ -20,7 +20,7 @@ namespace {
 [[noreturn]] void refuse_path(const std::string& path) {
   const std::string reason =
       errno == EXDEV ? "it leads outside the working folder" : std::generic_category().message(errno);
-  fail(Code::invalid_params, "cannot use {}: {}", one_line(path), reason);
+  fail(ErrorKind::invalid_params, "cannot use {}: {}", one_line(path), reason);
 }
 
 std::string parent_of(const std::string& path) {
@@ -33,7 +33,7 @@ std::string last_name(const std::string& path) { return path.substr(path.rfind('
 std::size_t regular_size(const Descriptor& file, const std::string& path) {
   struct stat status {};
   ::fstat(file.get(), &status);
-  if (!S_ISREG(status.st_mode)) fail(Code::invalid_params, "{} is not a regular file", one_line(path));
+  if (!S_ISREG(status.st_mode)) fail(ErrorKind::invalid_params, "{} is not a regular file", one_line(path));
   return static_cast<std::size_t>(status.st_size);
 }
 
@@ -64,7 +64,7 @@ void walk_folder(int parent, const char* name, const std::string& prefix, const 
 Folder::Folder(fs::path root) : root_(std::move(root)) {}
 
 Descriptor Folder::open(const std::string& path, int flags, unsigned mode) const {
-  if (path.find('\0') != std::string::npos) fail(Code::invalid_params, "a path cannot hold a NUL byte");
+  if (path.find('\0') != std::string::npos) fail(ErrorKind::invalid_params, "a path cannot hold a NUL byte");
   const Descriptor root = Descriptor::open(root_, O_PATH | O_DIRECTORY);
   const open_how how{
       .flags = static_cast<unsigned>(flags | O_CLOEXEC), .mode = mode, .resolve = RESOLVE_BENEATH};
@@ -83,7 +83,7 @@ std::optional<std::string> Folder::read(const std::string& path, std::size_t max
   if (file.get() < 0) return std::nullopt;
   const std::size_t size = regular_size(file, path);
   if (size > max_bytes) {
-    fail(Code::invalid_params, "{} has {} bytes, and the limit is {}", one_line(path), size, max_bytes);
+    fail(ErrorKind::invalid_params, "{} has {} bytes, and the limit is {}", one_line(path), size, max_bytes);
   }
   std::string bytes(size, '\0');
   const ssize_t count = ::read(file.get(), bytes.data(), size);
@@ -130,7 +130,7 @@ std::optional<struct stat> Folder::status(const std::string& path) const {
 void Folder::remove(const std::string& path) const {
   const std::string name = last_name(path);
   if (name.empty() || name == "." || name == "..")
-    fail(Code::invalid_params, "cannot remove {}", one_line(path));
+    fail(ErrorKind::invalid_params, "cannot remove {}", one_line(path));
   const Descriptor parent = open(parent_of(path), O_PATH | O_DIRECTORY);
   if (parent.get() < 0 || ::unlinkat(parent.get(), name.c_str(), 0) == 0 || errno == ENOENT) return;
   if (errno != EISDIR) refuse_path(path);
@@ -179,7 +179,7 @@ void remove_tree(const fs::path& path) {
   // These two cope with any permissions and any depth, and follow no link below the path.
   run_process({.argv = {"chmod", "-R", "u+rwx", "--", path}});
   const ProcessResult removed = run_process({.argv = {"rm", "-rf", "--", path}});
-  if (!removed.ok()) fail(Code::internal, "{}", one_line(removed.output));
+  if (!removed.ok()) fail(ErrorKind::internal, "{}", one_line(removed.output));
 }
 
 }  // namespace helix::workspace

@@ -28,7 +28,7 @@ std::optional<Descriptor> try_lock(const fs::path& path) {
 Descriptor lock(const fs::path& path) {
   Descriptor file = Descriptor::open(path, O_RDONLY);
   if (TEMP_FAILURE_RETRY(::flock(file.get(), LOCK_EX)) != 0) {
-    fail(Code::internal, "cannot lock {}: {}", path.string(), std::generic_category().message(errno));
+    fail(ErrorKind::internal, "cannot lock {}: {}", path.string(), std::generic_category().message(errno));
   }
   return file;
 }
@@ -42,7 +42,7 @@ Scratch::Scratch(const fs::path& data_dir) : path_(scratch_root(data_dir) / new_
 
 Scratch::~Scratch() {
   // What cannot be removed now is left for a sweep.
-  attempt([this] { remove_tree(path_); });
+  try_result([this] { remove_tree(path_); });
 }
 
 void Scratch::sweep(const fs::path& data_dir) {

@@ -39,7 +39,7 @@ std::string complaint_of(const ProcessResult& result) {
 
 Checkout::Checkout(const fs::path& folder, Env env) : env_(std::move(env)) {
   const std::string name = one_line(folder.string());
-  if (!fs::is_directory(folder)) fail(Code::invalid_params, "{} is not a folder", name);
+  if (!fs::is_directory(folder)) fail(ErrorKind::invalid_params, "{} is not a folder", name);
   for (const char* variable : kRepositoryVariables) env_.erase(variable);
   env_["LC_ALL"] = "C";
   env_["GIT_TERMINAL_PROMPT"] = "0";
@@ -52,19 +52,20 @@ Checkout::Checkout(const fs::path& folder, Env env) : env_(std::move(env)) {
   const ProcessResult found =
       run_git({"rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"}, {});
   if (found.errors.find("not a git repository") != std::string::npos) {
-    fail(Code::invalid_params, "{} is not a git repository, nor inside one", name);
+    fail(ErrorKind::invalid_params, "{} is not a git repository, nor inside one", name);
   }
   if (!found.ok())
-    fail(Code::invalid_params, "{} is not a usable git checkout: {}", name, complaint_of(found));
+    fail(ErrorKind::invalid_params, "{} is not a usable git checkout: {}", name, complaint_of(found));
   const auto lines = split(found.output, '\n');
   root_ = fs::canonical(lines.at(0));
   git_dir_ = lines.at(1);
   if (given != root_) subfolder_ = given.lexically_relative(root_);
 
   const std::string head = ask({"rev-parse", "--verify", "--quiet", "HEAD"});
-  if (head.empty()) fail(Code::invalid_params, "the repository {} has no commits yet; make one first", name);
+  if (head.empty())
+    fail(ErrorKind::invalid_params, "the repository {} has no commits yet; make one first", name);
   if (head.size() != 40)
-    fail(Code::invalid_params, "{} uses SHA-256 object ids, which libgit2 cannot read", name);
+    fail(ErrorKind::invalid_params, "{} uses SHA-256 object ids, which libgit2 cannot read", name);
 }
 
 ProcessResult Checkout::run_git(const std::vector<std::string>& arguments, const Call& call) const {
@@ -84,7 +85,7 @@ ProcessResult Checkout::run_git(const std::vector<std::string>& arguments, const
 
 std::string Checkout::git(const std::vector<std::string>& arguments, const Call& call) const {
   ProcessResult result = run_git(arguments, call);
-  if (!result.ok()) fail(Code::internal, "git failed in {}: {}", root_.string(), complaint_of(result));
+  if (!result.ok()) fail(ErrorKind::internal, "git failed in {}: {}", root_.string(), complaint_of(result));
   return std::move(result.output);
 }
 
@@ -102,7 +103,7 @@ std::string Checkout::ask(const std::vector<std::string>& arguments) const {
 std::string Checkout::resolve(const std::string& revision) const {
   std::string id = ask({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"});
   if (id.empty() || id.starts_with('^')) {
-    fail(Code::invalid_params, "'{}' names no commit in {}", one_line(revision), root_.string());
+    fail(ErrorKind::invalid_params, "'{}' names no commit in {}", one_line(revision), root_.string());
   }
   return id;
 }

@@ -26,14 +26,14 @@ constexpr auto kLastingParts =
 
 fs::path tombstone_of(const fs::path& data_dir, const std::string& run_id) {
   if (run_id.empty() || run_id.find_first_of("/.") != std::string::npos)
-    fail(Code::invalid_params, "'{}' is not the id of a mission", one_line(run_id));
+    fail(ErrorKind::invalid_params, "'{}' is not the id of a mission", one_line(run_id));
   return data_dir / layout::kErased / run_id;
 }
 
 void await_end_of_work(const fs::path& data_dir, const std::set<std::string>& run_ids) {
   for (const fs::path& mark : paths_matching(data_dir, fmt::format("scratch/*/{}*", kAtWorkPrefix))) {
     if (!run_ids.contains(mark.filename().string().substr(kAtWorkPrefix.size()))) continue;
-    auto ended = attempt([&] { lock(mark.parent_path()); });
+    auto ended = try_result([&] { lock(mark.parent_path()); });
     if (fs::exists(mark)) ended.value();
   }
 }
@@ -67,7 +67,7 @@ AtWork::AtWork(const fs::path& data_dir, const std::string& run_id) : scratch_(d
 
 void refuse_if_erased(const fs::path& data_dir, const std::string& run_id) {
   if (fs::exists(tombstone_of(data_dir, run_id)))
-    fail(Code::lifecycle_conflict, "{} has been erased", run_id);
+    fail(ErrorKind::lifecycle_conflict, "{} has been erased", run_id);
 }
 
 void erase_missions(const fs::path& data_dir, std::vector<std::string> run_ids) {

@@ -3,6 +3,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "protocol/base/field_list.hpp"
 #include "protocol/base/file.hpp"
 
 namespace helix::workspace {
@@ -12,11 +13,7 @@ struct Collected {
   std::int64_t mirrors = 0;
   std::int64_t bytes = 0;
 
-  void fields(auto&& f) {
-    f("worktrees", worktrees);
-    f("mirrors", mirrors);
-    f("bytes", bytes);
-  }
+  HELIX_FIELDS(worktrees, mirrors, bytes)
 };
 
 /// Mends every mirror, and removes idle worktrees, what crashed sandboxes left, and objects that no kept or

@@ -54,7 +54,7 @@ std::string config_of(const fs::path& folder, const fs::path& place) {
 void check(int status) {
   if (status >= 0) return;
   const git_error* error = git_error_last();
-  fail(status == GIT_ENOTFOUND ? Code::not_found : Code::internal, "git: {}",
+  fail(status == GIT_ENOTFOUND ? ErrorKind::not_found : ErrorKind::internal, "git: {}",
        one_line(error != nullptr ? error->message : "unknown error"));
 }
 
@@ -74,7 +74,7 @@ void start_library() {
 git_oid parse_id(const std::string& text) {
   git_oid id;
   if (text.size() != GIT_OID_HEXSZ || git_oid_fromstr(&id, text.c_str()) != 0) {
-    fail(Code::not_found, "'{}' is not a commit id", one_line(text));
+    fail(ErrorKind::not_found, "'{}' is not a commit id", one_line(text));
   }
   return id;
 }
@@ -159,7 +159,7 @@ ProcessResult run_in(const Mirror& mirror, const fs::path& worktree, std::vector
 
 std::string run(const Mirror& mirror, std::vector<std::string> arguments, std::string input) {
   ProcessResult result = run_in(mirror, {}, std::move(arguments), std::move(input));
-  if (!result.ok()) fail(Code::internal, "git failed in the mirror: {}", one_line(result.errors));
+  if (!result.ok()) fail(ErrorKind::internal, "git failed in the mirror: {}", one_line(result.errors));
   return std::move(result.output);
 }
 
@@ -191,7 +191,7 @@ void sync_changes(const fs::path& folder, fs::file_time_type since) {
     return;
   }
   for (const fs::path& entry : fs::directory_iterator(folder, gone)) sync_changes(entry, since);
-  auto synced = attempt([&] { sync_path(folder); });
+  auto synced = try_result([&] { sync_path(folder); });
   if (fs::exists(folder)) synced.value();
 }
 

@@ -42,7 +42,7 @@ std::string bytes_at(const fs::path& file, std::streamoff offset, std::size_t co
   std::string bytes(count, '\0');
   std::ifstream stream(file, std::ios::binary);
   // Being unable to look, as for want of descriptors, must never pass for damage.
-  if (!stream) fail(Code::internal, "cannot read {}", file.string());
+  if (!stream) fail(ErrorKind::internal, "cannot read {}", file.string());
   stream.seekg(offset, offset < 0 ? std::ios::end : std::ios::beg)
       .read(bytes.data(), static_cast<std::streamsize>(count));
   return bytes;
@@ -69,7 +69,7 @@ bool has_its_sum(const fs::path& file) {
 /// libgit2 is not asked, since it never returns from an object that is cut short.
 bool is_whole_object(const fs::path& file, const git_oid& id) {
   z_stream stream{};
-  if (inflateInit(&stream) != Z_OK) fail(Code::internal, "there is no memory to read {}", file.string());
+  if (inflateInit(&stream) != Z_OK) fail(ErrorKind::internal, "there is no memory to read {}", file.string());
   const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, inflateEnd);
   Sha1 sum;
   int status = Z_OK;
@@ -179,7 +179,7 @@ void patch_ends(const fs::path& pack, const fs::path& index) {
   stream << start;
   if (!has_end) stream.seekp(0, std::ios::end) << sum;
   if (!stream.flush())
-    fail(Code::internal, "cannot write {}: {}", pack.string(), std::generic_category().message(errno));
+    fail(ErrorKind::internal, "cannot write {}: {}", pack.string(), std::generic_category().message(errno));
 }
 
 std::vector<git_oid> whole_objects_in(const fs::path& index) {

@@ -57,7 +57,7 @@ std::string kept_ref(const std::string& name) {
   std::string ref = std::string(layout::kKeptRefs) + name;
   int valid = 0;
   git::check(git_reference_name_is_valid(&valid, ref.c_str()));
-  if (valid == 0) fail(Code::invalid_params, "'{}' cannot be part of a git ref", one_line(name));
+  if (valid == 0) fail(ErrorKind::invalid_params, "'{}' cannot be part of a git ref", one_line(name));
   return ref;
 }
 
@@ -92,7 +92,7 @@ std::string Mirror::name_for(const fs::path& root) {
 
 Mirror Mirror::named(const fs::path& data_dir, const std::string& name) {
   if (name.size() != kNameDigits || name.find_first_not_of("0123456789abcdef") != std::string::npos)
-    fail(Code::invalid_params, "'{}' is not the name of a mirror", one_line(name));
+    fail(ErrorKind::invalid_params, "'{}' is not the name of a mirror", one_line(name));
   git::start_library();
   fs::create_directories(data_dir / layout::kMirrors);
   Mirror mirror;
@@ -113,7 +113,7 @@ Mirror Mirror::for_mission(std::string run_id) const {
 Descriptor Mirror::writing() const {
   Descriptor objects = Descriptor::open(path_ / "objects", O_RDONLY);
   if (TEMP_FAILURE_RETRY(::flock(objects.get(), LOCK_SH)) != 0)
-    fail(Code::internal, "cannot lock {}: {}", path_.string(), std::generic_category().message(errno));
+    fail(ErrorKind::internal, "cannot lock {}: {}", path_.string(), std::generic_category().message(errno));
   if (!mission_.empty()) refuse_if_erased(data_dir_, mission_);
   return objects;
 }
@@ -125,7 +125,7 @@ void Mirror::pin(const std::string& commit) const {
   // torn.
   std::ofstream pins(file, std::ios::app);
   if (!(pins << '\n' + commit + '\n' << std::flush))
-    fail(Code::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
+    fail(ErrorKind::internal, "cannot write {}: {}", file.string(), std::generic_category().message(errno));
 }
 
 std::vector<Mirror> Mirror::all(const fs::path& data_dir) {

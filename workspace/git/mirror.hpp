@@ -30,12 +30,7 @@ struct FileChange {
   std::int64_t lines_added = 0;
   std::int64_t lines_removed = 0;
 
-  void fields(auto&& f) {
-    f("path", path);
-    f("kind", kind);
-    f("lines_added", lines_added);
-    f("lines_removed", lines_removed);
-  }
+  HELIX_FIELDS(path, kind, lines_added, lines_removed)
 };
 
 /// Lines that differ, with no context. Starts count from 0.

@@ -69,7 +69,7 @@ void keep_tags(const Mirror& mirror, Reach& reach) {
   std::vector<git_oid> ids;
   for (const std::string_view line : split(tags, '\n')) {
     const auto id = leading_id(line);
-    const auto tagged = attempt([&] {
+    const auto tagged = try_result([&] {
       const auto object = make(git_object_lookup, repository.get(), &id.value(), GIT_OBJECT_ANY);
       return *git_object_id(make(git_object_peel, object.get(), GIT_OBJECT_COMMIT).get());
     });

@@ -41,15 +41,7 @@ struct MirrorSettings {
   /// The objects that the tags name.
   ObjectIds tagged() const;
 
-  void fields(auto&& f) {
-    f("author", author);
-    f("exclude", exclude);
-    f("tags", tags);
-    f("shallow", shallow);
-    f("line_endings", line_endings);
-    f("global_attributes", global_attributes);
-    f("attributes", attributes);
-  }
+  HELIX_FIELDS(author, exclude, tags, shallow, line_endings, global_attributes, attributes)
 };
 
 MirrorSettings settings_of(const Mirror& mirror);
@@ -68,12 +60,7 @@ struct StampedRef {
     return std::pair(term, moves) > std::pair(other.term, other.moves);
   }
 
-  void fields(auto&& f) {
-    f("name", name);
-    f("commit", commit);
-    f("term", term);
-    f("moves", moves);
-  }
+  HELIX_FIELDS(name, commit, term, moves)
 };
 
 std::optional<StampedRef> stamped_ref(const Mirror& mirror, const std::string& name);

@@ -27,10 +27,10 @@ fs::path lease_slot(const Mirror& mirror, Descriptor& lease) {
       if (file != index && file.filename().string().starts_with("index")) fs::remove(file);
     }
     // A damaged index costs one full checkout.
-    if (!attempt([&] { git::make(git_index_open, index.c_str()); }).ok()) fs::remove(index);
+    if (!try_result([&] { git::make(git_index_open, index.c_str()); }).ok()) fs::remove(index);
     return slot;
   }
-  fail(Code::ceiling_exceeded, "all {} worktrees of this repository are in use", kMaxWorktrees);
+  fail(ErrorKind::ceiling_exceeded, "all {} worktrees of this repository are in use", kMaxWorktrees);
 }
 
 bool for_idle_slots(const Mirror& mirror, const std::function<void(const fs::path& slot)>& visit) {

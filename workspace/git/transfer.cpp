@@ -116,7 +116,7 @@ class Importer {
         {"diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules", base, "--"});
     for (const std::string_view path : split(changed, '\0')) {
       if (path.empty() || !holds(checkout_.root() / path, holds_credential)) continue;
-      fail(Code::invalid_params,
+      fail(ErrorKind::invalid_params,
            "your uncommitted change to {} holds a credential, which would be committed to the result's "
            "branch; "
            "take it out, or start from a commit with --base HEAD",
@@ -293,14 +293,14 @@ void upload_lfs_objects(const Checkout& checkout, const Mirror& mirror, const st
 void refuse_other_submodules(const Checkout& checkout, const std::string& base) {
   for (const std::string& path : checkout.submodules()) {
     const auto version = [&](const std::vector<std::string>& arguments) {
-      const auto found = attempt([&] { return checkout.git(arguments); });
+      const auto found = try_result([&] { return checkout.git(arguments); });
       return found.ok() ? found.value() : "";
     };
     const std::string wanted = version({"rev-parse", "--verify", fmt::format("{}:{}", base, path)});
     if (wanted.empty() || wanted == version({"rev-parse", "--verify", "HEAD:" + path}) ||
         wanted == version({"-C", path, "rev-parse", "HEAD"}))
       continue;
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "the base needs the submodule {} at {:.12}, and another commit is checked out there; check that one "
          "out first",
          one_line(path), wanted);
@@ -321,7 +321,7 @@ bool is_in_the_way(const fs::path& root, const std::string& path, const std::set
 void refuse_unresolved_merge(const Checkout& checkout, const std::stop_token& stop) {
   const auto entries = checkout.list({"ls-files", "-z", "--unmerged"}, {.stop = stop});
   if (entries.empty()) return;
-  fail(Code::invalid_params,
+  fail(ErrorKind::invalid_params,
        "{} has an unresolved merge conflict; resolve it and `git add` it, or start from a commit with --base "
        "HEAD",
        one_line(entries.front().substr(entries.front().find('\t') + 1)));
@@ -388,14 +388,15 @@ std::string apply_clean_filters(const Checkout& checkout, const Mirror& mirror, 
 void deliver_branch(const Checkout& checkout, const Mirror& mirror, const std::string& commit,
                     const std::string& branch, const std::stop_token& stop) {
   const std::string ref = "refs/heads/" + branch;
-  if (const auto existing = attempt([&] { return checkout.resolve(ref); }); existing.ok()) {
+  if (const auto existing = try_result([&] { return checkout.resolve(ref); }); existing.ok()) {
     if (existing.value() == commit) return;
-    fail(Code::lifecycle_conflict, "the branch {} already exists, at another commit", one_line(branch));
+    fail(ErrorKind::lifecycle_conflict, "the branch {} already exists, at another commit", one_line(branch));
   }
   // Git cannot have both a branch `a` and a branch `a/b`.
   const std::string folder = fs::path(branch).parent_path();
-  if (!folder.empty() && attempt([&] { return checkout.resolve("refs/heads/" + folder); }).ok())
-    fail(Code::lifecycle_conflict, "the branch {} is in the way of {}", one_line(folder), one_line(branch));
+  if (!folder.empty() && try_result([&] { return checkout.resolve("refs/heads/" + folder); }).ok())
+    fail(ErrorKind::lifecycle_conflict, "the branch {} is in the way of {}", one_line(folder),
+         one_line(branch));
   Checkout::Call call{.env = borrowing(mirror.path()), .stop = stop};
   call.input = checkout.git(
       {"rev-list", "--objects", "--no-object-names", "--missing=allow-any", commit, "--not", "--all"}, call);
@@ -445,7 +446,8 @@ Applied apply_change(const Checkout& checkout, const Mirror& mirror, const std::
 void push_branch(const Checkout& checkout, const Mirror& mirror, const std::string& commit,
                  const std::string& branch, const std::stop_token& stop) {
   const std::string remote = checkout.remote();
-  if (remote.empty()) fail(Code::invalid_params, "{} has no remote to push to", checkout.root().string());
+  if (remote.empty())
+    fail(ErrorKind::invalid_params, "{} has no remote to push to", checkout.root().string());
   upload_lfs_objects(checkout, mirror, commit, remote, stop);
   // Pushing to the remote by name would add a tracking ref for a commit that the checkout may not have.
   // The address goes in the environment because it may hold a token.

@@ -16,11 +16,7 @@ struct Start {
 
   bool has_uncommitted_work() const { return commit != base; }
 
-  void fields(auto&& f) {
-    f("base", base);
-    f("commit", commit);
-    f("branch", branch);
-  }
+  HELIX_FIELDS(base, commit, branch)
 };
 
 /// What must not enter the mirror with the uncommitted work.
@@ -53,10 +49,7 @@ struct Applied {
   std::vector<std::string> changed;    ///< empty if the checkout already had the change
   std::vector<std::string> conflicts;  ///< if there are any, nothing was written
 
-  void fields(auto&& f) {
-    f("changed", changed);
-    f("conflicts", conflicts);
-  }
+  HELIX_FIELDS(changed, conflicts)
 };
 
 /// Merges the change from `from` to `to` into the checkout's files. The index and HEAD stay as they are.

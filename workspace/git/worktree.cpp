@@ -212,7 +212,7 @@ class Tracker {
     const ProcessResult found = git::run_in(
         mirror_, files_.path(), {"check-ignore", "--no-index", "-z", "--stdin"}, std::move(asked));
     if (found.ending != Ending::exited || found.exit_code > 1)
-      fail(Code::internal, "git could not tell which files are ignored: {}", one_line(found.errors));
+      fail(ErrorKind::internal, "git could not tell which files are ignored: {}", one_line(found.errors));
     for (const std::string_view path : split(found.output, '\0')) {
       if (!path.empty()) paths.erase(std::string(path.substr(2)));
     }
@@ -277,7 +277,7 @@ class Tracker {
         git::run_in(mirror_, files_.path(),
                     {"cat-file", "--filters", fmt::format("--path={}", file.path), git::text_of(file.id)});
     if (!result.ok())
-      fail(Code::internal, "git cannot check out {}: {}", one_line(file.path), one_line(result.errors));
+      fail(ErrorKind::internal, "git cannot check out {}: {}", one_line(file.path), one_line(result.errors));
     return std::move(result.output);
   }
 
@@ -293,7 +293,7 @@ class Tracker {
     const auto added = git::make(git_index_open, index.c_str());
     const git_index_entry* entry = git_index_get_bypath(added.get(), path.c_str(), 0);
     if (!result.ok() || entry == nullptr) {
-      return make_error(Code::invalid_params, "git refuses {} ({})", one_line(path),
+      return make_error(ErrorKind::invalid_params, "git refuses {} ({})", one_line(path),
                         one_line(result.errors, 400));
     }
     git::sync_changes(mirror_.path() / "objects" / git::text_of(entry->id).substr(0, 2),
@@ -340,9 +340,9 @@ class Tracker {
     const bool is_link = S_ISLNK(status.st_mode);
     const std::string bytes = is_link ? fs::read_symlink(files_.path() / path).string() : *files_.read(path);
     if (holds_credential && holds_credential(path))
-      return Error(Code::invalid_params, "the name of a file holds a credential");
+      return Error(ErrorKind::invalid_params, "the name of a file holds a credential");
     if (holds_credential && holds_credential(bytes))
-      return make_error(Code::invalid_params, "{} holds a credential", one_line(path));
+      return make_error(ErrorKind::invalid_params, "{} holds a credential", one_line(path));
     const bool is_large = !is_link && attribute(path.c_str(), "filter") == "lfs";
     bool is_converted = true;
     if (!is_link && !is_large && needs_git(path.c_str())) {
@@ -427,7 +427,7 @@ Worktree::Worktree(const Descriptor& /*writing*/, const Mirror& mirror, const st
 
 void Worktree::clean_idle(const Mirror& mirror) {
   for_idle_slots(mirror, [&](const fs::path& slot) {
-    if (!attempt([&] { Tracker(mirror, slot, {}).clean(); }).ok()) empty_slot(slot);
+    if (!try_result([&] { Tracker(mirror, slot, {}).clean(); }).ok()) empty_slot(slot);
   });
 }
 

@@ -19,7 +19,7 @@ namespace helix::workspace {
 namespace {
 
 [[noreturn]] void refuse_start(std::string_view what, int error) {
-  fail(Code::internal, "cannot start {}: {}", one_line(what), std::generic_category().message(error));
+  fail(ErrorKind::internal, "cannot start {}: {}", one_line(what), std::generic_category().message(error));
 }
 
 /// posix_spawnp would search this process's PATH, not the child's.
@@ -28,14 +28,15 @@ std::string find_program(const Program& program) {
   if (name.find('/') != std::string::npos) return name;
   const std::string search = env_value(program.env, "PATH") + ":/usr/local/bin:/usr/bin:/bin";
   if (const auto path = find_on_path(name, {{"PATH", search}})) return *path;
-  fail(Code::not_found, "cannot start {}: it is not installed, or not on the PATH", one_line(name));
+  fail(ErrorKind::not_found, "cannot start {}: it is not installed, or not on the PATH", one_line(name));
 }
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
   for (const std::string& text : strings) {
-    if (text.find('\0') != std::string::npos) fail(Code::invalid_params, "a command cannot hold a NUL byte");
+    if (text.find('\0') != std::string::npos)
+      fail(ErrorKind::invalid_params, "a command cannot hold a NUL byte");
     pointers.push_back(const_cast<char*>(text.c_str()));
   }
   pointers.push_back(nullptr);
@@ -104,7 +105,7 @@ std::string shell_quote(std::string_view text) {
 }
 
 void check_stop(const std::stop_token& stop) {
-  if (stop.stop_requested()) fail(Code::lifecycle_conflict, "stopped");
+  if (stop.stop_requested()) fail(ErrorKind::lifecycle_conflict, "stopped");
 }
 
 bool wait_until_ready(int descriptor, short events, const std::stop_token& stop) {
@@ -142,7 +143,7 @@ void offer_to_oom_killer(pid_t pid, int score) {
 }
 
 Child::Child(const Program& program, const std::vector<int>& descriptors) {
-  if (program.argv.empty()) fail(Code::invalid_params, "the command is empty");
+  if (program.argv.empty()) fail(ErrorKind::invalid_params, "the command is empty");
   std::vector<std::string> variables;
   variables.reserve(program.env.size());
   for (const auto& [name, value] : program.env) variables.push_back(fmt::format("{}={}", name, value));

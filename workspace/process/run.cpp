@@ -74,7 +74,7 @@ Descriptor input_file(std::string_view bytes) {
   if (bytes.empty()) return Descriptor();
   Descriptor file(::memfd_create("input", MFD_CLOEXEC));
   if (::pwrite(file.get(), bytes.data(), bytes.size(), 0) != static_cast<ssize_t>(bytes.size())) {
-    fail(Code::internal, "cannot hold a program's input: {}", std::generic_category().message(errno));
+    fail(ErrorKind::internal, "cannot hold a program's input: {}", std::generic_category().message(errno));
   }
   return file;
 }

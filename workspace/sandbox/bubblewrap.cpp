@@ -96,7 +96,7 @@ std::string probe(std::vector<Mount> mounts) {
     mounts.push_back({Access::read_only, folder, {folder}});
   }
   const Program program{{"/bin/sh", "-c", ":"}, {}, "/"};
-  const auto result = attempt(
+  const auto result = try_result(
       [&] { return run_confined({.mounts = mounts}, program, {std::chrono::seconds(30)}, nullptr, {}); });
   if (!result.ok()) return result.error().what();
   return result.value().ok() ? "" : "it said: " + one_line(result.value().output);
@@ -107,7 +107,7 @@ std::string probe(std::vector<Mount> mounts) {
 void require_sandbox() {
   const std::string fault = probe({});
   if (fault.empty()) return;
-  fail(Code::capability_not_supported,
+  fail(ErrorKind::capability_not_supported,
        "the sandbox does not work here ({}). Install the bubblewrap package; on Ubuntu 24.04, load an "
        "AppArmor "
        "profile that grants `userns` to /usr/bin/bwrap; in Docker, add --security-opt seccomp=unconfined, "

@@ -87,7 +87,8 @@ struct SandboxFactory::State {
 
   Supplies granted(const Grants& grants) const {
     if (grants.files.empty()) return {};
-    if (!checkout) fail(Code::invalid_params, "granted files are only on the machine that has the checkout");
+    if (!checkout)
+      fail(ErrorKind::invalid_params, "granted files are only on the machine that has the checkout");
     return granted_in(*checkout, grants.files);
   }
 

@@ -55,7 +55,7 @@ Descriptor listen_in_sandbox(pid_t pid, std::uint16_t port) {
   if (visitor > 0) TEMP_FAILURE_RETRY(::waitpid(visitor, nullptr, 0));
   Descriptor listener(visit.listener);
   if (visit.error != 0) {
-    fail(Code::internal, "cannot offer port {} in the sandbox: {}", port,
+    fail(ErrorKind::internal, "cannot offer port {} in the sandbox: {}", port,
          std::generic_category().message(visit.error));
   }
   return listener;
@@ -115,9 +115,9 @@ void relay(const Descriptor& listener, const Service& service, const std::string
     }
     Connection& connection = connections.emplace_back();
     // Where the machine has no thread to give, the connection is closed.
-    const auto started = attempt([&] {
+    const auto started = try_result([&] {
       connection.thread = std::jthread([&, claim = std::move(claim), inside = std::move(inside)]() mutable {
-        attempt([&] { carry(std::move(inside), service, stop); });
+        try_result([&] { carry(std::move(inside), service, stop); });
         connection.ended = true;
       });
     });

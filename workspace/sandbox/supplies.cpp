@@ -111,7 +111,7 @@ Supplies granted_in(const Checkout& checkout, const std::vector<std::string>& pa
                              ? std::vector<fs::path>()
                              : paths_matching(checkout.root(), relative);
     if (matches.empty()) {
-      fail(Code::invalid_params, "the granted file '{}' names nothing inside {}", one_line(pattern),
+      fail(ErrorKind::invalid_params, "the granted file '{}' names nothing inside {}", one_line(pattern),
            checkout.root().string());
     }
     for (const fs::path& path : matches)

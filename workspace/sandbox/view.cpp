@@ -198,7 +198,7 @@ Service parse_service(const std::string& text) {
   Service service{colon == std::string::npos ? "localhost" : text.substr(0, colon)};
   const char* end = text.data() + text.size();
   if (std::from_chars(text.data() + (colon + 1), end, service.port).ptr != end || service.port == 0) {
-    fail(Code::invalid_params, "the service '{}' is not PORT, HOST:PORT or the path of a socket",
+    fail(ErrorKind::invalid_params, "the service '{}' is not PORT, HOST:PORT or the path of a socket",
          one_line(text));
   }
   return service;
@@ -208,7 +208,8 @@ void grant_path(View& view, const std::string& text, const Env& caller, Access f
   const fs::path path =
       expand_path(text.starts_with("~/") ? env_value(caller, "HOME") + text.substr(1) : text, "/");
   if (!(text.starts_with('/') || text.starts_with("~/")) || !fs::exists(path)) {
-    fail(Code::invalid_params, "the granted path '{}' is not absolute, or does not exist", one_line(text));
+    fail(ErrorKind::invalid_params, "the granted path '{}' is not absolute, or does not exist",
+         one_line(text));
   }
   view.mounts.push_back({fs::is_directory(path) ? folder_access : Access::read_only, path, {path}});
 }

@@ -14,12 +14,7 @@ struct LineEdit {
   std::size_t line_count = 0;
   std::string text;
 
-  void fields(auto&& f) {
-    f("path", path);
-    f("first_line", first_line);
-    f("line_count", line_count);
-    f("text", text);
-  }
+  HELIX_FIELDS(path, first_line, line_count, text)
 };
 
 struct Candidate {

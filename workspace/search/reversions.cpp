@@ -56,7 +56,7 @@ std::vector<Candidate> reversions(const Mirror& mirror, const SearchProblem& pro
   double recency = 1;
   for (const CommitInfo& commit : mirror.history(problem.commit, kMaxRevertedCommits)) {
     // A partial clone lacks the files of older commits.
-    const auto changes = attempt([&] { return mirror.changes(commit.parent, commit.id); });
+    const auto changes = try_result([&] { return mirror.changes(commit.parent, commit.id); });
     if (!changes.ok() || stop.stop_requested()) break;
     if (changes.value().size() > kMaxFilesPerCommit) continue;
     const std::string origin = fmt::format("{} ({})", commit.id.substr(0, 8), one_line(commit.subject, 60));

@@ -38,7 +38,7 @@ std::vector<JsonDoc> run_plugin(Sandbox& sandbox, const SearchProblem& problem,
   const std::string report = sandbox.reports().read("screen.jsonl").value_or("");
   std::vector<JsonDoc> findings;
   for (const std::string_view line : split(report, '\n')) {
-    const auto finding = attempt([line] { return JsonDoc::parse(line); });
+    const auto finding = try_result([line] { return JsonDoc::parse(line); });
     if (!finding.ok()) break;
     findings.push_back(finding.value());
   }

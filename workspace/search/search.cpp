@@ -86,7 +86,7 @@ class Trial {
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
   ~Trial() {
-    attempt([this] { write(originals_); });
+    try_result([this] { write(originals_); });
   }
 
   void keep() { originals_.clear(); }

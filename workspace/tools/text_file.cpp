@@ -51,12 +51,12 @@ bool ends_in_crlf(std::string_view text, std::size_t offset) {
     if (count > best_count) std::tie(best, best_count) = std::pair(start, count);
   }
   if (best_count == 0)
-    fail(Code::invalid_params, "`old` is not in the file; read the file and copy the text exactly");
+    fail(ErrorKind::invalid_params, "`old` is not in the file; read the file and copy the text exactly");
   std::string shown;
   for (std::size_t at = best; at < std::min(lines.size(), best + wanted.size()); ++at) {
     shown += replaced(lines[at], "\t", "\\t") + "$\n";
   }
-  fail(Code::invalid_params,
+  fail(ErrorKind::invalid_params,
        "`old` is not in the file. {} at line {} (\\t is a tab, $ the end of a line):\n{}",
        best_count == wanted.size() ? "Only whitespace differs" : "The nearest text is", best + 1,
        clip(shown, kMaxHintBytes));
@@ -68,7 +68,7 @@ std::optional<TextFile> decode_utf16(std::string_view bytes, bool big) {
     const auto byte = [&](bool second) { return static_cast<unsigned char>(bytes[at + (second ? 1 : 0)]); };
     units += static_cast<char16_t>(byte(!big) << 8 | byte(big));
   }
-  const auto text = attempt([&] { return utf8::utf16to8(units); });
+  const auto text = try_result([&] { return utf8::utf16to8(units); });
   if (!text.ok() || bytes.size() % 2 != 0) return std::nullopt;
   return TextFile{text.value(), big ? TextFile::Encoding::utf16_big : TextFile::Encoding::utf16_little};
 }
@@ -95,7 +95,7 @@ std::string TextFile::encode() const {
   for (const char16_t unit : (encoding == Encoding::latin1 ? u"" : u"\uFEFF") + utf8::utf8to16(text)) {
     const auto high = static_cast<char>(unit >> 8);
     if (encoding == Encoding::latin1 && high != 0) {
-      fail(Code::invalid_params, "the file is not UTF-8, and cannot hold characters beyond Latin-1");
+      fail(ErrorKind::invalid_params, "the file is not UTF-8, and cannot hold characters beyond Latin-1");
     }
     if (encoding == Encoding::utf16_big) bytes += high;
     bytes += static_cast<char>(unit & 0xFF);
@@ -108,12 +108,12 @@ std::size_t TextFile::replace(std::string_view old, std::string_view replacement
   const std::string plain = with_lf(text);
   const std::string wanted = with_lf(old);
   if (wanted.empty())
-    fail(Code::invalid_params, "`old` is empty; use write_file to create or overwrite a file");
-  if (wanted == with_lf(replacement)) fail(Code::invalid_params, "`old` and `new` are the same");
+    fail(ErrorKind::invalid_params, "`old` is empty; use write_file to create or overwrite a file");
+  if (wanted == with_lf(replacement)) fail(ErrorKind::invalid_params, "`old` and `new` are the same");
   const std::size_t first = plain.find(wanted);
   if (first == std::string::npos) refuse_missing(plain, wanted);
   if (const std::size_t second = plain.find(wanted, first + 1); !all && second != std::string::npos) {
-    fail(Code::invalid_params,
+    fail(ErrorKind::invalid_params,
          "`old` occurs more than once, as at lines {} and {}; add context, or set `all`",
          line_number(plain, first), line_number(plain, second));
   }

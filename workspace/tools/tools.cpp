@@ -33,7 +33,8 @@ struct ToolContext {
         given.starts_with('/') ? fs::path(given).lexically_relative(sandbox.root()) : fs::path(given);
     std::string real = sandbox.files().resolve(path.empty() ? "." : path.string());
     for (const fs::path& name : fs::path(real)) {
-      if (to_lower(name.string()) == ".git") fail(Code::invalid_params, "{} is inside .git", one_line(given));
+      if (to_lower(name.string()) == ".git")
+        fail(ErrorKind::invalid_params, "{} is inside .git", one_line(given));
     }
     return real;
   }
@@ -42,7 +43,7 @@ struct ToolContext {
   std::string file() const {
     std::string path = place(text("path"));
     if (sandbox.is_covered(path)) {
-      fail(Code::invalid_params,
+      fail(ErrorKind::invalid_params,
            "{} is in an installed dependency or a submodule, where no change is kept; read it with shell",
            one_line(path));
     }
@@ -51,9 +52,10 @@ struct ToolContext {
 
   TextFile read(const std::string& path) const {
     const auto bytes = sandbox.files().read(path);
-    if (!bytes) fail(Code::not_found, "{} does not exist", one_line(path));
+    if (!bytes) fail(ErrorKind::not_found, "{} does not exist", one_line(path));
     auto file = TextFile::decode(*bytes);
-    if (!file) fail(Code::invalid_params, "{} is a binary file of {} bytes", one_line(path), bytes->size());
+    if (!file)
+      fail(ErrorKind::invalid_params, "{} is a binary file of {} bytes", one_line(path), bytes->size());
     return std::move(*file);
   }
 };
@@ -77,7 +79,7 @@ ToolOutput read_tool(const ToolContext& call) {
   const auto first = call.optional<std::size_t>("start_line", 1);
   const auto last = std::min(call.optional("end_line", lines.size()), lines.size());
   if (first < 1 || first > last)
-    fail(Code::invalid_params, "no lines are in that range; the file has lines 1 to {}", lines.size());
+    fail(ErrorKind::invalid_params, "no lines are in that range; the file has lines 1 to {}", lines.size());
   std::string text;
   std::size_t next = first;
   for (; next <= last && text.size() < kMaxToolOutputBytes - kMaxLineBytes; ++next) {
@@ -93,7 +95,7 @@ ToolOutput read_tool(const ToolContext& call) {
 
 ToolOutput search_tool(const ToolContext& call) {
   const std::string path = call.place(call.optional<std::string>("path", "."));
-  if (!call.sandbox.files().status(path)) fail(Code::not_found, "{} does not exist", one_line(path));
+  if (!call.sandbox.files().status(path)) fail(ErrorKind::not_found, "{} does not exist", one_line(path));
   // It runs in the sandbox, under a time limit, since a pattern can take for ever.
   const Command command{
       .script =
@@ -201,9 +203,9 @@ std::span<const ToolSpec> tool_specs() {
 
 ToolOutput call_tool(Sandbox& sandbox, std::string_view name, const Json& arguments,
                      const std::stop_token& stop) {
-  const auto result = attempt([&] {
+  const auto result = try_result([&] {
     const auto* tool = std::ranges::find(kTools, name, &ToolEntry::name);
-    if (tool == kTools.end()) fail(Code::not_found, "there is no tool named {}", one_line(name));
+    if (tool == kTools.end()) fail(ErrorKind::not_found, "there is no tool named {}", one_line(name));
     const JsonDoc document(arguments);
     return tool->run({sandbox, document, stop});
   });

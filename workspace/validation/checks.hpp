@@ -14,12 +14,7 @@ struct CheckRun {
 
   TestResult as_test() const;
 
-  void fields(auto&& f) {
-    f("command", command);
-    f("passed", passed);
-    f("output", output);
-    f("complaints", complaints);
-  }
+  HELIX_FIELDS(command, passed, output, complaints)
 };
 
 CheckRun run_check(Site& site, const Snapshot& snapshot, const std::string& command);

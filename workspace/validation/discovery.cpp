@@ -83,14 +83,14 @@ class Discovery {
     suite.dir = path_in("", suite.dir);
     const std::string folder = path_in(project_.folder, suite.dir);
     if (!suite.dir.empty() && tree_.under(folder).empty()) {
-      fail(Code::invalid_params, "the suite's folder '{}' does not exist", one_line(suite.dir));
+      fail(ErrorKind::invalid_params, "the suite's folder '{}' does not exist", one_line(suite.dir));
     }
     if (suite.command.empty()) {
       Place here = place(suite.dir);
       here.is_project = true;
       suite.command = runner_named(suite.runner).discover(here).value_or("");
       if (suite.command.empty()) {
-        fail(Code::invalid_params, "found no {} tests in '{}'; give the suite a command", suite.runner,
+        fail(ErrorKind::invalid_params, "found no {} tests in '{}'; give the suite a command", suite.runner,
              one_line("./" + folder));
       }
     }
@@ -151,19 +151,20 @@ void check_settings(const RepoSettings& settings) {
   for (const Suite& suite : settings.suites) {
     if (!suite.runner.empty()) runner_named(suite.runner);
     if (suite.command.empty() && suite.runner.empty())
-      fail(Code::invalid_params, "a suite needs a command or a runner");
+      fail(ErrorKind::invalid_params, "a suite needs a command or a runner");
     if (!suite.runner.empty() && (suite.runner == junit_runner().name()) == suite.junit.empty()) {
-      fail(Code::invalid_params, "a suite's `junit` goes with the runner 'junit', which needs it");
+      fail(ErrorKind::invalid_params, "a suite's `junit` goes with the runner 'junit', which needs it");
     }
     if (leaves_folder(suite.dir) || leaves_folder(suite.junit)) {
-      fail(Code::invalid_params, "a suite's `dir` and `junit` must lie inside the project");
+      fail(ErrorKind::invalid_params, "a suite's `dir` and `junit` must lie inside the project");
     }
     for (const std::string& limit : {suite.timeout, suite.test_cpu}) {
       if (limit.empty() || parse_duration(limit).value_or(Millis()) > Millis()) continue;
-      fail(Code::invalid_params, "the suite's limit '{}' is not a duration such as 45m", one_line(limit));
+      fail(ErrorKind::invalid_params, "the suite's limit '{}' is not a duration such as 45m",
+           one_line(limit));
     }
     if (!suite.name.empty() && !taken.insert(suite.name).second) {
-      fail(Code::invalid_params, "two suites are named '{}'", one_line(suite.name));
+      fail(ErrorKind::invalid_params, "two suites are named '{}'", one_line(suite.name));
     }
   }
 }

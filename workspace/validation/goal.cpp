@@ -81,8 +81,8 @@ void require_startable(const Tree& tree, const std::string& folder, const std::s
     const std::string name = unstartable_program(trim(line));
     if (name.empty() || !contains(reach.words, ' ' + to_lower(file_name(name)) + ' ')) continue;
     if (!reach.entries.run.empty() && !contains(command, name)) continue;
-    fail(Code::invalid_params, "the check `{}` cannot run, so nothing was spent: {}: {}", one_line(command),
-         one_line(name), result.exit_code == 127 ? "command not found" : "not executable");
+    fail(ErrorKind::invalid_params, "the check `{}` cannot run, so nothing was spent: {}: {}",
+         one_line(command), one_line(name), result.exit_code == 127 ? "command not found" : "not executable");
   }
 }
 
@@ -116,7 +116,7 @@ Targets choose_targets(Site& site, const Reference& base, const TargetRequest& r
     targets.proof = Proof::user_named;
     for (const std::string& name : request.must_pass) {
       if (add_named_target(base, tree, name, targets)) continue;
-      fail(Code::invalid_params, "there is no test named '{}'; {}", one_line(name),
+      fail(ErrorKind::invalid_params, "there is no test named '{}'; {}", one_line(name),
            nearest_names(base.results, name));
     }
     for (const std::string& command : request.checks) add_check_target(site, tree, command, targets);

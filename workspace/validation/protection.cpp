@@ -46,7 +46,7 @@ std::string pattern_in_repository(const std::string& given, const fs::path& root
       return given;
     }
   }
-  fail(Code::invalid_params, "the protected path '{}' is outside the repository {}", one_line(given),
+  fail(ErrorKind::invalid_params, "the protected path '{}' is outside the repository {}", one_line(given),
        one_line(root.native()));
 }
 
@@ -60,7 +60,7 @@ std::vector<std::string> expand_braces(std::vector<std::string> patterns) {
     patterns[at] = choices.front();
     patterns.insert(patterns.end(), choices.begin() + 1, choices.end());
     if (patterns.size() > kMaxProtectPatterns)
-      fail(Code::invalid_params, "the braces give more than {} protected patterns", kMaxProtectPatterns);
+      fail(ErrorKind::invalid_params, "the braces give more than {} protected patterns", kMaxProtectPatterns);
   }
   return patterns;
 }

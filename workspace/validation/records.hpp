@@ -25,10 +25,7 @@ struct TestList {
   /// `a, b, c and 4 more`, on one line.
   std::string text() const;
 
-  void fields(auto&& f) {
-    f("names", names);
-    f("count", count);
-  }
+  HELIX_FIELDS(names, count)
 };
 
 enum class BaselineState {
@@ -55,22 +52,8 @@ struct Baseline {
   std::int64_t elapsed_ms = 0;
   bool cached = false;
 
-  void fields(auto&& f) {
-    f("commit", commit);
-    f("state", state);
-    f("reason", reason);
-    f("suites", suites);
-    f("left_out", left_out);
-    f("passed", passed);
-    f("skipped", skipped);
-    f("failing", failing);
-    f("flaky", flaky);
-    f("could_not_run", could_not_run);
-    f("failing_checks", failing_checks);
-    f("output", output);
-    f("elapsed_ms", elapsed_ms);
-    f("cached", cached);
-  }
+  HELIX_FIELDS(commit, state, reason, suites, left_out, passed, skipped, failing, flaky, could_not_run,
+               failing_checks, output, elapsed_ms, cached)
 };
 
 enum class Proof { existing, user_named, model_written };
@@ -97,15 +80,7 @@ struct Targets {
 
   bool empty() const { return tests.empty() && unwritten.empty() && checks.empty(); }
 
-  void fields(auto&& f) {
-    f("proof", proof);
-    f("tests", tests);
-    f("every_failure", every_failure);
-    f("unwritten", unwritten);
-    f("checks", checks);
-    f("guards", guards);
-    f("notes", notes);
-  }
+  HELIX_FIELDS(proof, tests, every_failure, unwritten, checks, guards, notes)
 };
 
 /// The median of a few runs. Lower is better.
@@ -114,11 +89,7 @@ struct BenchmarkResult {
   double after = 0;
   std::string unit;  ///< `s` for the command's own time; empty for a number that it printed
 
-  void fields(auto&& f) {
-    f("before", before);
-    f("after", after);
-    f("unit", unit);
-  }
+  HELIX_FIELDS(before, after, unit)
 };
 
 /// What a judge is told besides the targets.
@@ -126,10 +97,7 @@ struct Inquiry {
   std::string goal;       ///< what the change is meant to do; empty if nobody has said
   bool explains = false;  ///< spend further runs on what no test executes or needs
 
-  void fields(auto&& f) {
-    f("goal", goal);
-    f("explains", explains);
-  }
+  HELIX_FIELDS(goal, explains)
 };
 
 /// A candidate that is not accepted is `failed`, which a check calls `refused`. Only a mission of several
@@ -164,29 +132,9 @@ struct Validation {
 
   bool accepted() const { return verdict != Verdict::failed && verdict != Verdict::refused; }
 
-  void fields(auto&& f) {
-    f("verdict", verdict);
-    f("proof", proof);
-    f("kind", kind);
-    f("reason", reason);
-    f("output", output);
-    f("passed", passed);
-    f("fixed", fixed);
-    f("regressed", regressed);
-    f("vanished", vanished);
-    f("skipped", skipped);
-    f("flaky", flaky);
-    f("still_failing", still_failing);
-    f("could_not_run", could_not_run);
-    f("doubts", doubts);
-    f("expectations", expectations);
-    f("traced", traced);
-    f("unexecuted", unexecuted);
-    f("unneeded", unneeded);
-    f("notes", notes);
-    f("benchmark", benchmark);
-    f("elapsed_ms", elapsed_ms);
-  }
+  HELIX_FIELDS(verdict, proof, kind, reason, output, passed, fixed, regressed, vanished, skipped, flaky,
+               still_failing, could_not_run, doubts, expectations, traced, unexecuted, unneeded, notes,
+               benchmark, elapsed_ms)
 };
 
 }  // namespace helix::workspace

@@ -213,7 +213,7 @@ Reference reference_of(const Project& project, const std::string& commit, const 
                   project.mirror.tree_of(commit), "folder", project.folder, "test", settings.test, "suites",
                   settings.suites, "checks", settings.checks, "environment", project.sandboxes.fingerprint());
   const fs::path path = project.mirror.path() / "baselines" / (to_hex(sha256(key.text())) + ".json");
-  auto cached = attempt([&] { return from_json<Reference>(JsonDoc::parse(read_file(path))); });
+  auto cached = try_result([&] { return from_json<Reference>(JsonDoc::parse(read_file(path))); });
   Reference reference = cached.ok() ? std::move(cached.value()) : Survey(project, commit, stop).take();
   reference.summary.commit = commit;
   reference.summary.cached = cached.ok();

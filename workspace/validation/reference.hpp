@@ -16,12 +16,7 @@ struct Reference {
   /// they more likely lack something on this machine.
   Tests failures() const;
 
-  void fields(auto&& f) {
-    f("summary", summary);
-    f("results", results);
-    f("flaky", flaky);
-    f("checks", checks);
-  }
+  HELIX_FIELDS(summary, results, flaky, checks)
 };
 
 /// The baseline of a commit: from the cache in the mirror's folder, or else run now and put there.

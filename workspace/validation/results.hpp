@@ -43,16 +43,7 @@ struct TestResult {
   /// Whether `test` lies in this suite, file, package or class.
   bool covers(const TestResult& test) const;
 
-  void fields(auto&& f) {
-    f("name", name);
-    f("outcome", outcome);
-    f("message", message);
-    f("file", file);
-    f("selector", selector);
-    f("suite", suite);
-    f("is_suite", is_suite);
-    f("overrun", overrun);
-  }
+  HELIX_FIELDS(name, outcome, message, file, selector, suite, is_suite, overrun)
 };
 using Tests = std::vector<TestResult>;
 
@@ -65,14 +56,7 @@ struct SuiteRun {
   std::string output;
   std::string overrun;  ///< the limit of the sandbox that stopped it, if one did
 
-  void fields(auto&& f) {
-    f("runner_started", runner_started);
-    f("timed_out", timed_out);
-    f("exit_code", exit_code);
-    f("elapsed_ms", elapsed_ms);
-    f("output", output);
-    f("overrun", overrun);
-  }
+  HELIX_FIELDS(runner_started, timed_out, exit_code, elapsed_ms, output, overrun)
 };
 
 struct Results {
@@ -93,11 +77,7 @@ struct Results {
   /// named, else those whose names end in it.
   Tests named(const std::string& name) const;
 
-  void fields(auto&& f) {
-    f("tests", tests);
-    f("suites", suites);
-    f("rewritten", rewritten);
-  }
+  HELIX_FIELDS(tests, suites, rewritten)
 };
 
 /// Whether `name` starts with `group` and a separator, as a test's does with its file's or class's.

@@ -17,15 +17,7 @@ struct Suite {
   std::string timeout;   ///< for a run on the base, such as `45m`
   std::string test_cpu;  ///< the processor time that one Python test may use
 
-  void fields(auto&& f) {
-    f("name", name);
-    f("command", command);
-    f("dir", dir);
-    f("runner", runner);
-    f("junit", junit);
-    f("timeout", timeout);
-    f("test_cpu", test_cpu);
-  }
+  HELIX_FIELDS(name, command, dir, runner, junit, timeout, test_cpu)
 };
 
 inline constexpr std::string_view kRepoSettingsFile = ".helix.toml";
@@ -39,14 +31,7 @@ struct RepoSettings {
   std::string benchmark;             ///< compared before and after
   std::vector<std::string> protect;  ///< patterns of paths that no change may touch
 
-  void fields(auto&& f) {
-    f("setup", setup);
-    f("test", test);
-    f("suite", suites);
-    f("checks", checks);
-    f("benchmark", benchmark);
-    f("protect", protect);
-  }
+  HELIX_FIELDS(setup, test, RENAMED("suite", suites), checks, benchmark, protect)
 };
 
 }  // namespace helix::workspace

@@ -95,7 +95,7 @@ Results Site::run_with_canaries(const Snapshot& snapshot, const Tests& only, con
   const Folder& files = enter(snapshot).files();
   // Links and oversized files are no place for a canary.
   const auto read = [&](const std::string& path) {
-    const auto text = attempt([&] { return files.read(path); });
+    const auto text = try_result([&] { return files.read(path); });
     return text.ok() ? text.value().value_or("") : "";
   };
   const Tree tree(project_.mirror, snapshot.commit);
@@ -122,7 +122,7 @@ Results Site::run_with_canaries(const Snapshot& snapshot, const Tests& only, con
     if (test.passed()) fates.passed.insert(test.suite);
     return true;
   });
-  const auto restored = attempt([&] {
+  const auto restored = try_result([&] {
     for (const auto& [path, text] : originals) text.empty() ? files.remove(path) : files.write(path, text);
   });
   if (!restored.ok()) sandbox_.reset();
@@ -137,7 +137,7 @@ Results Site::run_marked(const Snapshot& snapshot, const Tests& only, const Mark
   for (const auto& [path, text] : marker(sandbox.reports_path() / folder)) sandbox.files().write(path, text);
   Results results = run(snapshot, only);
   // The tests may have put anything in the folder's place.
-  attempt([&] {
+  try_result([&] {
     for (const std::string& path : sandbox.reports().list(folder)) marks.emplace(file_name(path));
   });
   sandbox_.reset();

@@ -17,7 +17,7 @@ constexpr int kSlowdownAllowed = 5;
 std::vector<std::string> take_reports(const Folder& reports, const std::string& run) {
   std::vector<std::string> files;
   std::size_t room = kMaxReportBytes;
-  attempt([&] {
+  try_result([&] {
     for (const std::string& path : reports.list(run)) {
       room -= files.emplace_back(reports.read(path, room).value_or("")).size();
     }

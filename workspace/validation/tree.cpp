@@ -20,7 +20,7 @@ std::string Tree::read(const std::string& path) const {
 JsonDoc Tree::read_json(const std::string& path) const { return json_or_absent(read(path)); }
 
 JsonDoc json_or_absent(std::string_view text) {
-  const auto parsed = attempt([&] { return JsonDoc::parse(text); });
+  const auto parsed = try_result([&] { return JsonDoc::parse(text); });
   return parsed.ok() ? parsed.value() : JsonDoc();
 }
 

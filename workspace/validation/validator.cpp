@@ -32,7 +32,8 @@ struct Validator::State {
   std::shared_ptr<const Reference> runnable_reference(const std::string& commit,
                                                       const std::stop_token& stop) {
     auto found = reference(commit, stop);
-    if (found->summary.state == BaselineState::cannot_run) fail(Code::internal, "{}", found->summary.reason);
+    if (found->summary.state == BaselineState::cannot_run)
+      fail(ErrorKind::internal, "{}", found->summary.reason);
     return found;
   }
 

@@ -65,16 +65,16 @@ class CivicForge final : public Forge {
     using enum clients::PullOutcome::Status;
     if (pull.base.empty())
       return {{not_opened, {}, "through Civic, the base must be a branch; name one with --base"}};
-    if (auto found = attempt([&] { return find_pull_request(pull.head); }); found.ok() && found.value()) {
+    if (auto found = try_result([&] { return find_pull_request(pull.head); }); found.ok() && found.value()) {
       return {{opened, *found.value()}};
     }
     const Json args = json_object("title", pull.title, "body", pull.body, "head", pull.head, "base",
                                   pull.base, "draft", true);
-    const auto called = attempt([&] { return call("create_pull_request", args, resume); });
+    const auto called = try_result([&] { return call("create_pull_request", args, resume); });
     if (!called.ok()) return {{not_opened, {}, called.error().what()}};
     const ToolResult& result = called.value();
     if (result.status == ToolResult::Status::ok) {
-      const auto made = attempt([&] { return pull_in(JsonDoc::parse(result.text)); });
+      const auto made = try_result([&] { return pull_in(JsonDoc::parse(result.text)); });
       if (made.ok() && !made.value().url.empty()) return {{opened, made.value()}};
     }
     const bool was_refused =
@@ -89,16 +89,16 @@ class CivicForge final : public Forge {
     if (!tools_) {
       auto listed = awaited<Toolset>(
           [&](Done<Toolset> done) { return services_.toolbox->resolve(started_, std::move(done)); });
-      if (!listed) fail(Code::internal, "Civic did not list its tools in time");
+      if (!listed) fail(ErrorKind::internal, "Civic did not list its tools in time");
       tools_ = listed->value();
     }
     const auto tool =
         std::dynamic_pointer_cast<const OutsideTool>(tools_->find(fmt::format("{}{}", kGitHubTools, name)));
     if (!tool) {
-      fail(Code::invalid_params, "Civic offers no github-remote-{}{}", name,
+      fail(ErrorKind::invalid_params, "Civic offers no github-remote-{}{}", name,
            tools_->missing().empty() ? "" : ": " + tools_->missing().front().reason);
     }
-    const ToolUse use{services_,
+    const ToolUse use{run_.id,
                       run_,
                       started_,
                       std::string(name),
@@ -112,7 +112,7 @@ class CivicForge final : public Forge {
   JsonDoc read(std::string_view name, const Json& args) {
     const ToolResult result = call(name, args, {});
     if (result.status != ToolResult::Status::ok)
-      fail(Code::invalid_params, "Civic: {}", one_line(result.text, kMaxProblemBytes));
+      fail(ErrorKind::invalid_params, "Civic: {}", one_line(result.text, kMaxProblemBytes));
     return JsonDoc::parse(result.text);
   }
 

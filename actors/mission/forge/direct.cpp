@@ -1,6 +1,6 @@
 #include "actors/mission/forge/forge.hpp"
-#include "actors/node/settings.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
+#include "config/settings.hpp"
 
 namespace helix::actors {
 namespace {
@@ -24,13 +24,14 @@ class DirectForge final : public Forge {
 }  // namespace
 
 std::shared_ptr<Forge> forge_of(const Mission& mission, bool to_publish) {
-  const Settings& settings = *mission.services().settings;
+  const config::Settings& settings = *mission.services().settings;
   const std::string& remote = mission.state().survey->remote_url;
   if (remote.empty())
-    fail(Code::invalid_params, "the repository has no remote, so no issues or pull requests");
+    fail(ErrorKind::invalid_params, "the repository has no remote, so no issues or pull requests");
   clients::GitHubRepo repo = clients::github_repo_of(remote, settings.environment());
   if (civic_gateway(settings)) return make_civic_forge(mission, std::move(repo));
-  if (to_publish && repo.token.empty()) fail(Code::invalid_params, "publishing needs GITHUB_TOKEN, or Civic");
+  if (to_publish && repo.token.empty())
+    fail(ErrorKind::invalid_params, "publishing needs GITHUB_TOKEN, or Civic");
   for (const char* variable : {"GITHUB_TOKEN", "GH_TOKEN"}) settings.credential(variable);
   return std::make_shared<DirectForge>(*mission.services().loop, std::move(repo));
 }

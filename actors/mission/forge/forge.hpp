@@ -32,7 +32,7 @@ template <class T>
 void with_forge(Mission& mission, std::function<T(Forge&)> work, Done<T> then) {
   const auto task = [&mission, work = std::move(work)](const Done<T>& done) {
     mission.services().crew->offload(
-        [forge = forge_of(mission, false), work, done] { done(attempt([&] { return work(*forge); })); });
+        [forge = forge_of(mission, false), work, done] { done(try_result([&] { return work(*forge); })); });
     return Cancel();
   };
   mission.run().start<T>(task, std::move(then));

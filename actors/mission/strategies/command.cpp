@@ -1,7 +1,7 @@
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/strategies/command_line.hpp"
 #include "actors/mission/strategies/strategy.hpp"
-#include "actors/tree/budget.hpp"
+#include "actors/run/budget.hpp"
 #include "protocol/messages/mesh.hpp"
 
 namespace helix::actors {
@@ -24,12 +24,12 @@ class CommandStrategy final : public Strategy {
                          attempt_prompt(mission_.state(), attempt), 0, allowance().count()};
     mission_.run().with_tree([&mission = mission_, number = attempt.attempt, job](Tree& tree) {
       const double expected = expected_cost(job.strategy).value_or(0);
-      const auto reserved = helix::attempt(
-          [&] { return reserve(mission.run(), tree, kLimitOverExpected * expected, expected); });
+      const auto reserved =
+          try_result([&] { return reserve(mission.run(), tree, kLimitOverExpected * expected, expected); });
       if (!reserved.ok()) return report_work(mission, number, reserved.error());
       if (!reserved.value())
         return report_work(mission, number,
-                           Error(Code::budget_exhausted, "a rival holds the rest of the budget"));
+                           Error(ErrorKind::budget_exhausted, "a rival holds the rest of the budget"));
       launch(mission, number, job, *reserved.value(), account_of(tree.rows(), mission.run().record()));
     });
   }
@@ -41,7 +41,7 @@ class CommandStrategy final : public Strategy {
     job.budget_usd = expected_cost(job.strategy) ? reservation.usd : std::max(account.available_usd(), 0.0);
     const auto then = [&mission, number, reservation](Result<AttemptExecuted> work) {
       // As after a crash: nobody knows what it spent, and the next step starts it again.
-      if (!work.ok() && is_link_loss(work.error()))
+      if (!work.ok() && work.error().kind() == ErrorKind::node_unreachable)
         return settle(mission.run(), reservation.id, reservation.usd);
       settle(mission.run(), reservation.id, work.ok() ? work.value().cost_usd : 0);
       report_work(mission, number, std::move(work));

@@ -104,10 +104,10 @@ std::string quoted_words(const std::vector<std::string>& words) {
 
 /// The report as one value, or else those of its lines that are JSON.
 std::vector<JsonDoc> values_of(std::string_view report) {
-  if (auto whole = attempt([&] { return JsonDoc::parse(report); }); whole.ok()) return {whole.value()};
+  if (auto whole = try_result([&] { return JsonDoc::parse(report); }); whole.ok()) return {whole.value()};
   std::vector<JsonDoc> values;
   for (const std::string_view line : split(report, '\n')) {
-    if (auto value = attempt([&] { return JsonDoc::parse(line); }); value.ok())
+    if (auto value = try_result([&] { return JsonDoc::parse(line); }); value.ok())
       values.push_back(value.value());
   }
   return values;

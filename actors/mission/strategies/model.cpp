@@ -1,10 +1,10 @@
 #include <ranges>
 
+#include "actors/agent/models.hpp"
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/mission/worktree_tools.hpp"
-#include "actors/node/models.hpp"
-#include "actors/tree/runs.hpp"
+#include "actors/run/subagents.hpp"
 #include "clients/models/catalog.hpp"
 #include "protocol/base/text.hpp"
 #include "sim/market.hpp"
@@ -23,7 +23,7 @@ constexpr Usage kUsualBid{.input_tokens = 5000, .output_tokens = 200};
 BidPlaced bid_from(const Answer& answer) {
   BidPlaced placed{.model = answer.model, .summary = answer.problem, .cost_usd = answer.cost_usd.value_or(0)};
   if (answer.arguments.is_null()) return placed;
-  const auto bid = attempt([&] { return from_json<sim::Bid>(answer.arguments); });
+  const auto bid = try_result([&] { return from_json<sim::Bid>(answer.arguments); });
   placed.summary = bid.ok() ? one_line(bid.value().summary, kMaxBidSummaryBytes) : bid.error().what();
   if (!bid.ok()) return placed;
   for (const std::string& file : bid.value().files | std::views::take(kMaxBidFiles))
@@ -41,7 +41,7 @@ AttemptExecuted with_account(Result<AttemptExecuted> work, const SubagentEnded& 
   executed.summary = clip(printable(result[completed ? "final_message" : "reason"].view()), kMaxSummaryBytes);
   executed.cost_usd = child.cost_usd;
   const bool ran_its_course =
-      completed || result["error"]["code"].integer() == static_cast<int>(Code::ceiling_exceeded);
+      completed || result["error"]["code"].integer() == static_cast<int>(ErrorKind::ceiling_exceeded);
   if (executed.commit.empty() && !ran_its_course)
     executed.fault = one_line(executed.summary, kMaxBidSummaryBytes);
   return executed;

@@ -2,9 +2,7 @@
 
 /// Calls that Civic has suspended until a person authorizes them.
 
-#include "actors/services.hpp"
 #include "clients/mcp/civic.hpp"
-#include "protocol/hold.hpp"
 
 namespace helix::actors {
 
@@ -13,16 +11,12 @@ struct Authorization {
   clients::CivicChallenge challenge;
   std::string arguments_digest;
 
-  void fields(auto&& f) {
-    f("civic_challenge", challenge);
-    f("arguments_digest", arguments_digest);
-  }
+  HELIX_FIELDS(RENAMED("civic_challenge", challenge), arguments_digest)
   /// Absent if the call was not suspended by Civic.
-  static std::optional<Authorization> of(const Json& resume);
+  static std::optional<Authorization> of(const Json& resume) {
+    const JsonDoc given(resume);
+    return given["civic_challenge"].exists() ? std::optional(from_json<Authorization>(given)) : std::nullopt;
+  }
 };
-
-/// If the hold waits for an authorization that can be polled, polls for as long as the hold is pending, and
-/// decides it as the person did in their browser.
-void await_authorization(Services& services, const Hold& hold);
 
 }  // namespace helix::actors

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <mutex>
 
-#include "actors/node/settings.hpp"
 #include "actors/tools/mcp/mcp_tool.hpp"
 #include "actors/tools/mcp/server_process.hpp"
 #include "clients/mcp/civic.hpp"
 #include "protocol/base/text.hpp"
-#include "storage/data_folder.hpp"
-#include "storage/journal.hpp"
 #include "storage/schema.hpp"
 
 namespace helix::actors {
@@ -22,13 +19,13 @@ constexpr auto kBasicVariables =
     names("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_*", "*_proxy",
           "*_PROXY", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS");
 
-clients::HttpRequest http_of(const config::McpServerConfig& server, const Settings& settings) {
+clients::HttpRequest http_of(const config::McpServerConfig& server, const config::Settings& settings) {
   return {.url = server.url,
           .headers = clients::bearer(settings.credential(server.bearer_env)),
           .ca_file = server.ca_file};
 }
 
-workspace::Program program_of(const config::McpServerConfig& server, const Settings& settings) {
+workspace::Program program_of(const config::McpServerConfig& server, const config::Settings& settings) {
   workspace::Program program{server.command, {}, settings.config()->folder};
   for (const auto& variable : settings.environment()) {
     const auto matches = [&](std::string_view pattern) { return glob_match(pattern, variable.first); };
@@ -39,16 +36,16 @@ workspace::Program program_of(const config::McpServerConfig& server, const Setti
 }
 
 /// Gathers what several servers list. Each is taken on the loop's thread.
-struct Gathering {
+struct ServerListings {
   ToolSource::Listing listing;
   std::size_t awaited = 0;
   Done<ToolSource::Listing> done;
 
-  void take(const McpServer& server, const Result<>& listed) {
+  void take(clients::HttpLoop& loop, const McpServer& server, const Result<>& listed) {
     if (!listed.ok()) note_unavailable(server.name, listed.error());
     // A server that is only restarting keeps its tools, since a call connects afresh.
     for (const auto& each : server.client->last_listed()) {
-      if (auto tool = make_mcp_tool(server, each))
+      if (auto tool = make_mcp_tool(loop, server, each))
         (server.attached ? listing.granted : listing.tools).push_back(std::move(tool));
     }
     if (--awaited == 0) done(std::move(listing));
@@ -62,7 +59,9 @@ struct Gathering {
 
 class McpSource final : public ToolSource {
  public:
-  explicit McpSource(Services& services) : services_(services) {}
+  McpSource(const config::Settings& settings, const storage::Reader& rows, const storage::DataFolder& keys,
+            clients::HttpLoop& loop, Workers& workers)
+      : settings_(settings), rows_(rows), keys_(keys), loop_(loop), workers_(workers) {}
 
   bool serves(const RunStarted& run) const override {
     return !run.definition->external_mcp_servers.empty() ||
@@ -72,15 +71,15 @@ class McpSource final : public ToolSource {
   }
 
   Cancel list(const RunStarted& run, Done<Listing> done) override {
-    const auto gathering = std::make_shared<Gathering>();
-    const ServerConfigs configs = configured_servers(*services_.settings);
+    const auto gathering = std::make_shared<ServerListings>();
+    const ServerConfigs configs = configured_servers(settings_);
     std::map<std::string, McpServer> servers;
     const auto add = [&](const std::string& name, const std::function<McpServer()>& make) {
-      const auto server = attempt(make);
+      const auto server = try_result(make);
       server.ok() ? void(servers.emplace(name, server.value()))
                   : gathering->note_unavailable(name, server.error());
     };
-    const auto agent = storage::get<Agent>(services_.journal->latest(), run.agent_id);
+    const auto agent = storage::get<Agent>(rows_, run.agent_id);
     const TopKey maker = agent ? agent->created_by_key : TopKey("");
     for (const auto& entry : configs) {
       if (is_wanted(*run.definition, entry.first))
@@ -98,7 +97,7 @@ class McpSource final : public ToolSource {
     gathering->done = std::move(done);
     for (const auto& entry : servers) {
       entry.second.client->refresh_tools(
-          [gathering, server = entry.second](auto listed) { gathering->take(server, listed); });
+          [this, gathering, server = entry.second](auto listed) { gathering->take(loop_, server, listed); });
     }
     return {};
   }
@@ -111,10 +110,10 @@ class McpSource final : public ToolSource {
 
   McpServer configured(const std::string& name, const config::McpServerConfig& server, const TopKey& maker) {
     if (!is_open_to(server.keys, maker)) {
-      fail(Code::authz_denied, "the key \"{}\" made this agent, and `keys` in [mcp.{}] does not name it",
+      fail(ErrorKind::authz_denied, "the key \"{}\" made this agent, and `keys` in [mcp.{}] does not name it",
            *maker, name);
     }
-    const clients::McpEndpoint endpoint = endpoint_of(name, server, *services_.settings);
+    const clients::McpEndpoint endpoint = endpoint_of(name, server, settings_, workers_);
     return {name, client_for("config " + name, to_json(server), endpoint), server.trusted,
             std::chrono::seconds(server.timeout_seconds),
             name == kCivic ? std::optional(endpoint.http) : std::nullopt};
@@ -127,7 +126,7 @@ class McpSource final : public ToolSource {
     const std::string url = auth.url.value_or(server.url);
     // It would gain the rules that were written for the other.
     if (configs.contains(name) ? configs.at(name).url != url : name == kCivic) {
-      fail(Code::invalid_params, "its name is taken; attach it under another");
+      fail(ErrorKind::invalid_params, "its name is taken; attach it under another");
     }
     const auto listed =
         std::ranges::find_if(configs, [&](const auto& entry) { return entry.second.url == url; });
@@ -135,7 +134,7 @@ class McpSource final : public ToolSource {
     const clients::HttpRequest http{.url = url,
                                     .headers = headers_of(auth),
                                     .public_only = !is_listed || !is_open_to(listed->second.keys, maker),
-                                    .exempt_urls = services_.settings->config()->web.allow_private};
+                                    .exempt_urls = settings_.config()->web.allow_private};
     const Json description = json_object("url", http.url, "headers", http.headers, "public", http.public_only,
                                          "exempt", http.exempt_urls);
     return {name,
@@ -148,9 +147,9 @@ class McpSource final : public ToolSource {
   }
 
   ServerAuth auth_of(const std::string& agent_id, const std::string& server) const {
-    const auto stored = storage::get<AgentCredentials>(services_.journal->latest(), agent_id);
+    const auto stored = storage::get<AgentCredentials>(rows_, agent_id);
     if (!stored) return {};
-    const JsonDoc all = JsonDoc::parse(services_.data->unseal(stored->sealed));
+    const JsonDoc all = JsonDoc::parse(keys_.unseal(stored->sealed));
     return from_json<std::optional<ServerAuth>>(all[server]).value_or(ServerAuth{});
   }
 
@@ -170,11 +169,15 @@ class McpSource final : public ToolSource {
       std::erase_if(kept_, [](const auto& entry) { return !entry.first.starts_with("config "); });
     Kept& kept = kept_[key];
     if (kept.description != description.text())
-      kept = {description.text(), std::make_shared<clients::McpClient>(*services_.loop, endpoint)};
+      kept = {description.text(), std::make_shared<clients::McpClient>(loop_, endpoint)};
     return kept.client;
   }
 
-  Services& services_;
+  const config::Settings& settings_;
+  const storage::Reader& rows_;
+  const storage::DataFolder& keys_;
+  clients::HttpLoop& loop_;
+  Workers& workers_;
   std::mutex mutex_;
   std::map<std::string, Kept> kept_;
 };
@@ -188,7 +191,7 @@ bool is_wanted(const Definition& agent, std::string_view server) {
   });
 }
 
-ServerConfigs configured_servers(const Settings& settings) {
+ServerConfigs configured_servers(const config::Settings& settings) {
   ServerConfigs servers = settings.config()->mcp;
   if (const std::string url = workspace::env_value(settings.environment(), "CIVIC_URL"); !url.empty()) {
     servers.emplace(kCivic, config::McpServerConfig{.url = url, .bearer_env = "CIVIC_TOKEN"});
@@ -197,22 +200,25 @@ ServerConfigs configured_servers(const Settings& settings) {
 }
 
 clients::McpEndpoint endpoint_of(const std::string& name, const config::McpServerConfig& server,
-                                 const Settings& settings) {
+                                 const config::Settings& settings, Workers& workers) {
   if (!server.bearer_env.empty() && settings.credential(server.bearer_env).empty()) {
-    fail(Code::lifecycle_conflict, "{} is not set", server.bearer_env);
+    fail(ErrorKind::lifecycle_conflict, "{} is not set", server.bearer_env);
   }
   clients::McpEndpoint endpoint{http_of(server, settings)};
   if (!server.command.empty())
-    endpoint.start_server = std::bind_front(start_server_process, program_of(server, settings));
+    endpoint.start_server =
+        std::bind_front(start_server_process, std::ref(workers), program_of(server, settings));
   if (name == kCivic) endpoint.capabilities = clients::civic_capabilities();
   return endpoint;
 }
 
-std::unique_ptr<ToolSource> make_mcp_source(Services& services) {
-  return std::make_unique<McpSource>(services);
+std::unique_ptr<ToolSource> make_mcp_source(const config::Settings& settings, const storage::Reader& rows,
+                                            const storage::DataFolder& keys, clients::HttpLoop& loop,
+                                            Workers& workers) {
+  return std::make_unique<McpSource>(settings, rows, keys, loop, workers);
 }
 
-std::optional<clients::HttpRequest> civic_gateway(const Settings& settings) {
+std::optional<clients::HttpRequest> civic_gateway(const config::Settings& settings) {
   const ServerConfigs servers = configured_servers(settings);
   const auto civic = servers.find(std::string(kCivic));
   return civic == servers.end() ? std::nullopt : std::optional(http_of(civic->second, settings));

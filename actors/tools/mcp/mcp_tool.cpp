@@ -108,38 +108,40 @@ class McpUse : public std::enable_shared_from_this<McpUse> {
 
 class McpServerTool final : public OutsideTool {
  public:
-  McpServerTool(const McpServer& server, clients::McpTool tool)
+  McpServerTool(clients::HttpLoop& loop, const McpServer& server, clients::McpTool tool)
       : OutsideTool({fmt::format("mcp.{}.{}", server.name, tool.name),
                      clip(tool.description, kMaxMcpDescriptionBytes), tool.schema,
                      server.trusted && tool.read_only ? Effect::read : Effect::external,
                      server.configured_name.empty()
                          ? ""
                          : fmt::format("mcp.{}.{}", server.configured_name, tool.name)}),
+        loop_(loop),
         server_(server),
         tool_(std::move(tool)) {}
 
   Cancel call(const ToolUse& use, Done<ToolResult> done) const override {
     const Json meta = json_object("agent_id", use.started.agent_id, "run_id", use.started.run_id, "call_id",
                                   use.call_id, "subject_ids", use.started.subject_ids);
-    const auto running =
-        std::make_shared<McpUse>(*use.services.loop, server_,
-                                 clients::McpCall{tool_, use.args, meta, server_.timeout}, std::move(done));
+    const auto running = std::make_shared<McpUse>(
+        loop_, server_, clients::McpCall{tool_, use.args, meta, server_.timeout}, std::move(done));
     running->start(use.resume);
     return [running] { running->cancel(); };
   }
 
  private:
+  clients::HttpLoop& loop_;
   McpServer server_;
   clients::McpTool tool_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Tool> make_mcp_tool(const McpServer& server, clients::McpTool tool) {
+std::shared_ptr<const Tool> make_mcp_tool(clients::HttpLoop& loop, const McpServer& server,
+                                          clients::McpTool tool) {
   // Reviewers and rules go by the name, so it must be what it looks like.
   if (one_line(tool.name, kMaxMcpNameBytes) != tool.name) return nullptr;
   if (server.civic && tool.name == clients::kContinueJob) return nullptr;
-  return std::make_shared<McpServerTool>(server, std::move(tool));
+  return std::make_shared<McpServerTool>(loop, server, std::move(tool));
 }
 
 }  // namespace helix::actors

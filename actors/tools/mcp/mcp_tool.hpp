@@ -16,6 +16,7 @@ struct McpServer {
 };
 
 /// The server's tool as `mcp.<server>.<tool>`; empty for one that agents must not see.
-std::shared_ptr<const Tool> make_mcp_tool(const McpServer& server, clients::McpTool tool);
+std::shared_ptr<const Tool> make_mcp_tool(clients::HttpLoop& loop, const McpServer& server,
+                                          clients::McpTool tool);
 
 }  // namespace helix::actors

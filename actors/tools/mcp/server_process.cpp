@@ -8,7 +8,6 @@
 #include <csignal>
 #include <deque>
 #include <mutex>
-#include <thread>
 
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
@@ -51,7 +50,7 @@ class LinePump {
     sigemptyset(&signals);
     sigaddset(&signals, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-    const auto ending = attempt([&] { return serve(program); });
+    const auto ending = try_result([&] { return serve(program); });
     const std::lock_guard lock(mutex_);
     if (callbacks_.on_close)
       callbacks_.on_close(ending.ok() ? ending.value() : ending.error().what(), lines_written_);
@@ -101,7 +100,7 @@ class LinePump {
       const auto count = write(pipe, unsent_.front().data() + offset_, unsent_.front().size() - offset_);
       if (count < 0) {
         if (unsent_bytes_ > kMaxUnsentBytes)
-          fail(Code::internal, "it left more than {} MiB of its input unread", kMaxUnsentBytes >> 20);
+          fail(ErrorKind::internal, "it left more than {} MiB of its input unread", kMaxUnsentBytes >> 20);
         watch.fd = pipe;
         return errno == EAGAIN && callbacks_.on_line;
       }
@@ -123,7 +122,7 @@ class LinePump {
       partial_line_.erase(0, end + 1);
     }
     if (partial_line_.size() > kMaxServerLineBytes)
-      fail(Code::internal, "it sent a message of more than {} bytes", kMaxServerLineBytes);
+      fail(ErrorKind::internal, "it sent a message of more than {} bytes", kMaxServerLineBytes);
   }
 
   Descriptor doorbell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
@@ -139,10 +138,10 @@ class LinePump {
 
 class ServerProcess final : public clients::LineChannel {
  public:
-  ServerProcess(workspace::Program program, Callbacks callbacks)
+  ServerProcess(Workers& workers, workspace::Program program, Callbacks callbacks)
       : pump_(std::make_shared<LinePump>(std::move(callbacks))) {
-    // Detached, so that nobody waits while the server has its time to exit.
-    std::thread([pump = pump_, program = std::move(program)] { pump->run(program); }).detach();
+    // The worker keeps the pump, so that nobody waits while the server has its time to exit.
+    workers.post([pump = pump_, program = std::move(program)] { pump->run(program); });
   }
   ~ServerProcess() override { pump_->drop(); }
 
@@ -154,9 +153,9 @@ class ServerProcess final : public clients::LineChannel {
 
 }  // namespace
 
-std::unique_ptr<clients::LineChannel> start_server_process(workspace::Program program,
+std::unique_ptr<clients::LineChannel> start_server_process(Workers& workers, workspace::Program program,
                                                            clients::LineChannel::Callbacks callbacks) {
-  return std::make_unique<ServerProcess>(std::move(program), std::move(callbacks));
+  return std::make_unique<ServerProcess>(workers, std::move(program), std::move(callbacks));
 }
 
 }  // namespace helix::actors

@@ -2,7 +2,7 @@
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
-#include "protocol/server/door.hpp"
+#include "protocol/server/authenticator.hpp"
 #include "protocol/server/forwarding/forwarding.hpp"
 #include "protocol/server/forwarding/wire.hpp"
 #include "protocol/server/routes.hpp"
@@ -33,7 +33,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
   Passage(const Forwarding& forwarding, ExchangePtr exchange)
       : forwarding_(forwarding), exchange_(std::move(exchange)) {
     if (exchange_->path() != kRpcPath || exchange_->body().size() > kMaxPeekedBytes) return;
-    const auto call = attempt([this] { return JsonDoc::parse(exchange_->body()); });
+    const auto call = try_result([this] { return JsonDoc::parse(exchange_->body()); });
     if (call.ok()) method_ = forwarding_.backend.method(call.value()["method"].view());
   }
 
@@ -44,7 +44,7 @@ class Passage : public std::enable_shared_from_this<Passage> {
       return forwarding_.router(exchange_);
     if (is_local) {
       return refuse_unserved(
-          exchange_, make_error(Code::authz_denied,
+          exchange_, make_error(ErrorKind::authz_denied,
                                 "{} is an executor, whose own token serves only to look at it and stop it. "
                                 "Put a key in HELIX_TOKEN; `helix keys create` on a replica makes one",
                                 forwarding_.name));
@@ -73,9 +73,8 @@ class Passage : public std::enable_shared_from_this<Passage> {
       return;
     }
     if (body_) return body_->abort();
-    refuse_unserved(exchange_,
-                    forwarding_.backend.failure().value_or(
-                        Error(Code::internal, "no_quorum: the leader is not ready, so nothing was done")));
+    refuse_unserved(exchange_, forwarding_.backend.failure().value_or(make_error(
+                                   ErrorKind::no_quorum, "the leader is not ready, so nothing was done")));
   }
 
   void forward(const std::string& leader) {
@@ -143,11 +142,10 @@ class Passage : public std::enable_shared_from_this<Passage> {
     unfinished_event_.clear();
     if (body_) deadline_ = Clock::now() + kLongestWaitForLeader;
     if (is_repeatable()) return wait();
-    refuse_unserved(exchange_,
-                    make_error(Code::internal,
-                               "outcome_unknown: the leader, {}, was lost during the call, which may "
-                               "have taken effect",
-                               leader));
+    refuse_unserved(exchange_, make_error(ErrorKind::outcome_unknown,
+                                          "the leader, {}, was lost during the call, which may "
+                                          "have taken effect",
+                                          leader));
   }
 
   const Forwarding& forwarding_;

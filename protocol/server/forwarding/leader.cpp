@@ -43,7 +43,7 @@ class FetchedBody final : public BodyStream {
   void change(const std::function<void()>& work) {
     std::unique_lock lock(mutex_);
     work();
-    if (closed_) return release_writers(Error(Code::internal, "the client has gone"));
+    if (closed_) return release_writers(Error(ErrorKind::internal, "the client has gone"));
     if (!reader_ || (bytes_.empty() && writers_.empty() && flow_ == Flow::more)) return;
     const std::string_view piece = std::string_view(bytes_).substr(fetched_, kMeshPieceBytes);
     fetched_ += piece.size();
@@ -89,7 +89,7 @@ class FetchedBodies {
   std::shared_ptr<FetchedBody> find(const std::string& number) {
     const std::lock_guard lock(mutex_);
     const auto body = bodies_.find(number);
-    if (body == bodies_.end()) fail(Code::not_found, "the stream has ended");
+    if (body == bodies_.end()) fail(ErrorKind::not_found, "the stream has ended");
     return body->second;
   }
 

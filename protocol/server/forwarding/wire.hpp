@@ -24,13 +24,7 @@ struct ForwardedRequest {
   std::map<std::string, std::string> headers;  ///< names in lower case
   bool tls = false;
 
-  void fields(auto&& f) {
-    f("method", method);
-    f("path", path);
-    f("query", query);
-    f("headers", headers);
-    f("tls", tls);
-  }
+  HELIX_FIELDS(method, path, query, headers, tls)
 };
 
 struct ForwardedAnswer {
@@ -39,12 +33,7 @@ struct ForwardedAnswer {
   std::string stream;  ///< its number, if the body follows in pieces
   std::optional<std::size_t> length;
 
-  void fields(auto&& f) {
-    f("status", status);
-    f("headers", headers);
-    f("stream", stream);
-    f("length", length);
-  }
+  HELIX_FIELDS(status, headers, stream, length)
 };
 
 /// A record on one line, and then a body.

@@ -1,10 +1,10 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "actors/cluster/entries.hpp"
-#include "actors/cluster/links.hpp"
-#include "actors/cluster/progress.hpp"
-#include "actors/cluster/restore.hpp"
+#include "actors/mesh/links.hpp"
+#include "actors/replica/entries.hpp"
+#include "actors/replica/progress.hpp"
+#include "actors/replica/restore.hpp"
 #include "protocol/base/crypto.hpp"
 
 using namespace helix;
@@ -12,7 +12,7 @@ using namespace helix::actors;
 
 namespace {
 
-struct LocalAnnexes final : Annexes {
+struct LocalLargeBatches final : LargeBatches {
   TempDir folder;
   int made = 0;
 
@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_SUITE(cluster_log)
 BOOST_AUTO_TEST_CASE(a_replica_gets_the_rows_of_batches_of_any_size) {
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
-    LocalAnnexes annexes;
+    LocalLargeBatches annexes;
     Mark leader = first_mark();
     Mark follower = leader;
     storage::Changes expected;
@@ -63,7 +63,7 @@ BOOST_AUTO_TEST_CASE(a_replica_gets_the_rows_of_batches_of_any_size) {
 }
 
 BOOST_AUTO_TEST_CASE(a_key_opens_only_the_entry_that_comes_next) {
-  LocalAnnexes annexes;
+  LocalLargeBatches annexes;
   Mark mark = first_mark();
   Mark start = mark;
   Mark rival = mark;
@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(a_key_opens_only_the_entry_that_comes_next) {
 }
 
 BOOST_AUTO_TEST_CASE(an_annex_is_unreadable_and_a_damaged_one_is_dropped_unapplied) {
-  LocalAnnexes annexes;
+  LocalLargeBatches annexes;
   Mark leader = first_mark();
   Mark follower = leader;
   const std::string value = random_bytes(600'000);

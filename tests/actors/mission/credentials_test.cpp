@@ -1,4 +1,4 @@
-#include "actors/mission/executor/credentials.hpp"
+#include "actors/executor/credentials.hpp"
 
 #include <fmt/format.h>
 

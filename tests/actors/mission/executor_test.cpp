@@ -1,4 +1,4 @@
-#include "actors/mission/executor/executor.hpp"
+#include "actors/executor/executor.hpp"
 
 #include <boost/test/unit_test.hpp>
 
@@ -18,7 +18,7 @@ struct ExecutorRig {
     site.origin = assignment.base = run(SurveyJob{}).origin;
   }
 
-  void restart() { executor.emplace(std::make_shared<Workshop>(user.data, user.env, secrets)); }
+  void restart() { executor.emplace(std::make_shared<MissionWorkspace>(user.data, user.env, secrets)); }
 
   template <class Job>
   typename Job::Reply run(const Job& job, const std::stop_token& stop = {}) {
@@ -32,7 +32,7 @@ struct ExecutorRig {
   }
 
   workspace::UserRepo user;
-  Secrets secrets;
+  storage::Secrets secrets;
   Site site{"run_1", {.repo = user.root}};
   Assignment assignment{.ref = "run_1/attempt-1"};
   std::optional<Executor> executor;

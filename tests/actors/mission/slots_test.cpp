@@ -1,9 +1,9 @@
-#include "actors/mission/cluster/slots.hpp"
+#include "actors/placement/slots.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "actors/mission/cluster/needs.hpp"
+#include "actors/placement/needs.hpp"
 
 namespace helix::actors {
 namespace {
@@ -85,9 +85,9 @@ BOOST_AUTO_TEST_CASE(a_flaky_test_does_not_make_a_node_unfit_but_another_failure
   away.elapsed_ms = 90;
   --away.passed;
   away.flaky.add("moody");
-  BOOST_TEST(shortfall(yardstick_of(home), away) == "");
+  BOOST_TEST(shortfall(digest_of(home), away) == "");
   away.failing.names = {"other"};
-  BOOST_TEST(shortfall(yardstick_of(home), away) != "");
+  BOOST_TEST(shortfall(digest_of(home), away) != "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

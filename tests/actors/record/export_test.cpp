@@ -3,9 +3,9 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "actors/record/export_reader.hpp"
-#include "actors/record/export_writer.hpp"
-#include "actors/subjects/blanking.hpp"
+#include "actors/tree/erasure.hpp"
+#include "node/record/export_reader.hpp"
+#include "node/record/export_writer.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/blobs.hpp"

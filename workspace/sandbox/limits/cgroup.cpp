@@ -96,7 +96,7 @@ Cgroup::Cgroup(const fs::path& parent, std::uint64_t memory_bytes, int tasks)
       !set_control(path_ / "pids.max", std::to_string(tasks))) {
     const int cause = errno;
     ::rmdir(path_.c_str());
-    fail(Code::internal, "cannot make {}: {}", path_.string(), std::generic_category().message(cause));
+    fail(ErrorKind::internal, "cannot make {}: {}", path_.string(), std::generic_category().message(cause));
   }
   // Otherwise it would go on in swap, or go on without its largest process.
   set_control(path_ / "memory.swap.max", "0");
@@ -107,7 +107,7 @@ Cgroup::~Cgroup() { remove_group(path_); }
 
 void Cgroup::add(pid_t pid) const {
   if (!set_control(path_ / "cgroup.procs", std::to_string(pid)))
-    fail(Code::internal, "cannot join {}: {}", path_.string(), std::generic_category().message(errno));
+    fail(ErrorKind::internal, "cannot join {}: {}", path_.string(), std::generic_category().message(errno));
 }
 
 bool Cgroup::ran_out_of_memory() const {

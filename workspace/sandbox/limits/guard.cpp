@@ -50,7 +50,7 @@ Guard::Guard(const SandboxLimits& limits, DiskWatch& disk, std::function<void()>
 void Guard::confine(pid_t first, const std::vector<Mount>& mounts) {
   offer_to_oom_killer(first, kSandboxOomScore);
   if (const auto& parent = delegated_cgroup()) {
-    if (attempt([&] { cgroup_.emplace(*parent, memory_bytes_, processes_).add(first); }).ok()) return;
+    if (try_result([&] { cgroup_.emplace(*parent, memory_bytes_, processes_).add(first); }).ok()) return;
     cgroup_.reset();
   }
   // Processes can multiply faster than they are counted. This slows that, except for root, whom it spares.

@@ -43,7 +43,7 @@ const Runner& runner_named(std::string_view name) {
     if (runner->name() == name) return *runner;
     known.emplace_back(runner->name());
   }
-  fail(Code::invalid_params, "there is no test runner '{}'; choose from {}", one_line(name),
+  fail(ErrorKind::invalid_params, "there is no test runner '{}'; choose from {}", one_line(name),
        join(known, ", "));
 }
 

@@ -1,0 +1,47 @@
+#include "actors/replica/log_upkeep.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr Millis kUpkeepInterval{2000};
+/// etcd answers nothing else while it deletes, neither a commit nor the renewal of a lease.
+constexpr std::int64_t kMaxEntriesPerTrim = 1000;
+/// The note of etcd's index is itself a write, so an idle cluster must not keep making it.
+constexpr std::int64_t kIndexSlack = 4;
+
+const std::string kCompactionSubject = "compaction";
+
+}  // namespace
+
+void LogUpkeep::tend(const LogView& view, std::int64_t point) {
+  const bool is_due = Steady::now() - tended_at_ > kUpkeepInterval;
+  if (is_due) {
+    tended_at_ = Steady::now();
+    trim_goal_ = point;
+  }
+  if (const auto through = std::min({trim_goal_, point, view.trimmed + kMaxEntriesPerTrim});
+      through > view.trimmed) {
+    if (const auto revision = log_.trim(view.term, through)) uncompacted_ = revision;
+  }
+  if (!is_due) return;
+  if (const auto index = log_.index(); index && (*index < view.index || *index > view.index + kIndexSlack))
+    log_.note_index(view.term, *index);
+  compact();
+}
+
+void LogUpkeep::compact() {
+  if (!uncompacted_ || etcd_compacts_) return;
+  if (log_.compact(*uncompacted_)) {
+    uncompacted_.reset();
+    return problems_.clear(kCompactionSubject);
+  }
+  first_refused_ = first_refused_.value_or(*uncompacted_);
+  etcd_compacts_ = log_.is_compacted(*first_refused_);
+  if (etcd_compacts_) return problems_.clear(kCompactionSubject);
+  problems_.note(
+      kCompactionSubject,
+      "etcd does not let this user compact its history, and has not done so itself, so it will fill "
+      "up: start etcd with `--auto-compaction-retention 30s`, or give the user the role root");
+}
+
+}  // namespace helix::actors

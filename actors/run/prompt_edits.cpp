@@ -1,0 +1,114 @@
+#include "actors/run/prompt_edits.hpp"
+
+#include <set>
+
+#include "actors/run/commands.hpp"
+#include "actors/tree/agents.hpp"
+#include "actors/tree/audience.hpp"
+#include "protocol/base/text.hpp"
+#include "protocol/events/agent.hpp"
+
+namespace helix::actors {
+namespace {
+
+Agent with_prompt(Agent agent, std::string content) {
+  agent.constitution.mutable_prompt = std::move(content);
+  check_definition(agent);
+  return agent;
+}
+
+void require_unlocked(const Agent& agent) {
+  if (agent.constitution.mutable_prompt_policy == PromptPolicy::locked) {
+    fail(ErrorKind::constitution_policy_violation, "the prompt of {} is locked", agent.id);
+  }
+}
+
+Json apply_edit(RunCore& run, Tree& tree, const Agent& agent, const std::string& content,
+                const std::string& reason, const std::optional<std::string>& approved_by) {
+  change_agent(tree, agent, with_prompt(agent, content));
+  const auto entry = record_prompt_edit(tree, agent, content, reason, approved_by, run.record().subject_ids);
+  run.emit(PromptModified{entry.diff, reason, approved_by});
+  if (run.record().is_live()) redefine(run);
+  return json_object("applied", true, "history_entry_id", entry.id);
+}
+
+}  // namespace
+
+std::string prompt_diff(std::string_view before, std::string_view after) {
+  const auto lines_of = [](std::string_view text) {
+    return text.empty() ? std::vector<std::string_view>{} : split(text, '\n');
+  };
+  const auto old_lines = lines_of(before);
+  const auto new_lines = lines_of(after);
+  std::string diff;
+  const auto list_missing = [&diff](char sign, const auto& lines, const auto& others) {
+    std::multiset<std::string_view> unmatched(others.begin(), others.end());
+    for (const std::string_view line : lines) {
+      if (unmatched.extract(line).empty())
+        diff += fmt::format("{}{} {}", diff.empty() ? "" : "\n", sign, line);
+    }
+  };
+  list_missing('-', old_lines, new_lines);
+  list_missing('+', new_lines, old_lines);
+  if (diff.empty() && before != after) {  // the same lines in another order
+    list_missing('-', old_lines, std::vector<std::string_view>{});
+    list_missing('+', new_lines, std::vector<std::string_view>{});
+  }
+  return diff;
+}
+
+PromptHistoryEntry record_prompt_edit(Tree& tree, const Agent& agent, std::string_view content,
+                                      std::string reason, std::optional<std::string> approved_by,
+                                      const std::vector<std::string>& subject_ids) {
+  PromptHistoryEntry entry{tree.new_id("phe"),
+                           agent.id,
+                           prompt_diff(agent.constitution.mutable_prompt, content),
+                           std::move(reason),
+                           tree.now(),
+                           std::move(approved_by),
+                           subject_ids.empty() ? agent.subject_ids : subject_ids};
+  tree.save("prompt.modified", entry);
+  return entry;
+}
+
+Json modify_own_prompt(RunCore& run, Tree& tree, const std::string& content, const std::string& reason) {
+  const auto agent = storage::require<Agent>(tree.rows(), run.record().agent_id);
+  require_unlocked(agent);
+  // Every later run reads the prompt, so an edit that may hold one subject's data needs a person's eye.
+  const bool is_shared =
+      AgentOptions::of(agent).share_memory || Audience{agent.subject_ids}.sees(run.record().subject_ids);
+  if (agent.constitution.mutable_prompt_policy == PromptPolicy::automatic && is_shared) {
+    return apply_edit(run, tree, agent, content, reason, std::nullopt);
+  }
+  with_prompt(agent, content);  // refuses now what could not be applied later
+  const PromptChange change{tree.new_id("pch"),
+                            agent.id,
+                            run.record().id,
+                            content,
+                            prompt_diff(agent.constitution.mutable_prompt, content),
+                            reason,
+                            true,
+                            run.record().subject_ids};
+  tree.save("prompt.change_queued", change);
+  run.emit(PromptChangeQueued{change.id, change.diff, reason});
+  return json_object("queued", true, "pending_change_id", change.id);
+}
+
+Json decide_prompt_change(RunCore& run, Tree& tree, const DecidePromptChange& decision) {
+  const auto& [change_id, approve, by, comment] = decision;
+  const auto change = storage::require<PromptChange>(tree.rows(), change_id);
+  if (!change.pending) fail(ErrorKind::lifecycle_conflict, "{} is already decided", change.id);
+  Json answer = json_object("applied", false);
+  if (approve) {
+    const auto agent = storage::require<Agent>(tree.rows(), change.agent_id);
+    require_unlocked(agent);
+    if (comment) run.emit(PromptChangeCommented{change.id, by, *comment});
+    answer = apply_edit(run, tree, agent, change.content, change.reason, by);
+  } else {
+    run.emit(PromptChangeRejected{change.id, change.reason, by, comment});
+  }
+  tree.update("prompt.change_decided", change, [](PromptChange& decided) { decided.pending = false; });
+  return answer;
+}
+
+}  // namespace helix::actors

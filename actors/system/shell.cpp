@@ -1,0 +1,48 @@
+#include "actors/system/shell.hpp"
+
+#include <caf/make_actor.hpp>
+
+namespace helix::actors {
+namespace {
+
+/// It has no mailbox and is never scheduled.
+class Caller final : public caf::monitorable_actor {
+ public:
+  Caller(caf::actor_config& config, std::function<void(caf::type_erased_tuple&)> receive)
+      : monitorable_actor(config), receive_(std::move(receive)) {}
+
+  void enqueue(caf::mailbox_element_ptr answer, caf::execution_unit* /*host*/) override {
+    receive_(answer->content());
+  }
+
+ private:
+  const std::function<void(caf::type_erased_tuple&)> receive_;
+};
+
+}  // namespace
+
+caf::strong_actor_ptr make_caller(caf::actor_system& system,
+                                  std::function<void(caf::type_erased_tuple&)> receive) {
+  caf::actor_config config;
+  return caf::make_actor<Caller, caf::strong_actor_ptr>(system.next_actor_id(), system.node(), &system,
+                                                        config, std::move(receive));
+}
+
+Shell::Shell(caf::actor_config& config, const char* name) : event_based_actor(config), name_(name) {
+  set_exception_handler([name](std::exception_ptr& thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::exception& error) {
+      invariant(false, fmt::format("{} failed: {}", name, error.what()));
+    }
+    return caf::error();
+  });
+}
+
+void Shell::after(Millis delay, std::function<void()> then) {
+  const caf::message_id id = expect<Unit>([then = std::move(then)](const Result<>&) { then(); });
+  clock().schedule_message(clock().now() + delay, ctrl(),
+                           caf::make_mailbox_element(nullptr, id, {}, Result<>()));
+}
+
+}  // namespace helix::actors

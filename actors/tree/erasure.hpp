@@ -1,0 +1,29 @@
+#pragma once
+
+/// What an erasure does inside each stream's owner.
+
+#include <set>
+
+#include "actors/tree/ledger.hpp"
+#include "actors/tree/manifest.hpp"
+
+namespace helix::actors {
+
+using Pick = std::function<bool(const Event&)>;
+
+/// Blanks events, and gives the signed event that says so; none if there was nothing to blank.
+std::optional<ContentErased> blank(Transaction& transaction, const std::string& stream,
+                                   const storage::Head& head, const Erasure& erasure, const Pick& pick);
+
+/// Erases the subject's records in a tree, and every version of them in its stream. `results` are further
+/// records of this tree to erase.
+void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results);
+
+/// Erases what was registered under an id, which itself stays.
+void erase_registration(Ledger& catalog, const Erasure& erasure, const std::string& subject_id);
+
+/// What the node signs in `content.erased`; `head` is the stream's before that event.
+std::string erasure_statement(std::string_view stream, const storage::Head& head,
+                              const ContentErased& erased);
+
+}  // namespace helix::actors

@@ -1,0 +1,31 @@
+#pragma once
+
+/// Keys are stored as hashes of their tokens. Each works only while the key that made it does.
+
+#include "actors/services.hpp"
+#include "actors/tree/ledger.hpp"
+
+namespace helix::actors {
+
+/// Throws `authn_failed` unless the token is the owner's, a console's, a key's or an OAuth access token, and
+/// still works.
+Principal authenticate(const Services& services, std::string_view token);
+
+/// The key of any kind that has this token, working or not.
+std::optional<Key> find_key(const storage::Reader& rows, std::string_view token);
+
+/// Whether neither the key nor any above it has expired or been revoked.
+bool key_works(const storage::Reader& rows, const Key& key, Time now);
+
+/// Throws `invalid_params` for a name that is no scope.
+void check_scopes(const std::vector<std::string>& scopes);
+
+/// Stores `key` under a new id and returns its token, which is not kept.
+std::string mint(Ledger& access, Key& key);
+
+void revoke(Ledger& access, const Key& key);
+
+/// Deletes the codes and tokens that have expired.
+void sweep_keys(Services& services);
+
+}  // namespace helix::actors

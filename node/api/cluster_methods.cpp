@@ -1,0 +1,32 @@
+#include "actors/mesh/cluster.hpp"
+#include "actors/mission/crew.hpp"
+#include "node/api/handlers.hpp"
+#include "protocol/base/ids.hpp"
+
+namespace helix::actors::api {
+
+void cluster_status(const Call& call) {
+  const std::string local = "local";
+  const NodeStatus alone{.name = local, .state = NodeState::leader, .version = HELIX_VERSION};
+  const Cluster* cluster = call.services.cluster;
+  ClusterStatus status = cluster != nullptr ? cluster->status() : ClusterStatus{local, local, {alone}};
+  std::map<std::string, int> busy = call.services.crew->busy();
+  for (NodeStatus& node : status.nodes) node.busy += busy[node.name];
+  call.reply(to_json(status));
+}
+
+void cluster_forget(const Call& call) {
+  call.require_owner();
+  if (call.services.cluster == nullptr)
+    fail(ErrorKind::lifecycle_conflict, "this server has no [cluster] table");
+  if (!is_plain_id(call.text("name"))) fail(ErrorKind::invalid_params, "name must be a node's name");
+  call.services.crew->offload(
+      [cluster = call.services.cluster, name = call.text("name"), reply = call.reply] {
+        reply(try_result([&] {
+          cluster->forget(name);
+          return json_object("ok", true, "name", name);
+        }));
+      });
+}
+
+}  // namespace helix::actors::api

@@ -1,0 +1,94 @@
+#include "node/dispatcher.hpp"
+
+#include <thread>
+
+#include "node/api/screening.hpp"
+#include "storage/journal.hpp"
+
+namespace helix::actors {
+namespace {
+
+/// A full page of a list, found through its indexes, is within both.
+constexpr std::size_t kShortReadRows = 2000;
+constexpr std::size_t kShortReadBytes = 2 << 20;
+
+/// It is no `std::exception`, so that no handler takes it for a failure.
+struct ReadIsLong {};
+
+/// Throws `ReadIsLong` once it has shown more than a short read needs.
+class ShortReader final : public storage::Reader {
+ public:
+  explicit ShortReader(const storage::Reader& rows) : rows_(rows) {}
+
+  std::optional<std::string> get(std::string_view key) const override {
+    auto value = rows_.get(key);
+    count(value ? value->size() : 0);
+    return value;
+  }
+
+  void scan(const storage::Range& range, const storage::RowVisitor& visit) const override {
+    rows_.scan(range, [&](std::string_view key, std::string_view value) {
+      count(value.size());
+      return visit(key, value);
+    });
+  }
+
+  std::string blind(std::string_view text) const override { return rows_.blind(text); }
+
+ private:
+  void count(std::size_t bytes) const {
+    // Getting one record, with the few rows that go with it, is short however large it is.
+    if (++rows_read_ > kShortReadRows || (rows_read_ > kPointReads && bytes_read_ > kShortReadBytes))
+      throw ReadIsLong();
+    bytes_read_ += bytes;
+  }
+
+  static constexpr std::size_t kPointReads = 4;
+
+  const storage::Reader& rows_;
+  mutable std::size_t rows_read_ = 0;
+  mutable std::size_t bytes_read_ = 0;
+};
+
+std::size_t threads_for_calls() { return std::max(4U, std::thread::hardware_concurrency()); }
+
+}  // namespace
+
+Dispatcher::Dispatcher(Services& services)
+    : services_(services),
+      long_reads_(threads_for_calls(), WorkerPool::Priority::background),
+      short_calls_(threads_for_calls()) {}
+
+void Dispatcher::call(const MethodRow& method, Request request) {
+  if (method.only_forwards) return handle(method, request, false);
+  const std::string key = request.caller.holder();
+  if (method.may_block) {
+    return services_.readers->post(
+        key, [this, &method, request = std::move(request)]() mutable { handle(method, request, false); });
+  }
+  // By method too, so that a key's `run.get` does not queue behind the beginnings of its own searches.
+  short_calls_.post(fmt::format("{} {}", key, method.name),
+                    [this, &method, request = std::move(request)]() mutable {
+                      handle(method, request, method.only_reads());
+                    });
+}
+
+void Dispatcher::handle(const MethodRow& method, Request& request, bool must_be_short) {
+  const auto snapshot = services_.journal->durable().snapshot();
+  const ShortReader limited(snapshot);
+  const storage::Reader& whole = snapshot;
+  Call call{std::move(request), services_, must_be_short ? limited : whole};
+  try {
+    handle_screened(method, call);
+  } catch (const ReadIsLong&) {
+    handle_later(method, std::move(static_cast<Request&>(call)));
+  }
+}
+
+void Dispatcher::handle_later(const MethodRow& method, Request request) {
+  const std::string key = request.caller.holder();
+  long_reads_.post(
+      key, [this, &method, request = std::move(request)]() mutable { handle(method, request, false); });
+}
+
+}  // namespace helix::actors

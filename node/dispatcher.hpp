@@ -1,0 +1,26 @@
+#pragma once
+
+#include "actors/system/worker_pool.hpp"
+#include "node/api/methods.hpp"
+
+namespace helix::actors {
+
+/// Gives each call of a method a thread, so that short calls never wait for long ones and keys share both
+/// kinds fairly. Every call starts as a short one. A read that turns out to be long is dropped, and done
+/// again on threads that are kept for long reads. Any thread may call.
+class Dispatcher {
+ public:
+  explicit Dispatcher(Services& services);
+
+  void call(const MethodRow& method, Request request);
+
+ private:
+  void handle(const MethodRow& method, Request& request, bool must_be_short);
+  void handle_later(const MethodRow& method, Request request);
+
+  Services& services_;
+  WorkerPool long_reads_;
+  WorkerPool short_calls_;
+};
+
+}  // namespace helix::actors

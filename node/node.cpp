@@ -1,0 +1,352 @@
+#include "node/node.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <csignal>
+#include <future>
+
+#include "actors/agent/agent_loop.hpp"
+#include "actors/agent/models.hpp"
+#include "actors/mesh/certificate.hpp"
+#include "actors/mission/crew.hpp"
+#include "actors/mission/mission.hpp"
+#include "actors/mission/worktree_tools.hpp"
+#include "actors/replica/member.hpp"
+#include "actors/replica/replica_rows.hpp"
+#include "actors/review/review_queue_actor.hpp"
+#include "actors/run/directory_actor.hpp"
+#include "actors/tools/built_in.hpp"
+#include "actors/tools/catalog.hpp"
+#include "actors/tools/mcp/mcp_source.hpp"
+#include "actors/tree/memory.hpp"
+#include "actors/tree/memory_index.hpp"
+#include "actors/tree/owner_actor.hpp"
+#include "actors/tree/signals.hpp"
+#include "clients/http/loop.hpp"
+#include "node/access/credentials.hpp"
+#include "node/access/keys.hpp"
+#include "node/api/methods.hpp"
+#include "node/commits.hpp"
+#include "node/dispatcher.hpp"
+#include "node/record/backup.hpp"
+#include "node/record/eraser.hpp"
+#include "node/record/export_writer.hpp"
+#include "node/shells.hpp"
+#include "node/start_pause.hpp"
+#include "node/supervisor.hpp"
+#include "node/telemetry/log.hpp"
+#include "node/telemetry/telemetry.hpp"
+#include "node/upkeep.hpp"
+#include "storage/blobs.hpp"
+#include "storage/damage.hpp"
+#include "storage/data_folder.hpp"
+#include "storage/disk_watch.hpp"
+#include "storage/feed.hpp"
+#include "storage/secrets.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr Millis kLongestLogWait{100};
+constexpr auto kSweepInterval = std::chrono::minutes(1);
+
+class RunningNode final : public Node {
+ public:
+  RunningNode(const fs::path& data, const fs::path& config_file, config::Environment environment)
+      : settings_(config_file, std::move(environment), secrets_, check_spelling),
+        data_(data),
+        journal_(data_.path() / "journal", data_.blinding_key(),
+                 [this](std::string_view stream, std::string_view chunk) { feed_.publish(stream, chunk); }) {
+    secrets_.add(data_.owner_token());
+    services_.data = &data_;
+    services_.journal = &journal_;
+    services_.loop = &loop_;
+    services_.settings = &settings_;
+    services_.secrets = &secrets_;
+    services_.models = &models_;
+    services_.toolbox = &toolbox_;
+    services_.memory_index = &memory_index_;
+    services_.eraser = &eraser_;
+    services_.telemetry = &telemetry_;
+    services_.readers = &readers_;
+    services_.runs = &runs_;
+    services_.trees = &trees_;
+    services_.reviews = &reviews_;
+    services_.workers = &workers_;
+    services_.clock = &clock_;
+    services_.ids = &ids_;
+    the_services = &services_;
+    const MakeMachine make_machine = [this](RunCore& run,
+                                            std::string_view agent_id) -> std::unique_ptr<Machine> {
+      if (agent_id == kMissionAgent) return std::make_unique<Mission>(run, services_);
+      return make_agent_loop(run, toolbox_, models_);
+    };
+    spawn_run_directory(system_, runs_, journal_, clock_, readers_,
+                        [this, make_machine](const std::string& run_id, SendTaskNews send_news) {
+                          return std::make_shared<RunCore>(run_id, journal_.durable(), recorder_, trees_,
+                                                           reviews_, make_machine, std::move(send_news));
+                        });
+    spawn_tree_owners(system_, trees_, recorder_);
+    spawn_review_queue(system_, reviews_, journal_.durable(), settings_, toolbox_, notifier_, runs_,
+                       readers_);
+    if (cluster_config() != nullptr) {
+      services_.cluster = (member_ = make_member(system_.caf(), services_, name_, hooks())).get();
+      serve_backup_notes(services_);
+    }
+    services_.crew = (crew_ = spawn_crew(system_.caf(), services_)).get();
+    toolbox_.add_source(make_worktree_tools());
+    add_built_in_tools(toolbox_, make_memory_search(memory_index_, readers_),
+                       {make_send_email(settings_, loop_), make_fetch_url(settings_, loop_, workers_),
+                        make_web_search(settings_, loop_), make_run_code(settings_, data_.path(), workers_)});
+    toolbox_.add_source(make_mcp_source(settings_, journal_.latest(), data_, loop_, workers_));
+    supervise(system_);
+  }
+
+  const config::Settings& settings() const override { return settings_; }
+  const std::string& owner_token() const override { return data_.owner_token(); }
+  std::string public_key() const override { return member_ ? member_->public_key() : data_.public_key(); }
+  Cluster* cluster() override { return member_.get(); }
+  bool is_settled() const override { return !member_ || member_->is_settled(); }
+
+  bool is_paused() const override { return storage::is_start_paused(journal_.durable()); }
+
+  void start(std::string public_url, bool paused) override {
+    starts_paused_ = paused;
+    public_url_ = std::move(public_url);
+    set_log_level(settings_.config()->telemetry.log_level);
+    mask_log(secrets_);
+    log_record(config::LogLevel::info, "server.started",
+               json_object("version", HELIX_VERSION, "url", public_url_));
+    member_ ? member_->start() : take_up_work();
+  }
+
+  void tick() override {
+    if (const auto failed = journal_.failure()) {
+      feed_.fail_all(*failed);
+      // Only a start can tell what the failed write left. A replica sees to that itself.
+      if (!replicates() && data_.has_room())
+        restart(fmt::format("the disk takes writes again, after: {}", failed->what()));
+      return;
+    }
+    if (member_ && member_->leader()) starts_paused_ = false;
+    if (member_ && storage::disk_stall() && !member_->leader()) return feed_.fail_all(member_->no_leader());
+    check_tables();
+    const auto outcome = try_result([this] {
+      reload_settings(services_, [](const Result<>&) {});
+      if (!settings_.is_in_force()) return;
+      const Time minute = std::chrono::floor<std::chrono::minutes>(now());
+      // Schedules turn on the minute, and a new one must be noted before its first.
+      if (const auto config = settings_.config();
+          (minute != scheduled_minute_ || config != scheduled_config_) && !is_paused()) {
+        scheduled_minute_ = minute;
+        scheduled_config_ = config;
+        run_schedules(services_);
+      }
+      if (now() - swept_at_ < kSweepInterval) return;
+      swept_at_ = now();
+      sweep_memory(services_);
+      sweep_keys(services_);
+    });
+    if (!outcome.ok()) spdlog::error("upkeep failed: {}", outcome.error().what());
+  }
+
+  Millis idle_for() override {
+    if (feed_.has_subscribers() || has_work(services_, true)) active_at_ = now();
+    return now() - active_at_.load();
+  }
+
+  void stop() override {
+    services_.stopping = true;
+    reviews_.send(StopAttending{});
+    runs_.send(StopRuns{});
+    crew_->stop();
+    asked(runs_, StopRuns{});
+    journal_.close();
+    if (member_) member_->resign();
+    if (const auto flushed = try_result([this] { journal_.store().flush(); }); !flushed.ok())
+      spdlog::error("{}", flushed.error().what());
+    telemetry_.finish();
+    const std::lock_guard lock(fault_mutex_);
+    if (fault_) throw Error(*fault_);
+  }
+
+  bool is_stopping() const override { return services_.stopping; }
+
+  void step_down() override {
+    services_.stopping = true;
+    if (member_) member_->resign();
+    journal_.close();
+    finish_log(now() + kLongestLogWait);
+  }
+
+  Principal authenticate(std::string_view token) override {
+    active_at_ = now();
+    if (member_ && member_->is_owner_token(token)) token = data_.owner_token();
+    return actors::authenticate(services_, token);
+  }
+
+  Session session(const Principal& caller, std::string_view id) override {
+    // What a node that does not lead answers needs no session, and it may not have heard of this one.
+    if (!settings_.is_in_force()) return {};
+    auto session = storage::get<Session>(journal_.durable(), id);
+    if (!session || session->key_name != caller.name)
+      fail(ErrorKind::session_expired, "the session is not known: call initialize again");
+    return std::move(*session);
+  }
+
+  int requests_per_second() override { return settings_.config()->limits.requests_per_second; }
+
+  const Method* method(std::string_view name) override { return find_method(name); }
+
+  void call(const Method& method, Request request) override {
+    telemetry_.metrics().count_call();
+    dispatcher_.call(static_cast<const MethodRow&>(method), std::move(request));
+  }
+
+  std::shared_ptr<Subscription> subscribe(const std::string& run_id, std::string_view since,
+                                          bool aep_only) override {
+    return feed_.subscribe(run_id, since, aep_only);
+  }
+
+  std::shared_ptr<Subscription> export_run(const std::string& run_id) override {
+    return open_export(services_, run_id);
+  }
+
+  Artifact artifact(std::string_view id) override {
+    return storage::require<Artifact>(journal_.durable(), id);
+  }
+
+  void read_artifact(std::string id, std::size_t offset, Done<std::string> done) override {
+    active_at_ = now();
+    readers_.post([this, id = std::move(id), offset, done = std::move(done)] {
+      done(try_result([&] { return storage::read_blob_piece(journal_.durable(), id, offset); }));
+    });
+  }
+
+  std::string_view role() override { return name_of(member_ ? member_->state() : NodeState::leader); }
+
+  std::optional<Error> failure() override {
+    if (member_ && !member_->leader()) return member_->no_leader();
+    if (auto stall = storage::disk_stall()) return stall;
+    return journal_.failure();
+  }
+
+ private:
+  const config::ClusterConfig* cluster_config() const {
+    return first_config_->cluster ? &*first_config_->cluster : nullptr;
+  }
+
+  bool replicates() const {
+    const config::ClusterConfig* cluster = cluster_config();
+    return cluster != nullptr && cluster->role == NodeRole::replica && !cluster->etcd.empty();
+  }
+
+  /// On its own, it would repeat what the cluster does, and write a second history.
+  Unit refuse_stray_folder() const {
+    const config::ClusterConfig* cluster = cluster_config();
+    const bool executes = cluster != nullptr && cluster->role == NodeRole::executor;
+    if (!executes && fs::exists(data_.path() / storage::kClusterKeyFile)) {
+      fail(
+          ErrorKind::invalid_params,
+          "{} is an executor's data folder: serve it with its [cluster] table, or run `helix cluster detach`",
+          data_.path().string());
+    }
+    if (replicates() || !stored_mark(journal_.durable())) return {};
+    fail(ErrorKind::invalid_params,
+         "{} is a replica's data folder: serve it with its [cluster] table and `etcd`, or if the cluster is "
+         "gone for good, run `helix cluster detach`",
+         data_.path().string());
+  }
+
+  static void restart(const std::string& why) {
+    log_record(config::LogLevel::warning, "server.restarting", json_object("reason", why));
+    kill(getpid(), SIGUSR1);
+  }
+
+  NodeHooks hooks() {
+    const auto lead = [this] {
+      log_record(config::LogLevel::info, "cluster.leading", json_object("node", name_));
+      take_up_work();
+    };
+    return {lead, restart, [this](const Error& error) { quit(error); }};
+  }
+
+  void quit(const Error& error) {
+    const std::lock_guard lock(fault_mutex_);
+    if (!fault_) fault_ = error;
+    kill(getpid(), SIGTERM);
+  }
+
+  void check_tables() {
+    try {
+      journal_.store().check_more_tables();
+    } catch (const storage::Damage& damage) {
+      quit(damage);
+    } catch (const std::exception& error) {
+      spdlog::error("{}", error.what());  // the next tick tries that table again
+    }
+  }
+
+  void take_up_work() {
+    mask_stored_credentials(services_);
+    pause_runs_at_start(services_, starts_paused_);
+    if (is_paused())
+      log_record(config::LogLevel::warning, "server.paused", json_object("next", "helix resume --all"));
+    // First, so that no hold or signal is both found here and handed on by the commit that makes it.
+    asked(reviews_, TakeUpHolds{public_url_});
+    recover_runs(journal_.durable(), runs_);
+    settings_.put_in_force();
+    std::promise<void> synced;
+    sync_agents(services_, [&synced](const Result<>&) { synced.set_value(); });
+    synced.get_future().wait();
+    eraser_.recover();
+  }
+
+  Services services_;
+  storage::Secrets secrets_;
+  config::Settings settings_;
+  const std::shared_ptr<const config::Config> first_config_ = settings_.config();
+  const std::string name_ = cluster_config() != nullptr ? certified_name(*cluster_config()) : "";
+  storage::DataFolder data_;
+  WallClock clock_;
+  IdSource ids_;
+  ThreadPool workers_{"helix-worker"};
+  WorkLane readers_{workers_, std::max(4U, std::thread::hardware_concurrency())};
+  storage::Feed feed_{journal_, readers_};
+  storage::Journal journal_;
+  const Unit checked_ = refuse_stray_folder();  ///< before there are actors to unwind
+  clients::HttpLoop loop_;
+  Runs runs_;
+  Trees trees_;
+  Reviews reviews_;
+  std::string public_url_;
+  Models models_{settings_, journal_.durable(), data_, loop_};
+  Toolbox toolbox_;
+  MemoryIndex memory_index_{journal_, clock_};
+  Notifier notifier_{settings_, loop_, clock_};
+  Eraser eraser_{services_};
+  Telemetry telemetry_{services_};
+  Recorder recorder_{journal_, data_, secrets_, settings_, clock_, ids_, runs_, telemetry_};
+  Dispatcher dispatcher_{services_};
+  ActorSystem system_{cluster_config() != nullptr ? ActorSystem::Kind::networked : ActorSystem::Kind::local};
+  std::unique_ptr<Member> member_;
+  std::unique_ptr<Crew> crew_;
+
+  std::mutex fault_mutex_;
+  std::optional<Error> fault_;
+
+  std::atomic<bool> starts_paused_ = false;
+  std::atomic<Time> active_at_ = now();
+  Time swept_at_ = now();
+  Time scheduled_minute_;
+  std::shared_ptr<const config::Config> scheduled_config_;
+};
+
+}  // namespace
+
+Node& Node::open(const fs::path& data, const fs::path& config_file, config::Environment environment) {
+  static auto* const node = new RunningNode(data, config_file, std::move(environment));
+  return *node;
+}
+
+}  // namespace helix::actors

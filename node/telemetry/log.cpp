@@ -1,0 +1,75 @@
+#include "node/telemetry/log.hpp"
+
+#include <spdlog/async.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "storage/secrets.hpp"
+
+namespace helix::actors {
+namespace {
+
+constexpr std::size_t kMaxWaitingLines = 1024;
+/// As a message's source, this says that its text is a JSON object.
+constexpr spdlog::source_loc kHasMembers{"record", -1, ""};
+
+spdlog::level::level_enum spdlog_level(config::LogLevel level) {
+  if (level == config::LogLevel::info) return spdlog::level::info;
+  return level == config::LogLevel::warning ? spdlog::level::warn : spdlog::level::err;
+}
+
+class JsonLines final : public spdlog::formatter {
+ public:
+  explicit JsonLines(const storage::Secrets* secrets) : secrets_(secrets) {}
+
+  void format(const spdlog::details::log_msg& message, spdlog::memory_buf_t& out) override {
+    const std::string text(message.payload.begin(), message.payload.end());
+    const auto level = spdlog::level::to_string_view(message.level);
+    const Json line =
+        merged(json_object("time", std::chrono::floor<Millis>(message.time), "level",
+                           std::string(level.begin(), level.end())),
+               message.source.line == kHasMembers.line ? Json::trusted(text) : json_object("message", text));
+    fmt::format_to(std::back_inserter(out), "{}\n",
+                   (secrets_ != nullptr ? secrets_->mask_with_urls(line) : line).text());
+  }
+
+  std::unique_ptr<formatter> clone() const override { return std::make_unique<JsonLines>(secrets_); }
+
+ private:
+  const storage::Secrets* secrets_;
+};
+
+}  // namespace
+
+void start_log() {
+  spdlog::init_thread_pool(kMaxWaitingLines, 1);
+  spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("helix"));
+  spdlog::set_formatter(std::make_unique<JsonLines>(nullptr));
+}
+
+void mask_log(const storage::Secrets& secrets) {
+  spdlog::set_formatter(std::make_unique<JsonLines>(&secrets));
+}
+
+void set_log_level(config::LogLevel level) { spdlog::set_level(spdlog_level(level)); }
+
+void log_record(config::LogLevel level, std::string_view message, const Json& members) {
+  if (!spdlog::should_log(spdlog_level(level))) return;
+  spdlog::log(kHasMembers, spdlog_level(level), "{}",
+              merged(json_object("message", message), members).text());
+}
+
+std::size_t dropped_log_lines() {
+  const auto pool = spdlog::thread_pool();
+  return pool ? pool->overrun_counter() : 0;
+}
+
+void finish_log(Time deadline) {
+  const auto pool = spdlog::thread_pool();
+  if (!pool) return;
+  // A flush waits in the same queue, so once it has been taken every line before it is out.
+  spdlog::default_logger()->flush();
+  while (pool->queue_size() > 0 && now() < deadline) std::this_thread::sleep_for(Millis(1));
+}
+
+}  // namespace helix::actors
