@@ -6,7 +6,6 @@
 #include "protocol/base/fields.hpp"
 
 using namespace helix;
-using namespace helix::actors;
 
 namespace {
 
