@@ -121,7 +121,7 @@ class ClusterCrew final : public Crew {
   Mesh& mesh_;
   std::unique_ptr<LocalCrew> local_;
   WorkerPool chores_{kStationChoreThreads};
-  MirrorService mirrors_{mesh_, services_.data->path()};
+  MirrorService mirrors_{mesh_, *services_.workers, services_.data->path()};
   ExecutorHost station_{services_, *local_, mirrors_, chores_};
   CommitReplicator replicator_{services_, mirrors_};
   Placement seating_{mesh_};

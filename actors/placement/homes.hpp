@@ -3,6 +3,7 @@
 /// Nodes share no disk, so a mission has a home: the node on which its checkout lies.
 
 #include "actors/mesh/calls.hpp"
+#include "actors/system/worker_pool.hpp"
 #include "config/settings.hpp"
 #include "protocol/mission.hpp"
 

@@ -65,10 +65,10 @@ Inventory inventory_in(const fs::path& data_dir) {
 
 }  // namespace
 
-MirrorService::MirrorService(Mesh& mesh, fs::path data_dir)
+MirrorService::MirrorService(Mesh& mesh, Workers& pool, fs::path data_dir)
     : mesh_(mesh),
       data_dir_(std::move(data_dir)),
-      transfers_(mesh, data_dir_, "mission"),
+      transfers_(mesh, pool, data_dir_, "mission"),
       takers_(kTakerThreads) {
   transfers_.serve(kPackTopic,
                    [this](const std::string& from, const std::string& request, const fs::path& file) {

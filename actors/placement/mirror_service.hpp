@@ -3,6 +3,7 @@
 #include <set>
 
 #include "actors/mesh/file_transfer.hpp"
+#include "actors/system/worker_pool.hpp"
 #include "workspace/git/packs.hpp"
 
 namespace helix::actors {
@@ -61,7 +62,7 @@ using Inventory = std::map<std::string, std::vector<workspace::StampedRef>>;
 class MirrorService {
  public:
   /// It serves the requests above from then on.
-  MirrorService(Mesh& mesh, fs::path data_dir);
+  MirrorService(Mesh& mesh, Workers& pool, fs::path data_dir);
 
   workspace::Mirror mirror(const std::string& name) const {
     return workspace::Mirror::named(data_dir_, name);

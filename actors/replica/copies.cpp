@@ -76,8 +76,8 @@ void take_copy(const Services& services, Mesh& mesh, const FileTransfer& parcels
       Backlog backlog(log, folder / kBacklogFolder, begun.start, kept);
       for (const std::string& path : begun.files) {
         fs::create_directories((folder / path).parent_path());
-        parcels.fetch(source, kCopyFileTopic, copy_name(mesh.self().name) / path, folder / path,
-                      [&backlog] { backlog.keep_up(); });
+        parcels.fetch(source, kCopyFileTopic, copy_name(mesh.self().name) / path, folder / path);
+        backlog.keep_up();
         fs::permissions(folder / path, fs::perms::owner_read | fs::perms::owner_write);
       }
       backlog.extend();

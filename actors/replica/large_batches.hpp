@@ -4,6 +4,7 @@
 
 #include "actors/mesh/file_transfer.hpp"
 #include "actors/replica/entries.hpp"
+#include "actors/system/worker_pool.hpp"
 
 namespace helix::actors {
 

@@ -38,7 +38,7 @@ Replica::Replica(Services& services, const config::ClusterConfig& config, std::s
       hooks_(std::move(hooks)),
       etcd_(config.etcd, etcd_access(config.etcd_certs)),
       log_(etcd_, config.etcd_prefix),
-      transfers_(mesh, services.data->path(), "journal"),
+      transfers_(mesh, *services.workers, services.data->path(), "journal"),
       annexes_(services.data->path(), mesh, transfers_, [this] { return joined_replicas(roster()); }),
       purge_begun_(stored_number(store_, storage::kPurgedRow)) {
   if (const auto mark = stored_mark(store_); mark && mark->position > 0) {
