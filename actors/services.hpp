@@ -27,6 +27,7 @@ namespace helix::actors {
 
 class Cluster;
 class Crew;
+struct Executors;
 class Eraser;
 class MemoryIndex;
 class Models;
@@ -55,6 +56,7 @@ struct Services {
   IdSource* ids = nullptr;
   Reviews* reviews = nullptr;
   Crew* crew = nullptr;
+  Executors* executors = nullptr;
   Cluster* cluster = nullptr;  ///< null without a `[cluster]` table
 
   /// Once set, runs take no further step.

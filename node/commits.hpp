@@ -17,6 +17,14 @@ auto asked(const auto& address, Message message) {
                                                                                   : typename Message::Reply{};
 }
 
+/// TRANSITIONAL
+template <class Message>
+auto awaited(const auto& address, Message message) {
+  const auto answer = std::make_shared<std::promise<Result<typename Message::Reply>>>();
+  address.send(std::move(message), [answer](auto outcome) { answer->set_value(std::move(outcome)); });
+  return answer->get_future().get().value();
+}
+
 /// Commits that were asked for together, and so share their syncs. It blocks, so no actor may use it.
 class Commits {
  public:

@@ -37,6 +37,7 @@
 #include "node/telemetry/log.hpp"
 #include "node/telemetry/telemetry.hpp"
 #include "node/upkeep.hpp"
+#include "protocol/messages/executors.hpp"
 #include "storage/blobs.hpp"
 #include "storage/damage.hpp"
 #include "storage/data_folder.hpp"
@@ -72,6 +73,7 @@ class RunningNode final : public Node {
     services_.runs = &runs_;
     services_.trees = &trees_;
     services_.reviews = &reviews_;
+    services_.executors = &executors_;
     services_.workers = &workers_;
     services_.clock = &clock_;
     services_.ids = &ids_;
@@ -159,7 +161,7 @@ class RunningNode final : public Node {
     services_.stopping = true;
     reviews_.send(StopAttending{});
     runs_.send(StopRuns{});
-    crew_->stop();
+    awaited(executors_, StopExecutors{});
     asked(runs_, StopRuns{});
     journal_.close();
     if (member_) member_->resign();
@@ -319,6 +321,7 @@ class RunningNode final : public Node {
   Runs runs_;
   Trees trees_;
   Reviews reviews_;
+  Executors executors_;
   std::string public_url_;
   Models models_{settings_, journal_.durable(), data_, loop_};
   Toolbox toolbox_;

@@ -7,20 +7,12 @@
 #include <vector>
 
 #include "protocol/base/field_list.hpp"
-#include "sim/records.hpp"
+#include "protocol/market.hpp"
 
 namespace helix::sim {
 
 /// From 0, for bids with no word or file in common, to 1.
 double similarity(const Bid& first, const Bid& second);
-
-/// A bid that adds nothing to another.
-struct Duplicate {
-  std::string strategy;
-  std::string same_as;
-
-  HELIX_FIELDS(strategy, same_as)
-};
 
 /// The candidates whose bid says what a more confident bid of the same family says. A plan never holds
 /// both; like bids from different families are only discounted, since another model may succeed with

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "protocol/market.hpp"
 #include "sim/parameters.hpp"
-#include "sim/records.hpp"
 
 namespace helix::sim {
 

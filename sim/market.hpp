@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "sim/records.hpp"
+#include "protocol/market.hpp"
 
 namespace helix::sim {
 

@@ -3,8 +3,8 @@
 #include <deque>
 #include <span>
 
+#include "protocol/market.hpp"
 #include "sim/evidence.hpp"
-#include "sim/records.hpp"
 #include "sim/sampler.hpp"
 
 namespace helix::sim {

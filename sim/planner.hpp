@@ -1,7 +1,7 @@
 #pragma once
 
+#include "protocol/market.hpp"
 #include "sim/model.hpp"
-#include "sim/records.hpp"
 #include "sim/rollout.hpp"
 
 namespace helix::sim {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/records.hpp"
+#include "protocol/market.hpp"
 #include "sim/rollout.hpp"
 
 namespace helix::sim {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/records.hpp"
+#include "protocol/market.hpp"
 #include "sim/worlds.hpp"
 
 namespace helix::sim {

@@ -6,8 +6,8 @@
 #include <array>
 #include <vector>
 
+#include "protocol/market.hpp"
 #include "sim/model.hpp"
-#include "sim/records.hpp"
 
 namespace helix::sim {
 

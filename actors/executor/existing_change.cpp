@@ -95,7 +95,7 @@ MissionSurveyed survey_change(const workspace::Checkout& checkout, const workspa
          "there is nothing to check, as nothing differs from {}; for the last commit, give --base {}~",
          one_line(against), one_line(head.value_or("HEAD")));
   }
-  survey.changes = to_json(changes);
+  survey.changes = changes;
   if (inputs.node) survey.mirror = mirror.name();
   return survey;
 }

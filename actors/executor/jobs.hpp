@@ -3,9 +3,9 @@
 /// What an executor can be asked to do. Jobs and replies are plain records, and each job is safe to repeat.
 
 #include "protocol/events/mission.hpp"
-#include "sim/records.hpp"
+#include "protocol/market.hpp"
+#include "protocol/validation.hpp"
 #include "workspace/git/transfer.hpp"
-#include "workspace/validation/records.hpp"
 
 namespace helix::actors {
 

@@ -20,7 +20,7 @@ bool is_overtaken(const MissionState& state, const Attempt& attempt) {
 void record_validation(Mission& mission, const Attempt& attempt, const workspace::Validation& validation,
                        bool judged) {
   mission.run().emit(AttemptValidated{attempt.attempt, attempt.phase, attempt.strategy, validation.accepted(),
-                                      judged, to_json(validation)});
+                                      judged, validation});
 }
 
 void validate_attempt(Mission& mission, const Attempt& attempt) {

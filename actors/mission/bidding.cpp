@@ -45,8 +45,8 @@ void start_phase(Mission& mission, const PhaseState& phase) {
     const auto& [baseline, targets] = measured.value();
     if (baseline.state == workspace::BaselineState::cannot_run)
       return mission.run().emit(PhaseFailed{number, baseline.reason});
-    mission.run().emit(PhaseStarted{number, mission.state().phase(number).goal, mission.state().head,
-                                    to_json(targets), targets.empty() ? "" : baseline.output});
+    mission.run().emit(PhaseStarted{number, mission.state().phase(number).goal, mission.state().head, targets,
+                                    targets.empty() ? "" : baseline.output});
   };
   mission.order(kOwnLane, job, then, mission.time_left());
 }
@@ -170,8 +170,8 @@ void follow(Mission& mission, const PhaseState& phase, const Simulation& simulat
   const MissionState& state = mission.state();
   const auto& [situation, decision, history] = simulation;
   RunCore& run = mission.run();
-  run.emit(BidsSimulated{phase.number, history, to_json(situation), to_json(decision),
-                         to_json(sim::duplicate_bids(situation.candidates))});
+  run.emit(
+      BidsSimulated{phase.number, history, situation, decision, sim::duplicate_bids(situation.candidates)});
   const bool after_failure = !phase.round.tried.empty();
   if (decision.plan.empty())
     return after_failure ? reopen_bids(mission, phase) : give_up(mission, phase, decision.reason);

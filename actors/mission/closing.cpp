@@ -12,7 +12,7 @@ namespace helix::actors {
 namespace {
 
 void record_verdict(Mission& mission, const workspace::Validation& validation) {
-  mission.run().emit(MissionJudged{std::string(name_of(validation.verdict)), to_json(validation)});
+  mission.run().emit(MissionJudged{std::string(name_of(validation.verdict)), validation});
 }
 
 void judge_whole(Mission& mission) {
@@ -38,7 +38,7 @@ void deliver(Mission& mission, const std::string& branch) {
     std::ranges::replace(flat, '/', '-');
     if (!changes.ok() && changes.error().kind() == ErrorKind::lifecycle_conflict && flat != job.branch)
       return deliver(mission, flat);
-    mission.run().emit(MissionDelivered{job.branch, job.commit, to_json(changes.value())});
+    mission.run().emit(MissionDelivered{job.branch, job.commit, changes.value()});
   });
 }
 

@@ -10,6 +10,7 @@
 #include "actors/system/worker_pool.hpp"
 #include "config/settings.hpp"
 #include "node/shells.hpp"
+#include "protocol/messages/executors.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::actors {
@@ -150,8 +151,28 @@ class CrewOfActors final : public LocalCrew {
 
 std::unique_ptr<Crew> spawn_crew(caf::actor_system& system, Services& services) {
   auto local = std::make_unique<CrewOfActors>(system, services);
-  if (services.cluster == nullptr) return local;
-  return make_cluster_crew(services, std::move(local));
+  std::unique_ptr<Crew> made =
+      services.cluster ? make_cluster_crew(services, std::move(local)) : std::move(local);
+  services.executors->connect([&crew = *made, &workers = *services.workers]<class M>(M message, auto reply) {
+    if constexpr (std::same_as<M, DismissLanes>) {
+      crew.dismiss(message.run_id, message.only);
+    } else {
+      workers.post([&crew, message, reply] {
+        auto outcome = try_result([&] {
+          if constexpr (std::same_as<M, CountBusySlots>) return crew.busy();
+          if constexpr (std::same_as<M, GatherCommits>) crew.gather();
+          if constexpr (std::same_as<M, SweepMirrors>) crew.sweep();
+          if constexpr (std::same_as<M, StopExecutors>) crew.stop();
+          if constexpr (std::same_as<M, EraseWorkspaces>) {
+            for (const std::string& mission : message.missions) crew.dismiss(mission);
+            return crew.erase(message.missions);
+          }
+        });
+        if (reply) reply(std::move(outcome));
+      });
+    }
+  });
+  return made;
 }
 
 }  // namespace helix::actors

@@ -137,8 +137,7 @@ void measure_baseline(Mission& mission) {
   const auto then = [&mission](Result<Measured> measured) {
     if (!measured.ok() && mission.is_late())
       fail(ErrorKind::ceiling_exceeded, "the deadline passed during the baseline");
-    mission.run().emit(
-        MissionBaseline{to_json(measured.value().baseline), to_json(measured.value().targets)});
+    mission.run().emit(MissionBaseline{measured.value().baseline, measured.value().targets});
     require_something_to_do(mission.state());
   };
   const BaselineJob job = state.inputs.change

@@ -19,7 +19,7 @@ void validate_replayed(Mission& mission, const std::string& commit) {
   const auto then = [&mission, commit](Result<workspace::Validation> outcome) {
     const auto validation =
         outcome.ok() ? outcome.value() : workspace::Validation{.reason = outcome.error().what()};
-    if (validation.accepted()) return mission.run().emit(PublishPrepared{commit, to_json(validation)});
+    if (validation.accepted()) return mission.run().emit(PublishPrepared{commit, validation});
     do_not_publish(mission, "without your uncommitted work, the change is refused: " + validation.reason);
   };
   mission.order(kOwnLane, JudgeJob{whole_targets(state, state.survey->base), commit, inquiry_of(state)},
@@ -29,7 +29,7 @@ void validate_replayed(Mission& mission, const std::string& commit) {
 void prepare_publication(Mission& mission) {
   const MissionState& state = mission.state();
   if (state.survey->origin == state.survey->base)
-    return mission.run().emit(PublishPrepared{state.head, to_json(*state.judgement)});
+    return mission.run().emit(PublishPrepared{state.head, *state.judgement});
   mission.order(kOwnLane, ReplayJob{state.head, state.survey->base, title_of(state)},
                 [&mission](Result<std::string> commit) {
                   commit.ok() ? validate_replayed(mission, commit.value())
@@ -40,7 +40,7 @@ void prepare_publication(Mission& mission) {
 Publication publication_of(const Mission& mission) {
   const MissionState& state = mission.state();
   const double cost_usd = account_of(mission.run().transaction().batch(), mission.run().record()).spent_usd;
-  const auto validation = from_json<workspace::Validation>(state.prepared->validation);
+  const auto& validation = state.prepared->validation;
   Publication publication{
       state.survey->remote_url, state.delivered->branch,
       state.prepared->commit,   state.survey->base_branch,

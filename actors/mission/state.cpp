@@ -75,7 +75,7 @@ void MissionState::apply_opening(const Event& event) {
   } else if (event.type() == MissionSurveyed::kType) {
     survey = event.as<MissionSurveyed>();
     head = survey->start;
-    if (inputs.change) changes = from_json<std::vector<workspace::FileChange>>(survey->changes);
+    if (survey->changes) changes = *survey->changes;
   } else if (event.type() == MissionHoused::kType) {
     housed = event.as<MissionHoused>();
     inputs.node = housed->home;
@@ -84,8 +84,8 @@ void MissionState::apply_opening(const Event& event) {
   } else if (event.type() == IssueRead::kType) {
     issue = event.as<IssueRead>();
   } else if (const auto measured = event.as<MissionBaseline>()) {
-    baseline = from_json<workspace::Baseline>(measured->baseline);
-    targets = from_json<workspace::Targets>(measured->targets);
+    baseline = measured->baseline;
+    targets = measured->targets;
   }
 }
 
@@ -105,7 +105,7 @@ void MissionState::apply_planning(const Event& event) {
     PhaseState& begun = edit_phase(started->phase);
     begun.status = PhaseStatus::running;
     begun.base = started->base;
-    begun.targets = from_json<workspace::Targets>(started->targets);
+    begun.targets = started->targets;
     begun.output = started->output;
   } else if (const auto failed = event.as<PhaseFailed>()) {
     edit_phase(failed->phase).status = PhaseStatus::failed;
@@ -125,7 +125,7 @@ void MissionState::apply_bidding(const Event& event) {
     bidding_cost_usd += bid->cost_usd;
     if (!bid->model.empty()) ++questions_answered;
   } else if (const auto simulated = event.as<BidsSimulated>()) {
-    edit_phase(simulated->phase).round.plan = from_json<sim::Decision>(simulated->decision).plan;
+    edit_phase(simulated->phase).round.plan = simulated->decision.plan;
   } else if (const auto reopened = event.as<BidsReopened>()) {
     edit_phase(reopened->phase).round = {.number = reopened->round};
   }
@@ -152,7 +152,7 @@ void MissionState::apply_attempts(const Event& event) {
     edit_attempt(executed->attempt).work = executed;
   } else if (const auto validated = event.as<AttemptValidated>()) {
     Attempt& done = edit_attempt(validated->attempt);
-    done.validation = from_json<workspace::Validation>(validated->validation);
+    done.validation = validated->validation;
     done.judged = validated->judged;
     done.seconds = std::chrono::duration<double>(event.time() - done.began).count();
     if (validated->accepted && !phase(done.phase).winner) edit_phase(done.phase).winner = done.attempt;
@@ -170,10 +170,10 @@ void MissionState::apply_attempts(const Event& event) {
 
 void MissionState::apply_closing(const Event& event) {
   if (const auto judged = event.as<MissionJudged>()) {
-    judgement = from_json<workspace::Validation>(judged->validation);
+    judgement = judged->validation;
   } else if (event.type() == MissionDelivered::kType) {
     delivered = event.as<MissionDelivered>();
-    changes = from_json<std::vector<workspace::FileChange>>(delivered->changes);
+    changes = delivered->changes;
   } else if (const auto artifact = event.as<ArtifactCreated>()) {
     report_artifact_id = artifact->artifact_id;
   } else if (event.type() == PublishPrepared::kType) {

@@ -6,9 +6,9 @@
 
 #include "protocol/events/mission.hpp"
 #include "protocol/events/run.hpp"
-#include "sim/records.hpp"
+#include "protocol/market.hpp"
+#include "protocol/validation.hpp"
 #include "workspace/git/mirror.hpp"
-#include "workspace/validation/records.hpp"
 
 namespace helix::actors {
 

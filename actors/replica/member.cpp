@@ -6,9 +6,9 @@
 
 #include "actors/mesh/shells.hpp"
 #include "actors/mesh/trust.hpp"
-#include "actors/mission/crew.hpp"
 #include "config/settings.hpp"
 #include "protocol/base/crypto.hpp"
+#include "protocol/messages/executors.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/disk_watch.hpp"
 #include "storage/journal.hpp"
@@ -69,10 +69,10 @@ class ClusterMember final : public Member {
                 .text());
     });
     mesh_->serve("status", [this](const std::string&, const std::string&, const Done<std::string>& reply) {
-      ClusterStatus status = own_status();
-      auto busy = services_.crew->busy();
-      for (NodeStatus& node : status.nodes) node.busy = busy[node.name];
-      reply(to_json(status).text());
+      services_.executors->send(CountBusySlots{}, [status = own_status(), reply](auto busy) mutable {
+        for (NodeStatus& node : status.nodes) node.busy = busy.value()[node.name];
+        reply(to_json(status).text());
+      });
     });
     mesh_->watch([this](const Peer& peer, bool linked) { hear(peer, linked); });
   }

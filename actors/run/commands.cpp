@@ -144,6 +144,12 @@ Json decide(RunCore& run, const RecordNotice& command) {
   return {};
 }
 
+Json decide(RunCore& run, const RecordPlacement& command) {
+  if (!run.record().is_live()) fail(ErrorKind::lifecycle_conflict, "the mission is over");
+  std::visit([&run](const auto& event) { run.emit(event); }, command.news);
+  return {};
+}
+
 Json decide(RunCore& run, const UntagRun& command) {
   run.emit(RunUntagged{command.erasure.subject_id});
   Manifest(run.transaction().batch(), command.erasure).add_shared("run", run.record().id);

@@ -8,9 +8,9 @@
 #include "protocol/base/text.hpp"
 #include "protocol/events/mission.hpp"
 #include "protocol/hold.hpp"
+#include "protocol/validation.hpp"
 #include "sim/bids.hpp"
 #include "workspace/git/mirror.hpp"
-#include "workspace/validation/records.hpp"
 
 namespace helix::cli {
 namespace {
@@ -82,7 +82,7 @@ std::string findings_of(const MissionResult& result) {
 }
 
 std::string tell_change(const MissionSurveyed& survey) {
-  const auto changes = from_json<std::vector<workspace::FileChange>>(survey.changes);
+  const auto& changes = *survey.changes;
   workspace::FileChange all;
   for (const workspace::FileChange& change : changes) {
     all.lines_added += change.lines_added;
@@ -95,7 +95,7 @@ std::string tell_change(const MissionSurveyed& survey) {
 }
 
 std::string tell(const MissionSurveyed& survey) {
-  if (!survey.changes.is_null()) return tell_change(survey);
+  if (survey.changes) return tell_change(survey);
   return told("survey", fmt::format("{} at {}{}{}{}", survey.root, short_commit(survey.base),
                                     survey.base_branch.empty() ? "" : " on " + survey.base_branch,
                                     survey.origin == survey.base ? "" : ", with uncommitted work",
@@ -129,7 +129,7 @@ std::string tell(const IssueRead& issue) {
 }
 
 std::string tell(const MissionBaseline& measured) {
-  const auto baseline = from_json<workspace::Baseline>(measured.baseline);
+  const auto& baseline = measured.baseline;
   std::string text = told("baseline", baseline.reason + (baseline.cached ? " (cached)" : ""));
   if (baseline.state == workspace::BaselineState::cannot_run)
     text += printable(clip_middle(trim(baseline.output), 2000)) + '\n';
@@ -150,7 +150,7 @@ std::string tell(const PlanDrafted& draft) {
 }
 
 std::string tell(const PhaseStarted& started) {
-  const auto targets = from_json<workspace::Targets>(started.targets);
+  const auto& targets = started.targets;
   return told(fmt::format("phase {}", started.phase),
               fmt::format("{} (from {})", started.goal, short_commit(started.base))) +
          each_told("must pass:", targets.tests) + each_told("must be written:", targets.unwritten) +
@@ -169,12 +169,12 @@ std::string tell(const BidPlaced& bid) {
 }
 
 std::string tell(const BidsSimulated& simulated) {
-  const auto decision = from_json<sim::Decision>(simulated.decision);
+  const auto& decision = simulated.decision;
   std::string text = told("simulate", fmt::format("{} rollouts, {} past outcomes, 90% intervals",
                                                   decision.rollouts, simulated.history));
   for (const sim::Prospect& each : decision.prospects)
     text += told("", fmt::format("{}: {}", each.strategy, forecast_text(each.forecast)));
-  for (const auto& each : from_json<std::vector<sim::Duplicate>>(simulated.duplicates)) {
+  for (const auto& each : simulated.duplicates) {
     text += told("", fmt::format("{} bids the same as {}", each.strategy, each.same_as));
   }
   if (decision.plan.empty()) return text + told("decide", decision.reason);
@@ -214,7 +214,7 @@ std::string tell(const AttemptExecuted& work) {
 }
 
 std::string tell(const AttemptValidated& validated) {
-  const auto validation = from_json<workspace::Validation>(validated.validation);
+  const auto& validation = validated.validation;
   return told("validate",
               fmt::format("attempt {} is {}: {}", validated.attempt,
                           validated.accepted ? name_of(validation.verdict) : "refused", validation.reason));

@@ -1,7 +1,7 @@
 #include "actors/mesh/cluster.hpp"
-#include "actors/mission/crew.hpp"
 #include "node/api/handlers.hpp"
 #include "protocol/base/ids.hpp"
+#include "protocol/messages/executors.hpp"
 
 namespace helix::actors::api {
 
@@ -10,9 +10,10 @@ void cluster_status(const Call& call) {
   const NodeStatus alone{.name = local, .state = NodeState::leader, .version = HELIX_VERSION};
   const Cluster* cluster = call.services.cluster;
   ClusterStatus status = cluster != nullptr ? cluster->status() : ClusterStatus{local, local, {alone}};
-  std::map<std::string, int> busy = call.services.crew->busy();
-  for (NodeStatus& node : status.nodes) node.busy += busy[node.name];
-  call.reply(to_json(status));
+  call.services.executors->send(CountBusySlots{}, [status, reply = call.reply](auto busy) mutable {
+    for (NodeStatus& node : status.nodes) node.busy += busy.value()[node.name];
+    reply(to_json(status));
+  });
 }
 
 void cluster_forget(const Call& call) {
@@ -20,7 +21,7 @@ void cluster_forget(const Call& call) {
   if (call.services.cluster == nullptr)
     fail(ErrorKind::lifecycle_conflict, "this server has no [cluster] table");
   if (!is_plain_id(call.text("name"))) fail(ErrorKind::invalid_params, "name must be a node's name");
-  call.services.crew->offload(
+  call.services.workers->post(
       [cluster = call.services.cluster, name = call.text("name"), reply = call.reply] {
         reply(try_result([&] {
           cluster->forget(name);

@@ -6,13 +6,13 @@
 #include <thread>
 
 #include "actors/mesh/cluster.hpp"
-#include "actors/mission/crew.hpp"
 #include "actors/replica/replica_rows.hpp"
 #include "actors/tree/ledger.hpp"
 #include "node/commits.hpp"
 #include "protocol/base/digest.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/pieces.hpp"
+#include "protocol/messages/executors.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/journal.hpp"
 #include "workspace/git/layout.hpp"
@@ -106,7 +106,7 @@ void write_backup(Services& services, const fs::path& folder, BackupList& list) 
   const fs::path& data = services.data->path();
   // Before the mirrors, so that they hold every commit that the journal names.
   copy_journal(services, folder);
-  services.crew->gather();
+  awaited(*services.executors, GatherCommits{});
   if (fs::exists(data / layout::kMirrors)) {
     for (const auto& mirror : fs::directory_iterator(data / layout::kMirrors)) {
       if (mirror.is_directory()) copy_mirror(mirror, folder / layout::kMirrors / mirror.path().filename());

@@ -1,6 +1,5 @@
 #include "node/record/eraser.hpp"
 
-#include "actors/mission/crew.hpp"
 #include "actors/replica/purge.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/erasure.hpp"
@@ -10,6 +9,7 @@
 #include "node/api/call.hpp"
 #include "node/commits.hpp"
 #include "node/record/remains.hpp"
+#include "protocol/messages/executors.hpp"
 #include "storage/erased_mission.hpp"
 
 namespace helix::actors {
@@ -55,8 +55,8 @@ class ErasureJob {
     erase_registrations();
     services_.memory_index->forget();
     const std::vector<std::string> missions = storage::erased_missions(rows_, {"subject", tag_});
-    for (const std::string& mission : missions) services_.crew->dismiss(mission);
-    const auto absent = missions.empty() ? missions : services_.crew->erase(missions);
+    const auto absent =
+        missions.empty() ? missions : awaited(*services_.executors, EraseWorkspaces{missions});
     for (const std::string& replica : purge_everywhere(services_))
       retained_.push_back({"replica", replica, "erased_when_it_returns"});
     for (const std::string& node : absent) retained_.push_back({"node", node, "erased_when_it_returns"});

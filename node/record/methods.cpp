@@ -1,12 +1,13 @@
 #include "node/record/methods.hpp"
 
-#include "actors/mission/crew.hpp"
+#include "node/commits.hpp"
 #include "node/record/backup.hpp"
 #include "node/record/eraser.hpp"
 #include "node/record/retention.hpp"
 #include "node/start_pause.hpp"
 #include "node/telemetry/log.hpp"
 #include "protocol/base/text.hpp"
+#include "protocol/messages/executors.hpp"
 
 namespace helix::actors::api {
 
@@ -43,7 +44,7 @@ void remove_old(const Call& call) {
         Json removed = to_json(remove_old_records(services, cutoff, dry_run));
         if (dry_run) return removed;
         log_record(config::LogLevel::info, "records.removed", removed);
-        services.crew->sweep();
+        awaited(*services.executors, SweepMirrors{});
         return removed;
       },
       call.reply);

@@ -1,12 +1,15 @@
 #pragma once
 
-/// A mission's events, in the order in which they come. Records of the simulation and of validation travel
-/// as JSON, since this layer knows neither.
+/// A mission's events, in the order in which they come.
 
 #include "protocol/agent.hpp"
+#include "protocol/changes.hpp"
 #include "protocol/event.hpp"
+#include "protocol/events/placement.hpp"
+#include "protocol/market.hpp"
 #include "protocol/mission.hpp"
 #include "protocol/strategy.hpp"
+#include "protocol/validation.hpp"
 
 namespace helix {
 
@@ -33,9 +36,8 @@ struct MissionSurveyed {
   /// In a cluster, the name of its mirror, as two nodes may have different repositories at one path. Empty
   /// for the mirror that `root` alone names.
   std::string mirror;
-  /// For a check, `start` is the change, `earlier_goal` its commits' messages, and these are its files, each
-  /// a `workspace::FileChange`.
-  Json changes;
+  /// For a check, `start` is the change, `earlier_goal` its commits' messages, and these are its files.
+  std::optional<std::vector<workspace::FileChange>> changes;
 
   HELIX_FIELDS(root, subfolder, ENVELOPE(base), base_branch, ENVELOPE(origin, start), remote_url,
                earlier_goal, earlier_tests, mirror, changes)
@@ -50,15 +52,6 @@ struct MissionHoused {
   std::vector<std::string> protect;  ///< the user's patterns, as the home resolves their paths
 
   HELIX_FIELDS(ENVELOPE(home), tie, ENVELOPE(setup_has_network), protect)
-};
-
-/// In a cluster: the work waits for a node, or for a free slot.
-struct MissionDelayed {
-  static constexpr std::string_view kType = "mission.delayed";
-  int attempt = 0;  ///< 0 for the mission's own work
-  std::string reason;
-
-  HELIX_FIELDS(ENVELOPE(attempt), reason)
 };
 
 /// What the mission has to work with, settled before it spends. A later change of configuration leaves it.
@@ -90,8 +83,8 @@ struct IssueRead {
 
 struct MissionBaseline {
   static constexpr std::string_view kType = "mission.baseline";
-  Json baseline;  ///< a `workspace::Baseline`
-  Json targets;   ///< `workspace::Targets`: the user's, or else what fails
+  workspace::Baseline baseline;
+  workspace::Targets targets;  ///< the user's, or else what fails
 
   HELIX_FIELDS(baseline, targets)
 };
@@ -120,7 +113,7 @@ struct PhaseStarted {
   int phase = 0;
   std::string goal;
   std::string base;
-  Json targets;        ///< `workspace::Targets`
+  workspace::Targets targets;
   std::string output;  ///< what the failing tests printed
 
   HELIX_FIELDS(ENVELOPE(phase), goal, ENVELOPE(base), targets, output)
@@ -152,9 +145,9 @@ struct BidsSimulated {
   static constexpr std::string_view kType = "bids.simulated";
   int phase = 0;
   std::size_t history = 0;  ///< how many past outcomes it learned from
-  Json situation;           ///< a `sim::Situation`, with the seed
-  Json decision;            ///< a `sim::Decision`
-  Json duplicates;          ///< each a `sim::Duplicate`
+  sim::Situation situation;
+  sim::Decision decision;
+  std::vector<sim::Duplicate> duplicates;
 
   HELIX_FIELDS(ENVELOPE(phase, history), situation, decision, duplicates)
 };
@@ -188,26 +181,6 @@ struct AttemptStarted {
   HELIX_FIELDS(ENVELOPE(attempt, phase, strategy, base, ref))
 };
 
-/// In a cluster: the attempt has a slot on a node.
-struct AttemptPlaced {
-  static constexpr std::string_view kType = "attempt.placed";
-  int attempt = 0;
-  std::string node;
-  std::string tie;  ///< why it could only be the home; empty if it could be any
-
-  HELIX_FIELDS(ENVELOPE(attempt, node), tie)
-};
-
-/// The attempt's node was lost, or cannot do its work. It is placed again.
-struct AttemptDisplaced {
-  static constexpr std::string_view kType = "attempt.displaced";
-  int attempt = 0;
-  std::string node;
-  std::string reason;
-
-  HELIX_FIELDS(ENVELOPE(attempt, node), reason)
-};
-
 /// A sub-run does the attempt's work.
 struct AttemptDelegated {
   static constexpr std::string_view kType = "attempt.delegated";
@@ -239,7 +212,7 @@ struct AttemptValidated {
   std::string strategy;
   bool accepted = false;
   bool judged = true;  ///< false if it was refused for a reason that says nothing of the strategy
-  Json validation;     ///< a `workspace::Validation`
+  workspace::Validation validation;
 
   HELIX_FIELDS(ENVELOPE(attempt, phase, strategy, accepted, judged), validation)
 };
@@ -284,7 +257,7 @@ struct MissionStopped {
 struct MissionJudged {
   static constexpr std::string_view kType = "mission.judged";
   std::string verdict;
-  Json validation;  ///< a `workspace::Validation` of the whole change
+  workspace::Validation validation;  ///< of the whole change
 
   HELIX_FIELDS(ENVELOPE(verdict), validation)
 };
@@ -293,7 +266,7 @@ struct MissionDelivered {
   static constexpr std::string_view kType = "mission.delivered";
   std::string branch;
   std::string commit;
-  Json changes;  ///< each a `workspace::FileChange`
+  std::vector<workspace::FileChange> changes;
 
   HELIX_FIELDS(branch, ENVELOPE(commit), changes)
 };
@@ -302,7 +275,7 @@ struct MissionDelivered {
 struct PublishPrepared {
   static constexpr std::string_view kType = "publish.prepared";
   std::string commit;
-  Json validation;  ///< a `workspace::Validation` of that commit
+  workspace::Validation validation;  ///< of that commit
 
   HELIX_FIELDS(ENVELOPE(commit), validation)
 };

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "protocol/catalog.hpp"
+#include "protocol/events/placement.hpp"
 #include "protocol/events/run.hpp"
 #include "protocol/messages/address.hpp"
 
@@ -59,6 +60,12 @@ struct RecordNotice {
   HoldNotified notice;
 };
 
+/// From the sub-run of one of your attempts: journal what became of its call in the cluster. A mission that
+/// has ended refuses.
+struct RecordPlacement {
+  PlacementNews news;
+};
+
 /// Apply or reject an edit of your agent's prompt that you queued.
 struct DecidePromptChange {
   std::string change_id;
@@ -101,8 +108,8 @@ struct ReportExternalCall {};
 
 /// A run does a command in its next turn, and answers once that turn is on disk.
 using RunCommand = std::variant<TakeTurn, ObeySignals, CancelRun, PauseRun, ContinueRun, SayToRun, DecideHold,
-                                RecordNotice, DecidePromptChange, ForkRun, UntagRun, EraseRun, StopStepping,
-                                ReportExternalCall, RunClosure>;
+                                RecordNotice, RecordPlacement, DecidePromptChange, ForkRun, UntagRun,
+                                EraseRun, StopStepping, ReportExternalCall, RunClosure>;
 
 /// From work that the run started: its outcome, or a report of its progress. The run knows the value's type.
 struct TaskNews {

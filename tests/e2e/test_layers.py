@@ -9,7 +9,7 @@ USES = {
     "protocol/messages": {"protocol"},
     "protocol/server": {"protocol", "protocol/messages"},
     "protocol": set(),
-    "sim": set(),
+    "sim": {"protocol"},
     "config": {"protocol"},
     "storage": {"protocol"},
     "clients": {"protocol"},

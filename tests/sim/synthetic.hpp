@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "protocol/market.hpp"
 #include "sim/random.hpp"
-#include "sim/records.hpp"
 #include "sim/replay.hpp"
 
 namespace helix::sim {

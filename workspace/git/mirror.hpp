@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "protocol/base/fields.hpp"
 #include "protocol/base/file.hpp"
+#include "protocol/changes.hpp"
 
 namespace helix::workspace {
 
@@ -18,19 +18,6 @@ struct TreeFile {
   std::string path;
   std::string blob;
   FileKind kind = FileKind::regular;
-};
-
-enum class ChangeKind { added, modified, deleted };
-constexpr auto enum_names(ChangeKind) { return names("added", "modified", "deleted"); }
-
-/// A renamed file is one deleted and one added.
-struct FileChange {
-  std::string path;
-  ChangeKind kind = ChangeKind::modified;
-  std::int64_t lines_added = 0;
-  std::int64_t lines_removed = 0;
-
-  HELIX_FIELDS(path, kind, lines_added, lines_removed)
 };
 
 /// Lines that differ, with no context. Starts count from 0.

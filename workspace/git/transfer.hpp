@@ -45,13 +45,6 @@ std::string apply_clean_filters(const Checkout& checkout, const Mirror& mirror, 
 void deliver_branch(const Checkout& checkout, const Mirror& mirror, const std::string& commit,
                     const std::string& branch, const std::stop_token& stop = {});
 
-struct Applied {
-  std::vector<std::string> changed;    ///< empty if the checkout already had the change
-  std::vector<std::string> conflicts;  ///< if there are any, nothing was written
-
-  HELIX_FIELDS(changed, conflicts)
-};
-
 /// Merges the change from `from` to `to` into the checkout's files. The index and HEAD stay as they are.
 Applied apply_change(const Checkout& checkout, const Mirror& mirror, const std::string& from,
                      const std::string& to, const std::stop_token& stop = {});

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "workspace/validation/records.hpp"
+#include "protocol/validation.hpp"
 
 namespace helix::workspace::validation {
 

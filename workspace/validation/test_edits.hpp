@@ -5,8 +5,8 @@
 #include <deque>
 #include <set>
 
+#include "protocol/validation.hpp"
 #include "workspace/languages/changes.hpp"
-#include "workspace/validation/records.hpp"
 
 namespace helix::workspace::validation {
 

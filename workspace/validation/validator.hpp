@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "protocol/validation.hpp"
 #include "workspace/search/search.hpp"
-#include "workspace/validation/records.hpp"
 
 namespace helix::workspace {
 

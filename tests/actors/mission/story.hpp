@@ -10,7 +10,7 @@ struct Story {
     tell(RunStarted{.run_id = "run_01ABCDEF", .goal = goal, .inputs = to_json(inputs)});
     tell(MissionSurveyed{.root = "/shop", .base = "base", .origin = "base", .start = "base"});
     tell(MissionPreflight{.strategies = {{{}, "model"}, {{.search = SearchKind::mutate}, "mutate"}}});
-    tell(MissionBaseline{to_json(workspace::Baseline{}), to_json(workspace::Targets{})});
+    tell(MissionBaseline{});
   }
 
   template <Payload T>
@@ -34,8 +34,7 @@ struct Story {
     const PhaseState& phase = *state.current_phase();
     const int number = static_cast<int>(state.attempts.size()) + 1;
     const std::string commit = fmt::format("commit{}", number);
-    tell(PhaseStarted{phase.number, phase.goal, state.head,
-                      to_json(workspace::Targets{.tests = *phase.must_pass})});
+    tell(PhaseStarted{phase.number, phase.goal, state.head, {.tests = *phase.must_pass}});
     tell(AttemptStarted{number, phase.number, strategy, state.head});
     tell(AttemptExecuted{.attempt = number, .commit = commit, .summary = said});
     workspace::Validation validation{.reason = said, .output = said};
@@ -43,7 +42,7 @@ struct Story {
       validation.verdict = workspace::Verdict::verified;
       validation.fixed.add(phase.must_pass->front());
     }
-    tell(AttemptValidated{number, phase.number, strategy, accepted, true, to_json(validation)});
+    tell(AttemptValidated{number, phase.number, strategy, accepted, true, validation});
     accepted ? tell(CheckpointAccepted{number, phase.number, strategy, commit})
              : tell(AttemptRolledBack{number, phase.number, strategy, state.head, said});
   }

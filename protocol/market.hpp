@@ -146,4 +146,12 @@ struct Decision {
   HELIX_FIELDS(plan, race, forecast, prospects, reason, bids_matter, rollouts)
 };
 
+/// A bid that adds nothing to another.
+struct Duplicate {
+  std::string strategy;
+  std::string same_as;
+
+  HELIX_FIELDS(strategy, same_as)
+};
+
 }  // namespace helix::sim

@@ -4,7 +4,7 @@
 /// and output come from the repository's code: pass them through `printable` before showing them.
 
 #include "protocol/findings.hpp"
-#include "workspace/validation/settings.hpp"
+#include "protocol/repo_settings.hpp"
 
 namespace helix::workspace {
 
