@@ -52,7 +52,7 @@ struct Services {
   Runs* runs = nullptr;
   Trees* trees = nullptr;
   Workers* workers = nullptr;
-  WallClock* clock = nullptr;
+  const WallClock* clock = nullptr;
   IdSource* ids = nullptr;
   Reviews* reviews = nullptr;
   Crew* crew = nullptr;

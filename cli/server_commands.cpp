@@ -7,6 +7,7 @@
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/handover.hpp"
+#include "cli/process_surroundings.hpp"
 #include "node/access/sign_in.hpp"
 #include "node/node.hpp"
 #include "node/telemetry/log.hpp"
@@ -21,6 +22,7 @@ namespace {
 constexpr auto kIdleExitDelay = std::chrono::seconds(15);
 /// For the calls that a restart refuses to be answered.
 constexpr Millis kLastAnswers{30};
+constexpr auto kLongestStop = std::chrono::seconds(20);
 constexpr auto kLongestJoin = std::chrono::seconds(5);
 
 /// Has the signals that end the server wait to be asked for. It must come before any thread starts.
@@ -112,7 +114,10 @@ int serve(const Invocation& invocation) {
     if (const auto other = running_server(data); other && other->on_demand) stop_server(data, *other, true);
   }
 
-  actors::Node& node = actors::Node::open(data, invocation.config_file(), config::current_environment());
+  // Neither is ever unwound: all that matters is in the journal, as after a crash.
+  static auto& process = *new ProcessSurroundings;
+  static actors::Node& node =
+      *actors::Node::open(data, invocation.config_file(), config::current_environment(), process).release();
   if (on_demand && node.cluster() != nullptr)
     fail(ErrorKind::invalid_params,
          "a node of a cluster is started with `helix serve`, and this one is not running");
@@ -123,8 +128,14 @@ int serve(const Invocation& invocation) {
   auto listener = listen_for(
       node, {listen, settings.tls_certificate, settings.tls_key, handover ? handover->listening.get() : -1});
   handover.reset();
-  node.start(settings.public_url.empty() ? listener->url() : settings.public_url,
-             invocation.has("--paused") && !announced);
+  const std::string public_url = settings.public_url.empty() ? listener->url() : settings.public_url;
+  actors::set_log_level(node.settings().config()->telemetry.log_level);
+  actors::mask_log(node.secrets());
+  actors::log_record(config::LogLevel::info, "server.started",
+                     json_object("version", HELIX_VERSION, "url", public_url));
+  finish([&](Done<> done) {
+    node.start(public_url, invocation.has("--paused") && !announced, std::move(done));
+  });
   listener->serve();
 
   int signal = -1;
@@ -149,11 +160,12 @@ int serve(const Invocation& invocation) {
     start_again(next);
   }
   fs::remove(data / "server.json");
-  const auto stopped = try_result([&] { node.stop(); });
+  finish([](Done<> done) { node.wind_down(std::move(done)); }, kLongestStop);
+  const auto closed = try_result([] { node.close(); });
   listener.reset();
-  if (!stopped.ok()) complain(stopped.error().what());
-  // The actors and their threads are not unwound: all that matters is in the journal, as after a crash.
-  std::_Exit(stopped.ok() ? 0 : stopped.error().kind() == ErrorKind::invalid_params ? kUsageError : 1);
+  const std::optional<Error> fault = closed.ok() ? process.fault() : closed.error();
+  if (fault) complain(fault->what());
+  std::_Exit(!fault ? 0 : fault->kind() == ErrorKind::invalid_params ? kUsageError : 1);
 }
 
 int print_console_link(const Invocation& invocation) {

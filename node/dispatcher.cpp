@@ -54,10 +54,10 @@ std::size_t threads_for_calls() { return std::max(4U, std::thread::hardware_conc
 
 }  // namespace
 
-Dispatcher::Dispatcher(Services& services)
+Dispatcher::Dispatcher(Services& services, Workers& workers, Workers& background)
     : services_(services),
-      long_reads_(threads_for_calls(), WorkerPool::Priority::background),
-      short_calls_(threads_for_calls()) {}
+      long_reads_(background, threads_for_calls()),
+      short_calls_(workers, threads_for_calls()) {}
 
 void Dispatcher::call(const MethodRow& method, Request request) {
   if (method.only_forwards) return handle(method, request, false);

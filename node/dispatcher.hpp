@@ -10,7 +10,7 @@ namespace helix::actors {
 /// again on threads that are kept for long reads. Any thread may call.
 class Dispatcher {
  public:
-  explicit Dispatcher(Services& services);
+  Dispatcher(Services& services, Workers& workers, Workers& background);
 
   void call(const MethodRow& method, Request request);
 
@@ -19,8 +19,8 @@ class Dispatcher {
   void handle_later(const MethodRow& method, Request request);
 
   Services& services_;
-  WorkerPool long_reads_;
-  WorkerPool short_calls_;
+  WorkLane long_reads_;
+  WorkLane short_calls_;
 };
 
 }  // namespace helix::actors

@@ -53,11 +53,14 @@ constexpr auto kSweepInterval = std::chrono::minutes(1);
 
 class RunningNode final : public Node {
  public:
-  RunningNode(const fs::path& data, const fs::path& config_file, config::Environment environment)
-      : settings_(config_file, std::move(environment), secrets_, check_spelling),
+  RunningNode(const fs::path& data, const fs::path& config_file, config::Environment environment,
+              Surroundings& surroundings)
+      : surroundings_(surroundings),
+        settings_(config_file, std::move(environment), secrets_, check_spelling),
         data_(data),
-        journal_(data_.path() / "journal", data_.blinding_key(),
-                 [this](std::string_view stream, std::string_view chunk) { feed_.publish(stream, chunk); }) {
+        owned_journal_(surroundings.open_journal(
+            data_.path() / "journal", data_.blinding_key(),
+            [this](std::string_view stream, std::string_view chunk) { feed_.publish(stream, chunk); })) {
     secrets_.add(data_.owner_token());
     services_.data = &data_;
     services_.journal = &journal_;
@@ -101,10 +104,12 @@ class RunningNode final : public Node {
                        {make_send_email(settings_, loop_), make_fetch_url(settings_, loop_, workers_),
                         make_web_search(settings_, loop_), make_run_code(settings_, data_.path(), workers_)});
     toolbox_.add_source(make_mcp_source(settings_, journal_.latest(), data_, loop_, workers_));
+    for (const auto& tool : surroundings.more_tools()) toolbox_.add(tool);
     supervise(system_);
   }
 
   const config::Settings& settings() const override { return settings_; }
+  const storage::Secrets& secrets() const override { return secrets_; }
   const std::string& owner_token() const override { return data_.owner_token(); }
   std::string public_key() const override { return member_ ? member_->public_key() : data_.public_key(); }
   Cluster* cluster() override { return member_.get(); }
@@ -112,14 +117,12 @@ class RunningNode final : public Node {
 
   bool is_paused() const override { return storage::is_start_paused(journal_.durable()); }
 
-  void start(std::string public_url, bool paused) override {
+  void start(std::string public_url, bool paused, Done<> started) override {
     starts_paused_ = paused;
     public_url_ = std::move(public_url);
-    set_log_level(settings_.config()->telemetry.log_level);
-    mask_log(secrets_);
-    log_record(config::LogLevel::info, "server.started",
-               json_object("version", HELIX_VERSION, "url", public_url_));
-    member_ ? member_->start() : take_up_work();
+    if (!member_) return take_up_work(std::move(started));
+    member_->start();
+    started(Unit{});
   }
 
   void tick() override {
@@ -127,7 +130,7 @@ class RunningNode final : public Node {
       feed_.fail_all(*failed);
       // Only a start can tell what the failed write left. A replica sees to that itself.
       if (!replicates() && data_.has_room())
-        restart(fmt::format("the disk takes writes again, after: {}", failed->what()));
+        surroundings_.restart(fmt::format("the disk takes writes again, after: {}", failed->what()));
       return;
     }
     if (member_ && member_->leader()) starts_paused_ = false;
@@ -136,7 +139,7 @@ class RunningNode final : public Node {
     const auto outcome = try_result([this] {
       reload_settings(services_, [](const Result<>&) {});
       if (!settings_.is_in_force()) return;
-      const Time minute = std::chrono::floor<std::chrono::minutes>(now());
+      const Time minute = std::chrono::floor<std::chrono::minutes>(clock_.now());
       // Schedules turn on the minute, and a new one must be noted before its first.
       if (const auto config = settings_.config();
           (minute != scheduled_minute_ || config != scheduled_config_) && !is_paused()) {
@@ -144,8 +147,8 @@ class RunningNode final : public Node {
         scheduled_config_ = config;
         run_schedules(services_);
       }
-      if (now() - swept_at_ < kSweepInterval) return;
-      swept_at_ = now();
+      if (clock_.now() - swept_at_ < kSweepInterval) return;
+      swept_at_ = clock_.now();
       sweep_memory(services_);
       sweep_keys(services_);
     });
@@ -153,23 +156,24 @@ class RunningNode final : public Node {
   }
 
   Millis idle_for() override {
-    if (feed_.has_subscribers() || has_work(services_, true)) active_at_ = now();
-    return now() - active_at_.load();
+    if (feed_.has_subscribers() || has_work(services_, true)) active_at_ = clock_.now();
+    return clock_.now() - active_at_.load();
   }
 
-  void stop() override {
+  void wind_down(Done<> done) override {
     services_.stopping = true;
+    const auto all = when_released([done = std::move(done)] { done(Unit{}); });
     reviews_.send(StopAttending{});
-    runs_.send(StopRuns{});
-    awaited(executors_, StopExecutors{});
-    asked(runs_, StopRuns{});
+    runs_.send(StopRuns{}, [all](const Result<>&) {});
+    executors_.send(StopExecutors{}, [all](const Result<>&) {});
+  }
+
+  void close() override {
     journal_.close();
     if (member_) member_->resign();
     if (const auto flushed = try_result([this] { journal_.store().flush(); }); !flushed.ok())
       spdlog::error("{}", flushed.error().what());
     telemetry_.finish();
-    const std::lock_guard lock(fault_mutex_);
-    if (fault_) throw Error(*fault_);
   }
 
   bool is_stopping() const override { return services_.stopping; }
@@ -182,7 +186,7 @@ class RunningNode final : public Node {
   }
 
   Principal authenticate(std::string_view token) override {
-    active_at_ = now();
+    active_at_ = clock_.now();
     if (member_ && member_->is_owner_token(token)) token = data_.owner_token();
     return actors::authenticate(services_, token);
   }
@@ -219,7 +223,7 @@ class RunningNode final : public Node {
   }
 
   void read_artifact(std::string id, std::size_t offset, Done<std::string> done) override {
-    active_at_ = now();
+    active_at_ = clock_.now();
     readers_.post([this, id = std::move(id), offset, done = std::move(done)] {
       done(try_result([&] { return storage::read_blob_piece(journal_.durable(), id, offset); }));
     });
@@ -260,62 +264,57 @@ class RunningNode final : public Node {
          data_.path().string());
   }
 
-  static void restart(const std::string& why) {
-    log_record(config::LogLevel::warning, "server.restarting", json_object("reason", why));
-    kill(getpid(), SIGUSR1);
-  }
-
   NodeHooks hooks() {
     const auto lead = [this] {
       log_record(config::LogLevel::info, "cluster.leading", json_object("node", name_));
-      take_up_work();
+      std::promise<void> taken_up;  // TRANSITIONAL
+      take_up_work([&taken_up](const Result<>&) { taken_up.set_value(); });
+      taken_up.get_future().wait();
     };
-    return {lead, restart, [this](const Error& error) { quit(error); }};
-  }
-
-  void quit(const Error& error) {
-    const std::lock_guard lock(fault_mutex_);
-    if (!fault_) fault_ = error;
-    kill(getpid(), SIGTERM);
+    return {lead, [this](const std::string& why) { surroundings_.restart(why); },
+            [this](const Error& error) { surroundings_.quit(error); }};
   }
 
   void check_tables() {
     try {
       journal_.store().check_more_tables();
     } catch (const storage::Damage& damage) {
-      quit(damage);
+      surroundings_.quit(damage);
     } catch (const std::exception& error) {
       spdlog::error("{}", error.what());  // the next tick tries that table again
     }
   }
 
-  void take_up_work() {
+  void take_up_work(Done<> done) {
     mask_stored_credentials(services_);
     pause_runs_at_start(services_, starts_paused_);
     if (is_paused())
       log_record(config::LogLevel::warning, "server.paused", json_object("next", "helix resume --all"));
     // First, so that no hold or signal is both found here and handed on by the commit that makes it.
-    asked(reviews_, TakeUpHolds{public_url_});
-    recover_runs(journal_.durable(), runs_);
-    settings_.put_in_force();
-    std::promise<void> synced;
-    sync_agents(services_, [&synced](const Result<>&) { synced.set_value(); });
-    synced.get_future().wait();
-    eraser_.recover();
+    reviews_.send(TakeUpHolds{public_url_}, [this, done = std::move(done)](const Result<>&) {
+      if (const auto recovered = try_result([this] { recover_runs(journal_.durable(), runs_); });
+          !recovered.ok())
+        return done(recovered);
+      settings_.put_in_force();
+      sync_agents(services_,
+                  [this, done](const Result<>&) { done(try_result([this] { eraser_.recover(); })); });
+    });
   }
 
+  Surroundings& surroundings_;
+  const WallClock& clock_ = surroundings_.clock();
+  IdSource& ids_ = surroundings_.ids();
+  Workers& workers_ = surroundings_.workers();
   Services services_;
   storage::Secrets secrets_;
   config::Settings settings_;
   const std::shared_ptr<const config::Config> first_config_ = settings_.config();
   const std::string name_ = cluster_config() != nullptr ? certified_name(*cluster_config()) : "";
   storage::DataFolder data_;
-  WallClock clock_;
-  IdSource ids_;
-  ThreadPool workers_{"helix-worker"};
   WorkLane readers_{workers_, std::max(4U, std::thread::hardware_concurrency())};
+  const std::unique_ptr<storage::Journal> owned_journal_;
+  storage::Journal& journal_ = *owned_journal_;
   storage::Feed feed_{journal_, readers_};
-  storage::Journal journal_;
   const Unit checked_ = refuse_stray_folder();  ///< before there are actors to unwind
   clients::HttpLoop loop_;
   Runs runs_;
@@ -330,26 +329,23 @@ class RunningNode final : public Node {
   Eraser eraser_{services_};
   Telemetry telemetry_{services_};
   Recorder recorder_{journal_, data_, secrets_, settings_, clock_, ids_, runs_, telemetry_};
-  Dispatcher dispatcher_{services_};
-  ActorSystem system_{cluster_config() != nullptr ? ActorSystem::Kind::networked : ActorSystem::Kind::local};
+  Dispatcher dispatcher_{services_, workers_, surroundings_.background()};
+  ActorSystem& system_ = surroundings_.start_actors(cluster_config() != nullptr);
   std::unique_ptr<Member> member_;
   std::unique_ptr<Crew> crew_;
 
-  std::mutex fault_mutex_;
-  std::optional<Error> fault_;
-
   std::atomic<bool> starts_paused_ = false;
-  std::atomic<Time> active_at_ = now();
-  Time swept_at_ = now();
+  std::atomic<Time> active_at_ = clock_.now();
+  Time swept_at_ = clock_.now();
   Time scheduled_minute_;
   std::shared_ptr<const config::Config> scheduled_config_;
 };
 
 }  // namespace
 
-Node& Node::open(const fs::path& data, const fs::path& config_file, config::Environment environment) {
-  static auto* const node = new RunningNode(data, config_file, std::move(environment));
-  return *node;
+std::unique_ptr<Node> Node::open(const fs::path& data, const fs::path& config_file,
+                                 config::Environment environment, Surroundings& surroundings) {
+  return std::make_unique<RunningNode>(data, config_file, std::move(environment), surroundings);
 }
 
 }  // namespace helix::actors

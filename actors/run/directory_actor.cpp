@@ -19,6 +19,11 @@ class RunDirectory final : public Shell {
 
   caf::behavior make_behavior() override { return handling<Runs, RetireRun>(this); }
 
+  void on_exit() override {
+    for (const auto& [run_id, run] : std::exchange(awake_, {}))
+      send_exit(run.actor, caf::exit_reason::user_shutdown);
+  }
+
   /// The run answers the sender itself.
   void handle(ToRun& asked, const Done<Json>& /*reply*/) { deliver(std::move(asked), current_sender()); }
 
