@@ -16,7 +16,7 @@ include(cmake/layers.cmake)
 # One library a folder. tests/e2e/test_layers.py checks that the includes keep to this order.
 helix_layer(protocol EXCEPT "^protocol/server/" USES fmt::fmt OpenSSL::Crypto Threads::Threads ${PCRE2})
 helix_layer(sim USES fmt::fmt)
-helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared ${STEMMER})
+helix_layer(storage USES helix_protocol RocksDB::rocksdb-shared ${STEMMER} PkgConfig::ZSTD)
 helix_layer(clients USES helix_protocol CURL::libcurl Threads::Threads)
 target_link_libraries(helix_clients PRIVATE LibXml2::LibXml2 PkgConfig::NGHTTP2 OpenSSL::SSL)
 helix_layer(config USES helix_storage helix_clients tomlplusplus::tomlplusplus ${CCTZ})

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <future>
 
+#include "actors/replica/network.hpp"
 #include "node/surroundings.hpp"
 #include "node/telemetry/log.hpp"
 
@@ -18,6 +19,7 @@ class ProcessSurroundings final : public actors::Surroundings {
   IdSource& ids() override { return ids_; }
   Workers& workers() override { return workers_; }
   Workers& background() override { return background_; }
+  actors::ClusterNetwork& network() override { return network_; }
 
   actors::ActorSystem& start_actors(bool networked) override {
     using Kind = actors::ActorSystem::Kind;
@@ -49,6 +51,7 @@ class ProcessSurroundings final : public actors::Surroundings {
  private:
   WallClock clock_;
   IdSource ids_;
+  actors::ClusterNetwork network_;
   ThreadPool workers_{"helix-worker"};
   ThreadPool background_{"helix-reader", ThreadPool::Priority::background};
   std::optional<actors::ActorSystem> actors_;

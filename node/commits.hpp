@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "actors/replica/purge.hpp"
 #include "actors/services.hpp"
 #include "actors/tree/ledger.hpp"
 
@@ -23,6 +24,14 @@ auto awaited(const auto& address, Message message) {
   const auto answer = std::make_shared<std::promise<Result<typename Message::Reply>>>();
   address.send(std::move(message), [answer](auto outcome) { answer->set_value(std::move(outcome)); });
   return answer->get_future().get().value();
+}
+
+/// TRANSITIONAL
+inline std::vector<std::string> purged(Services& services) {
+  const auto absent = std::make_shared<std::promise<Result<std::vector<std::string>>>>();
+  purge_everywhere(services.cluster, *services.journal, *services.workers,
+                   [absent](auto outcome) { absent->set_value(std::move(outcome)); });
+  return absent->get_future().get().value();
 }
 
 /// Commits that were asked for together, and so share their syncs. It blocks, so no actor may use it.

@@ -3,16 +3,13 @@
 #include <spdlog/spdlog.h>
 
 #include <csignal>
-#include <future>
 
 #include "actors/agent/agent_loop.hpp"
 #include "actors/agent/models.hpp"
-#include "actors/mesh/certificate.hpp"
 #include "actors/mission/crew.hpp"
 #include "actors/mission/mission.hpp"
 #include "actors/mission/worktree_tools.hpp"
 #include "actors/replica/member.hpp"
-#include "actors/replica/replica_rows.hpp"
 #include "actors/review/review_queue_actor.hpp"
 #include "actors/run/directory_actor.hpp"
 #include "actors/tools/built_in.hpp"
@@ -43,6 +40,7 @@
 #include "storage/data_folder.hpp"
 #include "storage/disk_watch.hpp"
 #include "storage/feed.hpp"
+#include "storage/replication/replica_rows.hpp"
 #include "storage/secrets.hpp"
 
 namespace helix::actors {
@@ -95,7 +93,9 @@ class RunningNode final : public Node {
     spawn_review_queue(system_, reviews_, journal_.durable(), settings_, toolbox_, notifier_, runs_,
                        readers_);
     if (cluster_config() != nullptr) {
-      services_.cluster = (member_ = make_member(system_.caf(), services_, name_, hooks())).get();
+      services_.cluster = (member_ = make_member(system_, workers_, surroundings.network(), settings_, data_,
+                                                 journal_, name_, hooks()))
+                              .get();
       serve_backup_notes(services_);
     }
     services_.crew = (crew_ = spawn_crew(system_.caf(), services_)).get();
@@ -120,9 +120,7 @@ class RunningNode final : public Node {
   void start(std::string public_url, bool paused, Done<> started) override {
     starts_paused_ = paused;
     public_url_ = std::move(public_url);
-    if (!member_) return take_up_work(std::move(started));
-    member_->start();
-    started(Unit{});
+    member_ ? member_->start(std::move(started)) : take_up_work(std::move(started));
   }
 
   void tick() override {
@@ -265,14 +263,13 @@ class RunningNode final : public Node {
   }
 
   NodeHooks hooks() {
-    const auto lead = [this] {
+    const auto lead = [this](Done<> done) {
       log_record(config::LogLevel::info, "cluster.leading", json_object("node", name_));
-      std::promise<void> taken_up;  // TRANSITIONAL
-      take_up_work([&taken_up](const Result<>&) { taken_up.set_value(); });
-      taken_up.get_future().wait();
+      take_up_work(std::move(done));
     };
     return {lead, [this](const std::string& why) { surroundings_.restart(why); },
-            [this](const Error& error) { surroundings_.quit(error); }};
+            [this](const Error& error) { surroundings_.quit(error); },
+            [this](auto done) { executors_.send(CountBusySlots{}, std::move(done)); }};
   }
 
   void check_tables() {
@@ -309,7 +306,8 @@ class RunningNode final : public Node {
   storage::Secrets secrets_;
   config::Settings settings_;
   const std::shared_ptr<const config::Config> first_config_ = settings_.config();
-  const std::string name_ = cluster_config() != nullptr ? certified_name(*cluster_config()) : "";
+  const std::string name_ =
+      cluster_config() != nullptr ? surroundings_.network().own_name(*cluster_config()) : "";
   storage::DataFolder data_;
   WorkLane readers_{workers_, std::max(4U, std::thread::hardware_concurrency())};
   const std::unique_ptr<storage::Journal> owned_journal_;

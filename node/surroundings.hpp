@@ -8,6 +8,8 @@
 
 namespace helix::actors {
 
+class ClusterNetwork;
+
 /// All that a node has from the machine and the process that it runs in, and that a simulation replaces. Only
 /// the wiring sees this, and hands each part to those who need it. It must outlast the node.
 class Surroundings {
@@ -23,6 +25,8 @@ class Surroundings {
   virtual ActorSystem& start_actors(bool networked) = 0;
   virtual std::unique_ptr<storage::Journal> open_journal(const fs::path& folder, const std::string& secret,
                                                          storage::Journal::Listener listener) = 0;
+  /// Asked for only with a `[cluster]` table.
+  virtual ClusterNetwork& network() = 0;
   /// Offered beside the built-in ones.
   virtual ToolList more_tools() { return {}; }
 

@@ -18,14 +18,16 @@ class Cluster {
   /// none.
   virtual std::vector<std::string> replicas() const = 0;
 
-  /// With `busy` left at 0.
+  /// As this node sees it, with `busy` left at 0.
   virtual ClusterStatus status() const = 0;
-  /// On the leader: drops an absent replica from those that make the quorum. It blocks.
-  virtual void forget(const std::string& replica) = 0;
+  /// The same, except that an executor, which sees only the replicas, asks the leader.
+  virtual void ask_status(Done<ClusterStatus> done) const = 0;
+  /// On the leader: drops an absent replica from those that make the quorum.
+  virtual void forget(const std::string& replica, Done<> done) = 0;
 
-  /// On the leader: has every replica purge its files of all that was erased so far, and waits for those that
-  /// are linked. Returns the others, which purge when they return.
-  virtual std::vector<std::string> purge_replicas() = 0;
+  /// On the leader: has every replica purge its files of all that was erased so far. `done` is called once
+  /// those that are linked have, and is given the others, which purge when they return.
+  virtual void purge_replicas(Done<std::vector<std::string>> done) = 0;
 };
 
 }  // namespace helix::actors

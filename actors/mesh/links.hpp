@@ -7,9 +7,7 @@
 
 namespace helix::actors {
 
-/// For every wait and timer of a cluster, since a machine's time of day may be stepped.
-using Steady = std::chrono::steady_clock;
-
+/// The greeting that a node sends four times a second.
 struct Hello : Peer {
   std::string journal;        ///< which journal the node has; empty if none
   std::string signer;         ///< the public key of its cluster; empty until it has joined one
@@ -35,6 +33,8 @@ class Problems {
   std::vector<std::string> lines() const;
 
  private:
+  using Steady = std::chrono::steady_clock;
+
   struct Noted {
     std::string line;
     Steady::time_point at;

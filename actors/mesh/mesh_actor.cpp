@@ -1,19 +1,18 @@
+#include "actors/mesh/mesh_actor.hpp"
+
 #include <fcntl.h>
 
-#include <caf/actor_system.hpp>
+#include <caf/io/broker.hpp>
 #include <caf/io/middleman.hpp>
-#include <caf/io/network/multiplexer.hpp>
-#include <caf/io/typed_broker.hpp>
-#include <caf/send.hpp>
+#include <caf/io/network/default_multiplexer.hpp>
 
 #include "actors/mesh/channel.hpp"
-#include "actors/mesh/shells.hpp"
 #include "actors/mesh/trust.hpp"
-#include "actors/system/worker_pool.hpp"
-#include "node/telemetry/log.hpp"
+#include "actors/system/log_record.hpp"
+#include "actors/system/shell.hpp"
 #include "protocol/base/address.hpp"
 #include "protocol/base/ids.hpp"
-#include "protocol/messages/cluster.hpp"
+#include "protocol/messages/links.hpp"
 
 namespace helix::actors {
 namespace {
@@ -32,36 +31,30 @@ constexpr std::string_view kFailedHandshake =
 /// so the one whose name sorts last agrees to every connection, and the other to the first of those.
 class CafMesh final : public Links {
  public:
-  CafMesh(caf::actor_system& system, config::ClusterConfig config, std::function<Hello()> describe,
-          Problems& problems)
-      : system_(system),
+  CafMesh(ActorSystem& system, Workers& workers, config::ClusterConfig config,
+          std::function<Hello()> describe, Problems& problems)
+      : workers_(workers),
         config_(std::move(config)),
         tls_(node_context(config_)),
         describe_(std::move(describe)),
         problems_(problems),
-        diallers_(std::max<std::size_t>(config_.peers.size(), 1)),
-        actor_(system.middleman().spawn_broker(
-            [this](MeshActor::broker_pointer self) { return behave(self); })) {}
+        actor_(
+            system.caf().middleman().spawn_broker([this](caf::io::broker* self) { return behave(self); })) {
+    system.add_fixed(actor_);
+  }
 
   void open(std::function<void(const Hello&)> listed) override {
     listed_ = std::move(listed);
-    const Address address = read_address(config_.listen);
-    auto port = system_.middleman().backend().new_tcp_doorman(address.port, address.host.c_str(), true);
-    if (!port) {
+    const auto address = read_address(config_.listen);
+    const auto socket = caf::io::network::new_tcp_acceptor_impl(address.port, address.host.c_str(), true);
+    if (!socket) {
       fail(ErrorKind::invalid_params, "[cluster] cannot listen on {}: it is in use, or not this machine's",
            config_.listen);
     }
-    step([this, port = *port] {
-      self_->add_doorman(port);
-      tick();
-    });
+    caf::anon_send(actor_, OpenMesh{*socket});
   }
 
-  void announce() override {
-    step([this] {
-      for (auto& [handle, connection] : connections_) greet(connection);
-    });
-  }
+  void announce() override { caf::anon_send(actor_, GreetPeers{}); }
 
   Peer self() const override { return describe_(); }
 
@@ -85,13 +78,7 @@ class CafMesh final : public Links {
 
   void call(const std::string& node, std::string_view topic, std::string request,
             Done<std::string> reply) override {
-    step([this, node, topic = std::string(topic), request = std::move(request),
-          reply = std::move(reply)]() mutable {
-      const auto link = links_.find(node);
-      if (link == links_.end()) return call_unlinked(node, topic, std::move(request), std::move(reply));
-      link->second.waiting[++calls_] = std::move(reply);
-      send(*link->second.connection, {Frame::Kind::call, calls_, 0, std::move(topic), std::move(request)});
-    });
+    actors::ask(actor_, CallNode{node, std::string(topic), std::move(request)}, std::move(reply));
   }
 
  private:
@@ -106,10 +93,13 @@ class CafMesh final : public Links {
     bool is_refused = false;
   };
 
+  /// Who waits for an answer, by the number of the call.
+  using Callers = std::map<std::uint64_t, caf::strong_actor_ptr>;
+
   struct Link {
     Hello hello;
     Connection* connection = nullptr;
-    std::map<std::uint64_t, Done<std::string>> waiting;
+    Callers waiting;
   };
 
   /// One of the addresses in `peers`.
@@ -119,7 +109,7 @@ class CafMesh final : public Links {
     bool is_self = false;
   };
 
-  MeshActor::behavior_type behave(MeshActor::broker_pointer self) {
+  caf::behavior behave(caf::io::broker* self) {
     self_ = self;
     return {
         [this](const caf::io::new_connection_msg& message) { take_up(message.handle, ""); },
@@ -128,12 +118,22 @@ class CafMesh final : public Links {
         },
         [this](const caf::io::connection_closed_msg& message) { forget(message.handle, kFailedHandshake); },
         [](const caf::io::acceptor_closed_msg& /*message*/) {},
-        [this](caf::tick_atom) { tick(); },
-        [](MeshStep& step) { step.work(); },
+        [this](const OpenMesh& opened) {
+          self_->add_doorman(opened.socket);
+          tick();
+        },
+        [this](TendLinks) { tick(); },
+        [this](GreetPeers) {
+          for (auto& [handle, connection] : connections_) greet(connection);
+        },
+        [this](const DialEnded& dial) {
+          if (dial.socket.ok()) return take_up(self_->add_scribe(dial.socket.value()), dial.address);
+          end_dialling(dial.address, dial.socket.error().what());
+        },
+        [this](CallNode& call) { place_call(call); },
+        [this](AnswerCall& answer) { pass_on(answer); },
     };
   }
-
-  void step(std::function<void()> work) { caf::anon_send(actor_, MeshStep{std::move(work)}); }
 
   void tick() {
     std::vector<Handle> silent;
@@ -141,24 +141,21 @@ class CafMesh final : public Links {
       ++connection.silent_intervals > kMaxSilentIntervals ? silent.push_back(handle) : greet(connection);
     for (const Handle& handle : silent) hang_up(handle, "it does not answer");
     for (const std::string& address : config_.peers) dial_if_missing(address);
-    self_->delayed_send(actor_, kGreetingInterval, caf::tick_atom::value);
+    self_->delayed_send(actor_, kGreetingInterval, TendLinks{});
   }
 
   void dial_if_missing(const std::string& address) {
     Listed& listed = listed_at_[address];
     if (links_.contains(listed.name)) return problems_.clear(address);
     if (listed.is_self || std::exchange(listed.is_busy, true)) return;
-    diallers_.post([this, address] {
-      const auto socket = try_result([&] {
-        const Address parts = read_address(address);
-        return fcntl(clients::connect_within(kLongestConnect, parts.host, parts.port).get(), F_DUPFD_CLOEXEC,
-                     0);
-      });
-      step([this, address, socket] {
-        if (socket.ok() && socket.value() >= 0) return take_up(self_->add_scribe(socket.value()), address);
-        end_dialling(address, socket.ok() ? "this node has too many open files" : socket.error().what());
-      });
-    });
+    const auto dial = [address] {
+      const auto parts = read_address(address);
+      const int socket =
+          fcntl(clients::connect_within(kLongestConnect, parts.host, parts.port).get(), F_DUPFD_CLOEXEC, 0);
+      if (socket < 0) fail(ErrorKind::internal, "this node has too many open files");
+      return socket;
+    };
+    workers_.post([this, address, dial] { caf::anon_send(actor_, DialEnded{address, try_result(dial)}); });
   }
 
   void end_dialling(const std::string& address, std::string_view problem) {
@@ -212,9 +209,7 @@ class CafMesh final : public Links {
     lock.unlock();
     log_record(config::LogLevel::warning, "cluster.unlinked", json_object("node", link.hello.name));
     for (const Watcher& watcher : watchers_) watcher(link.hello, false);
-    for (const auto& [number, reply] : link.waiting) {
-      if (reply) reply(link_loss(link.hello.name));
-    }
+    for (const auto& [number, caller] : link.waiting) answer(caller, link_loss(link.hello.name));
   }
 
   void receive(Handle handle, std::string_view bytes) {
@@ -320,40 +315,58 @@ class CafMesh final : public Links {
   void take(const Connection& connection, Frame frame) {
     Link* link = link_over(connection);
     if (link == nullptr) return;
-    if (frame.kind == Frame::Kind::call) return take_call(*link, std::move(frame));
-    const auto call = link->waiting.extract(frame.number);
-    if (!call || !call.mapped()) return;
-    // What another node sends must not end this actor.
-    try_result([&] {
-      frame.code == 0 ? call.mapped()(std::move(frame.bytes))
-                      : call.mapped()(Error(static_cast<ErrorKind>(frame.code), frame.bytes));
-    });
+    if (frame.kind != Frame::Kind::call) {
+      if (const auto call = link->waiting.extract(frame.number)) {
+        answer(call.mapped(), frame.code == 0 ? Result(std::move(frame.bytes))
+                                              : Error(static_cast<ErrorKind>(frame.code), frame.bytes));
+      }
+      return;
+    }
+    const Hello& from = link->hello;
+    const auto reply = replying(from.name, connection.number, frame.number);
+    if (may_call(from.role, frame.topic))
+      return dispatch(from.name, frame.topic, std::move(frame.bytes), reply);
+    reply(make_error(ErrorKind::authz_denied, "{} is for replicas, and {} is an executor", frame.topic,
+                     from.name));
   }
 
-  void take_call(const Link& link, Frame call) {
-    const auto reply = [this, caller = link.hello.name, over = link.connection->number,
-                        number = call.number](Result<std::string> outcome) {
-      Frame answer{Frame::Kind::answer, number};
-      answer.code = outcome.ok() ? 0 : static_cast<std::int32_t>(outcome.error().kind());
-      answer.bytes = outcome.ok() ? std::move(outcome.value()) : std::string(outcome.error().what());
-      step([this, caller, over, answer = std::move(answer)] {
-        const auto found = links_.find(caller);
-        if (found != links_.end() && found->second.connection->number == over)
-          send(*found->second.connection, answer);
-      });
-    };
-    if (may_call(link.hello.role, call.topic))
-      return dispatch(link.hello.name, call.topic, std::move(call.bytes), reply);
-    reply(make_error(ErrorKind::authz_denied, "{} is for replicas, and {} is an executor", call.topic,
-                     link.hello.name));
+  void place_call(CallNode& call) {
+    const caf::strong_actor_ptr& caller = self_->current_sender();
+    if (const auto link = links_.find(call.node); link != links_.end()) {
+      link->second.waiting[++calls_] = caller;
+      return send(*link->second.connection,
+                  {Frame::Kind::call, calls_, 0, std::move(call.topic), std::move(call.request)});
+    }
+    if (call.node != self().name) return answer(caller, link_loss(call.node));
+    own_calls_[++calls_] = caller;
+    dispatch(call.node, call.topic, std::move(call.request), replying(call.node, 0, calls_));
   }
 
-  void call_unlinked(const std::string& node, const std::string& topic, std::string request,
-                     Done<std::string> reply) {
-    const auto answer = [this, reply = std::move(reply)](Result<std::string> outcome) {
-      if (reply) step([reply, outcome = std::move(outcome)]() mutable { reply(std::move(outcome)); });
+  Done<std::string> replying(const std::string& caller, std::uint64_t connection, std::uint64_t call) {
+    return [=, this](Result<std::string> outcome) {
+      caf::anon_send(actor_, AnswerCall{caller, connection, call, std::move(outcome)});
     };
-    node == self().name ? dispatch(node, topic, std::move(request), answer) : answer(link_loss(node));
+  }
+
+  void pass_on(AnswerCall& given) {
+    if (given.connection == 0) {
+      if (const auto call = own_calls_.extract(given.call)) answer(call.mapped(), std::move(given.outcome));
+      return;
+    }
+    const auto link = links_.find(given.caller);
+    if (link == links_.end() || link->second.connection->number != given.connection) return;
+    Result<std::string>& outcome = given.outcome;
+    Frame frame{Frame::Kind::answer, given.call};
+    frame.code = outcome.ok() ? 0 : static_cast<std::int32_t>(outcome.error().kind());
+    frame.bytes = outcome.ok() ? std::move(outcome.value()) : std::string(outcome.error().what());
+    send(*link->second.connection, frame);
+  }
+
+  /// The caller's callback runs here, and what another node sends must not end this actor.
+  static void answer(const caf::strong_actor_ptr& caller, Result<std::string> outcome) {
+    if (caller)
+      try_result(
+          [&] { caller->get()->eq_impl(caf::make_message_id(), nullptr, nullptr, std::move(outcome)); });
   }
 
   void dispatch(const std::string& from, const std::string& topic, std::string request,
@@ -367,7 +380,7 @@ class CafMesh final : public Links {
     if (!served.ok()) reply(served.error());
   }
 
-  caf::actor_system& system_;
+  Workers& workers_;
   const config::ClusterConfig config_;
   const TlsContext tls_;
   const std::function<Hello()> describe_;
@@ -381,18 +394,18 @@ class CafMesh final : public Links {
   std::map<std::string, Link> links_;
   std::map<Handle, Connection> connections_;
   std::map<std::string, Listed> listed_at_;
+  Callers own_calls_;
   std::uint64_t calls_ = 0;
   std::uint64_t connection_count_ = 0;
-  WorkerPool diallers_;
-  MeshActor::broker_pointer self_ = nullptr;
-  const MeshActor actor_;  ///< last, as it starts at once
+  caf::io::broker* self_ = nullptr;
+  const caf::actor actor_;  ///< last, as it starts at once
 };
 
 }  // namespace
 
-std::unique_ptr<Links> spawn_mesh(caf::actor_system& system, const config::ClusterConfig& config,
+std::unique_ptr<Links> spawn_mesh(ActorSystem& system, Workers& workers, const config::ClusterConfig& config,
                                   std::function<Hello()> describe, Problems& problems) {
-  return std::make_unique<CafMesh>(system, config, std::move(describe), problems);
+  return std::make_unique<CafMesh>(system, workers, config, std::move(describe), problems);
 }
 
 }  // namespace helix::actors

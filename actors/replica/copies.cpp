@@ -1,21 +1,20 @@
 #include "actors/replica/copies.hpp"
 
-#include "actors/replica/backlog.hpp"
-#include "actors/replica/replica_rows.hpp"
-#include "node/record/backup.hpp"
+#include <spdlog/spdlog.h>
+
 #include "storage/data_folder.hpp"
-#include "storage/journal.hpp"
+#include "storage/replication/replica_rows.hpp"
 
 namespace helix::actors {
 namespace {
 
 constexpr std::string_view kGivenFolder = "copies.given";
-constexpr std::string_view kBacklogFolder = "backlog";
+constexpr Millis kBacklogInterval{500};
 /// Takes a file's path among the given copies.
 constexpr std::string_view kCopyFileTopic = "copy.file";
 
 struct BegunCopy {
-  Mark start;  ///< the copy has the log up to here at least
+  storage::LogMark start;  ///< the copy has the log up to here at least
   std::vector<std::string> files;
 
   HELIX_FIELDS(start, files)
@@ -38,59 +37,110 @@ fs::path copy_name(const std::string& taker) { return "to-" + taker; }
 
 }  // namespace
 
-void serve_copies(Services& services, Mesh& mesh, FileTransfer& parcels, WorkerPool& thread) {
-  withdraw_copies(services);
-  const fs::path given = services.data->path() / kGivenFolder;
+void serve_copies(storage::Journal& journal, const fs::path& data, Mesh& mesh, FileTransfer& transfers,
+                  Workers& lane) {
+  withdraw_copies(data);
+  const fs::path given = data / kGivenFolder;
   const auto remove = [given](const std::string& taker) { return fs::remove_all(given / copy_name(taker)); };
-  serve_in<BeginCopy>(thread, mesh, [&services, given, remove](const std::string& taker, const BeginCopy&) {
-    const fs::path folder = given / copy_name(taker);
-    remove(taker);
-    fs::create_directories(folder);
-    fs::permissions(given, fs::perms::owner_all);
-    BegunCopy copy{stored_mark(services.journal->durable()).value()};
-    copy_journal(services, folder);
-    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-      if (entry.is_regular_file()) copy.files.push_back(entry.path().lexically_relative(folder));
-    }
-    return copy;
-  });
-  parcels.serve(kCopyFileTopic, [given](const std::string& /*from*/, const std::string& path,
-                                        const fs::path& file) { fs::create_hard_link(given / path, file); });
-  serve_in<EndCopy>(thread, mesh,
-                    [remove](const std::string& taker, const EndCopy&) { return remove(taker); });
-  mesh.watch([&thread, remove](const Peer& peer, bool linked) {
-    if (!linked) thread.post([remove, taker = peer.name] { try_result([&] { remove(taker); }); });
+  serve_in<BeginCopy>(lane, mesh,
+                      [&journal, data, given, remove](const std::string& taker, const BeginCopy&) {
+                        const fs::path folder = given / copy_name(taker);
+                        remove(taker);
+                        fs::create_directories(folder);
+                        fs::permissions(given, fs::perms::owner_all);
+                        BegunCopy copy{stored_mark(journal.durable()).value()};
+                        copy_journal(journal, data, folder);
+                        for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+                          if (entry.is_regular_file())
+                            copy.files.push_back(entry.path().lexically_relative(folder));
+                        }
+                        return copy;
+                      });
+  transfers.serve(kCopyFileTopic,
+                  [given](const std::string& /*from*/, const std::string& path, const fs::path& file) {
+                    fs::create_hard_link(given / path, file);
+                  });
+  serve_in<EndCopy>(lane, mesh, [remove](const std::string& taker, const EndCopy&) { return remove(taker); });
+  mesh.watch([&lane, remove](const Peer& peer, bool linked) {
+    if (!linked) lane.post([remove, taker = peer.name] { try_result([&] { remove(taker); }); });
   });
 }
 
-void withdraw_copies(const Services& services) { fs::remove_all(services.data->path() / kGivenFolder); }
+void withdraw_copies(const fs::path& data) { fs::remove_all(data / kGivenFolder); }
 
-void take_copy(const Services& services, Mesh& mesh, const FileTransfer& parcels, const std::string& source,
-               const LogReader& log, const std::function<void(const Mark&)>& kept) {
-  const fs::path& data = services.data->path();
-  const fs::path folder = data / storage::kUnfinishedCopy;
-  const auto taken = try_result([&] {
-    storage::DataFolder::create(folder);
-    const BegunCopy begun = ask_node(mesh, source, BeginCopy{});
-    {
-      Backlog backlog(log, folder / kBacklogFolder, begun.start, kept);
-      for (const std::string& path : begun.files) {
-        fs::create_directories((folder / path).parent_path());
-        parcels.fetch(source, kCopyFileTopic, copy_name(mesh.self().name) / path, folder / path);
-        backlog.keep_up();
-        fs::permissions(folder / path, fs::perms::owner_read | fs::perms::owner_write);
-      }
-      backlog.extend();
-      storage::Store copy(folder / "journal", "");
-      backlog.apply_to(copy);
-    }
-    fs::remove_all(folder / kBacklogFolder);
-    sync_files_of(data);
-    fs::rename(folder, data / storage::kFinishedCopy);
+void CopyTaker::take(std::string source, const Kept& kept, Done<> done) {
+  source_ = std::move(source);
+  done_ = std::move(done);
+  fetched_.reset();
+  const auto prepare = [this, kept](const BegunCopy& begun) {
+    if (begun.files.empty()) fail(ErrorKind::internal, "the copy has no files");
+    copy_.emplace(data_, begun.files);
+    reader_.emplace(log_, batches_.folder(), begun.start,
+                    [this, kept](const storage::Changes& rows, const storage::LogMark& mark) {
+                      copy_->keep(rows, mark);
+                      kept(mark);
+                    });
+  };
+  call_node(mesh_, source_, BeginCopy{},
+            actor_.resume<BegunCopy>([this, prepare](const Result<BegunCopy>& begun) {
+              actor_.offload([prepare, begun] { prepare(begun.value()); },
+                             [this](const Result<>& prepared) {
+                               if (!prepared.ok()) return end(prepared);
+                               fetch_file(0);
+                               extend_backlog();
+                             });
+            }));
+}
+
+void CopyTaker::fetch_file(std::size_t index) {
+  const std::string& file = copy_->files()[index];
+  transfers_.fetch(source_, kCopyFileTopic, copy_name(mesh_.self().name) / file, copy_->folder() / file,
+                   actor_.resume([this, index](const Result<>& fetched) {
+                     if (fetched.ok() && index + 1 < copy_->files().size()) return fetch_file(index + 1);
+                     fetched_ = fetched;
+                     keep_up();
+                   }));
+}
+
+void CopyTaker::keep_up() {
+  if (std::exchange(is_resting_, false)) extend_backlog();
+}
+
+void CopyTaker::extend_backlog() {
+  if (fetched_ && !fetched_->ok()) return end(*fetched_);
+  actor_.offload([this] { return std::make_shared<const storage::LogView>(reader_->read()); },
+                 [this](const Result<SharedView>& view) {
+                   if (!view.ok()) return after_extending(view.error());
+                   batches_.open_entries(*reader_, view.value(),
+                                         std::bind_front(&CopyTaker::after_extending, this));
+                 });
+}
+
+void CopyTaker::after_extending(const Result<>& extended) {
+  if (extended.ok() && reader_->is_behind()) return extend_backlog();
+  if (!extended.ok())
+    spdlog::warn("cannot keep the log's new entries during a copy: {}", extended.error().what());
+  if (!fetched_) {
+    is_resting_ = true;
+    return actor_.after(kBacklogInterval, [this] { keep_up(); });
+  }
+  if (!fetched_->ok()) return end(*fetched_);
+  actor_.offload([this] { return copy_->complete_some(reader_->mark()); },
+                 [this](const Result<bool>& is_complete) {
+                   if (!is_complete.ok()) return end(is_complete.error());
+                   is_complete.value() ? end(Unit{}) : extend_backlog();
+                 });
+}
+
+void CopyTaker::end(const Result<>& outcome) {
+  tell_node(mesh_, source_, EndCopy{});
+  const auto tidy = [this] {
+    copy_.reset();
+    fs::remove_all(data_ / storage::kUnfinishedCopy);
+  };
+  actor_.offload(tidy, [outcome, done = std::exchange(done_, {})](const Result<>& tidied) {
+    done(tidied.ok() ? outcome : tidied);
   });
-  tell_node(mesh, source, EndCopy{});
-  fs::remove_all(folder);
-  taken.value();
 }
 
 }  // namespace helix::actors

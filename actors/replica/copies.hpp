@@ -1,21 +1,58 @@
 #pragma once
 
-/// Copies of a whole journal, with the node's two secrets, for replicas that the log cannot bring up to date.
+/// Copies of a whole journal, for replicas that the log cannot bring up to date.
 
-#include "actors/mesh/file_transfer.hpp"
-#include "actors/replica/log_reader.hpp"
-#include "actors/services.hpp"
+#include "actors/replica/large_batches.hpp"
+#include "storage/replication/journal_copy.hpp"
 
 namespace helix::actors {
 
-/// Gives copies to other nodes. It makes and removes them on `thread`, which must have just one.
-void serve_copies(Services& services, Mesh& mesh, FileTransfer& parcels, WorkerPool& thread);
-/// Removes the copies that are being given, whose takers then start again. Call it on that thread.
-void withdraw_copies(const Services& services);
+/// Gives copies to other nodes. It makes and removes them in `lane`, whose width must be 1.
+void serve_copies(storage::Journal& journal, const fs::path& data, Mesh& mesh, FileTransfer& transfers,
+                  Workers& lane);
+/// Removes the copies that are being given, whose takers then start again. Call it in that lane.
+void withdraw_copies(const fs::path& data);
 
-/// Takes a copy from `source`, and leaves it for the next start to put in place. It blocks, and throws.
-/// Meanwhile it follows the log, and tells `kept` up to where it needs that no more.
-void take_copy(const Services& services, Mesh& mesh, const FileTransfer& parcels, const std::string& source,
-               const LogReader& log, const std::function<void(const Mark&)>& kept);
+/// Takes one copy at a time, and follows the log meanwhile. It is part of the member's actor.
+class CopyTaker {
+ public:
+  /// Hears, on a worker, up to where the log is needed no more.
+  using Kept = std::function<void(const storage::LogMark&)>;
+
+  CopyTaker(const ActorContext& actor, fs::path data, Mesh& mesh, const FileTransfer& transfers,
+            storage::SharedLog& log, LargeBatchExchange& batches)
+      : actor_(actor),
+        data_(std::move(data)),
+        mesh_(mesh),
+        transfers_(transfers),
+        log_(log),
+        batches_(batches) {}
+
+  /// Calls `done`, in the actor, once the copy is left for the next start to put in place.
+  void take(std::string source, const Kept& kept, Done<> done);
+
+ private:
+  void fetch_file(std::size_t index);
+  void keep_up();
+  /// Adds what is new in the log to the backlog. What it cannot read now is left for later.
+  void extend_backlog();
+  void after_extending(const Result<>& extended);
+  void end(const Result<>& outcome);
+
+  const ActorContext& actor_;
+  const fs::path data_;
+  Mesh& mesh_;
+  const FileTransfer& transfers_;
+  storage::SharedLog& log_;
+  LargeBatchExchange& batches_;
+
+  std::string source_;
+  Done<> done_;
+  std::optional<Result<>> fetched_;  ///< once all files have come, or one has failed
+  bool is_resting_ = false;          ///< between two extensions of the backlog
+  // One piece of work at a time uses these.
+  std::optional<storage::IncomingCopy> copy_;
+  std::optional<storage::LogReader> reader_;
+};
 
 }  // namespace helix::actors

@@ -1,20 +1,13 @@
 #include "actors/replica/large_batches.hpp"
 
-#include <condition_variable>
-
-#include "protocol/base/ids.hpp"
-#include "protocol/base/sync.hpp"
-#include "storage/data_folder.hpp"
-#include "storage/disk_watch.hpp"
-
 namespace helix::actors {
 namespace {
 
-constexpr std::string_view kGiveAnnexTopic = "annex.give";
-constexpr std::chrono::minutes kLongestSpread{2};
+constexpr std::string_view kGiveLargeBatchTopic = "annex.give";
 
 struct TakeLargeBatch {
   static constexpr std::string_view kTopic = "annex.take";
+  using Reply = bool;
   std::string name;
 
   HELIX_FIELDS(name)
@@ -22,95 +15,78 @@ struct TakeLargeBatch {
 
 }  // namespace
 
-LargeBatchFolder::LargeBatchFolder(const fs::path& data, Mesh& mesh, FileTransfer& parcels,
-                                   std::function<std::vector<std::string>()> replicas)
-    : folder_(data / "annexes"), mesh_(mesh), transfers_(parcels), replicas_(std::move(replicas)) {
-  storage::DataFolder::create(folder_);
-  sync_path(data);
-  transfers_.serve(kGiveAnnexTopic,
-                   [this](const std::string& /*from*/, const std::string& name, const fs::path& file) {
-                     fs::create_hard_link(folder_ / name, file);
+LargeBatchExchange::LargeBatchExchange(const ActorContext& actor, const MemberAddress& address,
+                                       const PublishedStanding& standing, const fs::path& data, Mesh& mesh,
+                                       FileTransfer& transfers)
+    : actor_(actor),
+      standing_(standing),
+      mesh_(mesh),
+      transfers_(transfers),
+      folder_(data, std::bind_front(&LargeBatchExchange::offer, this)) {
+  transfers.serve(kGiveLargeBatchTopic,
+                  [this](const std::string& /*from*/, const std::string& name, const fs::path& file) {
+                    fs::create_hard_link(folder_.path_of(name), file);
+                  });
+  serve_call<TakeLargeBatch>(
+      mesh, [&address](const std::string& from, const TakeLargeBatch& batch, Done<bool> reply) {
+        address.send(FetchLargeBatch{batch.name, from}, std::move(reply));
+      });
+}
+
+void LargeBatchExchange::offer(const std::string& name, const Done<>& taken) const {
+  const auto replicas = joined_replicas(standing_.read(&Standing::roster));
+  ask_majority(
+      mesh_, {TakeLargeBatch::kTopic, to_json(TakeLargeBatch{name}).text(), replicas, replicas},
+      [taken](const Result<MajorityOutcome>& outcome) {
+        taken(outcome.value().reached ? Result<>() : Error(ErrorKind::no_quorum, outcome.value().problem));
+      });
+}
+
+void LargeBatchExchange::open_entries(storage::LogReader& reader, const SharedView& view,
+                                      const Done<>& done) {
+  if (view->entries.empty()) return done(try_result([&] { reader.open(*view); }));  // which touches no disk
+  actor_.offload([&reader, view] { return reader.open(*view); },
+                 [=, this, &reader](const Result<std::optional<std::string>>& missing) {
+                   if (!missing.ok()) return done(missing.error());
+                   if (!missing.value()) return done(Unit{});
+                   std::vector<std::string> sources;
+                   for (const Peer& peer : mesh_.peers()) {
+                     if (peer.has_journal) sources.push_back(peer.name);
+                   }
+                   fetch(*missing.value(), std::move(sources), [=, this, &reader](const Result<>& fetched) {
+                     fetched.ok() ? open_entries(reader, view, done) : done(fetched);
                    });
-  serve_in<TakeLargeBatch>(taker_, mesh_, [this](const std::string& from, const TakeLargeBatch& annex) {
-    fetch(annex.name, {from});
-    return true;
-  });
+                 });
 }
 
-std::string LargeBatchFolder::spread(std::int64_t position,
-                                     const std::function<void(const fs::path&)>& write) {
-  // Two leaders may each make one for the same position.
-  std::string name = new_id(std::to_string(position));
-  add(name, write);
-  await_majority(name);
-  return name;
+void LargeBatchExchange::fetch(const std::string& name, std::vector<std::string> sources, Done<> done) {
+  awaited_[name].push_back(std::move(done));
+  if (awaited_[name].size() > 1) return;
+  actor_.offload([path = folder_.path_of(name)] { return fs::exists(path); },
+                 [this, name, sources = std::move(sources)](const Result<bool>& is_here) {
+                   is_here.ok() && is_here.value() ? end_fetch(name, Unit{})
+                                                   : try_next(name, sources, "none is linked");
+                 });
 }
 
-void LargeBatchFolder::await_majority(const std::string& name) {
-  struct Count {
-    std::mutex mutex;
-    std::condition_variable changed;
-    std::size_t synced = 0;
-    std::size_t failed = 0;
-    std::string problem = "they did not answer";
-  };
-  const auto count = std::make_shared<Count>();
-  const std::vector<std::string> replicas = replicas_();
-  const std::string own = mesh_.self().name;
-  for (const std::string& replica : replicas) {
-    const auto heard = [count](const Result<std::string>& answer) {
-      const std::lock_guard lock(count->mutex);
-      ++(answer.ok() ? count->synced : count->failed);
-      if (!answer.ok()) count->problem = answer.error().what();
-      count->changed.notify_all();
-    };
-    replica == own ? heard(std::string()) : tell_node(mesh_, replica, TakeLargeBatch{name}, heard);
-  }
-  std::unique_lock lock(count->mutex);
-  const auto is_enough = [&] { return 2 * count->synced > replicas.size(); };
-  count->changed.wait_for(lock, kLongestSpread,
-                          [&] { return is_enough() || 2 * count->failed >= replicas.size(); });
-  if (!is_enough())
-    fail(ErrorKind::no_quorum, "no majority of the replicas took a large write: {}", count->problem);
+void LargeBatchExchange::try_next(const std::string& name, std::vector<std::string> sources,
+                                  std::string_view problem) {
+  if (sources.empty())
+    return end_fetch(name,
+                     make_error(ErrorKind::internal, "no replica gave the annex {}: {}", name, problem));
+  const auto ended = actor_.resume(
+      [this, name, rest = std::vector(sources.begin() + 1, sources.end())](const Result<>& outcome) {
+        outcome.ok() ? end_fetch(name, outcome) : try_next(name, rest, outcome.error().what());
+      });
+  transfers_.fetch(sources.front(), kGiveLargeBatchTopic, name, folder_.unfinished(name),
+                   [this, name, ended](const Result<>& fetched) {
+                     ended(fetched.ok() ? try_result([&] { folder_.finish(name); }) : fetched);
+                   });
 }
 
-fs::path LargeBatchFolder::obtain(const std::string& name) {
-  std::vector<std::string> sources;
-  for (const Peer& peer : mesh_.peers()) {
-    if (peer.has_journal) sources.push_back(peer.name);
-  }
-  fetch(name, sources);
-  return folder_ / name;
-}
-
-void LargeBatchFolder::fetch(const std::string& name, const std::vector<std::string>& sources) {
-  const std::lock_guard lock(fetching_);
-  if (fs::exists(folder_ / name)) return;
-  std::string problem = "none is linked";
-  for (const std::string& source : sources) {
-    const auto fetched = try_result([&] {
-      add(name, [&](const fs::path& file) { transfers_.fetch(source, kGiveAnnexTopic, name, file); });
-    });
-    if (fetched.ok()) return;
-    problem = fetched.error().what();
-  }
-  fail(ErrorKind::internal, "no replica gave the annex {}: {}", name, problem);
-}
-
-void LargeBatchFolder::add(const std::string& name, const std::function<void(const fs::path&)>& write) {
-  const fs::path unfinished = folder_ / (name + ".part");
-  write(unfinished);
-  const storage::DiskWait wait(fs::file_size(unfinished));
-  sync_path(unfinished);
-  fs::rename(unfinished, folder_ / name);
-  sync_path(folder_);
-}
-
-void LargeBatchFolder::trim(std::int64_t through) {
-  if (trimmed_.exchange(through) == through) return;
-  for (const fs::path& file : fs::directory_iterator(folder_)) {
-    if (std::strtoll(file.filename().c_str(), nullptr, 10) <= through) fs::remove(file);
-  }
+void LargeBatchExchange::end_fetch(const std::string& name, const Result<>& outcome) {
+  const auto waiting = awaited_.extract(name);
+  for (const Done<>& done : waiting.mapped()) done(outcome);
 }
 
 }  // namespace helix::actors

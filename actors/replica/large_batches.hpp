@@ -1,38 +1,43 @@
 #pragma once
 
-#include <atomic>
-
 #include "actors/mesh/file_transfer.hpp"
-#include "actors/replica/entries.hpp"
-#include "actors/system/worker_pool.hpp"
+#include "actors/replica/actor_context.hpp"
+#include "actors/replica/standing.hpp"
+#include "protocol/messages/cluster.hpp"
+#include "storage/replication/large_batch_folder.hpp"
+#include "storage/replication/log_reader.hpp"
 
 namespace helix::actors {
 
-/// A replica's annexes, each kept for as long as its entry is in the log. Any thread that may block may call.
-class LargeBatchFolder final : public LargeBatches {
- public:
-  /// `replicas` gives those that have joined.
-  LargeBatchFolder(const fs::path& data, Mesh& mesh, FileTransfer& parcels,
-                   std::function<std::vector<std::string>()> replicas);
+using SharedView = std::shared_ptr<const storage::LogView>;
 
-  std::string spread(std::int64_t position, const std::function<void(const fs::path&)>& write) override;
-  fs::path obtain(const std::string& name) override;
-  /// Removes those up to this position, with any that no entry came to name.
-  void trim(std::int64_t through);
+/// Hands large batches from replica to replica. It is part of the member's actor, and calls each `Done`
+/// there.
+class LargeBatchExchange {
+ public:
+  LargeBatchExchange(const ActorContext& actor, const MemberAddress& address,
+                     const PublishedStanding& standing, const fs::path& data, Mesh& mesh,
+                     FileTransfer& transfers);
+
+  storage::LargeBatchFolder& folder() { return folder_; }
+
+  /// Takes it from the first of `sources` that has it, unless it is here.
+  void fetch(const std::string& name, std::vector<std::string> sources, Done<> done);
+  /// Has `reader` open the entries of `view`, and fetches the large batches that it lacks for them.
+  void open_entries(storage::LogReader& reader, const SharedView& view, const Done<>& done);
 
  private:
-  void await_majority(const std::string& name);
-  /// Takes it from the first of `sources` that has it.
-  void fetch(const std::string& name, const std::vector<std::string>& sources);
-  void add(const std::string& name, const std::function<void(const fs::path&)>& write);
+  /// Runs on the journal's writer thread.
+  void offer(const std::string& name, const Done<>& taken) const;
+  void try_next(const std::string& name, std::vector<std::string> sources, std::string_view problem);
+  void end_fetch(const std::string& name, const Result<>& outcome);
 
-  const fs::path folder_;
+  const ActorContext& actor_;
+  const PublishedStanding& standing_;
   Mesh& mesh_;
   FileTransfer& transfers_;
-  const std::function<std::vector<std::string>()> replicas_;
-  std::mutex fetching_;
-  std::atomic<std::int64_t> trimmed_ = 0;
-  WorkerPool taker_{1};
+  storage::LargeBatchFolder folder_;
+  std::map<std::string, std::vector<Done<>>> awaited_;  ///< by name
 };
 
 }  // namespace helix::actors

@@ -13,10 +13,11 @@ const std::string kCompactionSubject = "compaction";
 
 }  // namespace
 
-void LogUpkeep::tend(const LogView& view, std::int64_t point) {
-  const bool is_due = Steady::now() - tended_at_ > kUpkeepInterval;
+void LogUpkeep::do_share(const storage::LogView& view, std::int64_t point,
+                         storage::SteadyClock::Instant now) {
+  const bool is_due = now - round_began_at_ > kUpkeepInterval;
   if (is_due) {
-    tended_at_ = Steady::now();
+    round_began_at_ = now;
     trim_goal_ = point;
   }
   if (const auto through = std::min({trim_goal_, point, view.trimmed + kMaxEntriesPerTrim});

@@ -1,35 +1,11 @@
 #include "actors/replica/member.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "actors/mesh/shells.hpp"
-#include "actors/mesh/trust.hpp"
-#include "config/settings.hpp"
+#include "actors/replica/membership.hpp"
 #include "protocol/base/crypto.hpp"
-#include "protocol/messages/executors.hpp"
-#include "storage/data_folder.hpp"
 #include "storage/disk_watch.hpp"
-#include "storage/journal.hpp"
 
 namespace helix::actors {
 namespace {
-
-/// Long enough to dial a peer that is up, and hear from it.
-constexpr Millis kFirstGreetings{600};
-
-/// What every node takes from the leader.
-struct ClusterIdentity {
-  std::string owner_token;  ///< for replicas alone
-  std::string owner_digest;
-  std::string public_key;
-
-  HELIX_FIELDS(REQUIRED(owner_token, owner_digest, public_key))
-};
-
-/// It is good for nothing but to recognise the token.
-std::string token_digest(std::string_view token) { return to_hex(hmac_sha256(token, "known to executors")); }
 
 /// Of what would make a run go differently after a failover.
 std::string shared_settings_digest(const config::Config& config) {
@@ -50,78 +26,69 @@ NodeState state_of(const Peer& peer) {
 
 class ClusterMember final : public Member {
  public:
-  ClusterMember(caf::actor_system& system, Services& services, std::string name, NodeHooks hooks)
-      : services_(services),
-        config_(services.settings->config()->cluster.value()),
+  ClusterMember(ActorSystem& system, Workers& workers, ClusterNetwork& network,
+                const config::Settings& settings, const storage::DataFolder& data, storage::Journal& journal,
+                std::string name, NodeHooks hooks)
+      : settings_(settings),
+        config_(settings.config()->cluster.value()),
         name_(std::move(name)),
         hooks_(std::move(hooks)),
-        signer_(config_.role == NodeRole::replica || fs::exists(key_file())
-                    ? storage::DataFolder::public_key_in(services.data->path()).value()
-                    : ""),
-        mesh_(spawn_mesh(
-            system, config_, [this] { return describe(); }, problems_)) {
-    if (config_.role == NodeRole::replica && !config_.etcd.empty())
-      replica_.emplace(services_, config_, name_, *mesh_, problems_, hooks_);
-    mesh_->serve("identity", [this](const std::string& from, const std::string&,
-                                    const Done<std::string>& reply) {
-      const std::string& token = services_.data->owner_token();
-      reply(to_json(ClusterIdentity{is_trusted(*mesh_, from) ? token : "", token_digest(token), public_key()})
-                .text());
-    });
+        context_{workers},
+        etcd_(config_.role == NodeRole::replica && !config_.etcd.empty() ? network.reach_etcd(config_)
+                                                                         : nullptr),
+        mesh_(network.make_mesh(system, workers, config_, std::bind_front(&ClusterMember::describe, this),
+                                problems_)),
+        replica_(etcd_ ? std::make_unique<Replica>(context_, address_, standing_, hooks_, name_, data.path(),
+                                                   journal, *mesh_, problems_, *etcd_, config_.etcd_prefix,
+                                                   network.steady_clock())
+                       : nullptr),
+        core_(context_, standing_, hooks_, config_, data, journal, *mesh_, replica_.get(),
+              [this] { return leader(); }) {
+    spawn_member_actor(system, address_, context_, core_);
     mesh_->serve("status", [this](const std::string&, const std::string&, const Done<std::string>& reply) {
-      services_.executors->send(CountBusySlots{}, [status = own_status(), reply](auto busy) mutable {
-        for (NodeStatus& node : status.nodes) node.busy = busy.value()[node.name];
-        reply(to_json(status).text());
+      hooks_.count_busy_slots([told = status(), reply](auto busy) mutable {
+        for (NodeStatus& node : told.nodes) node.busy = busy.value()[node.name];
+        reply(to_json(told).text());
       });
     });
-    mesh_->watch([this](const Peer& peer, bool linked) { hear(peer, linked); });
+    mesh_->watch([this](const Peer& peer, bool linked) { address_.send(PeerChanged{peer, linked}); });
   }
 
-  void start() override {
-    mesh_->open([this](const Hello& hello) { refuse_rival(hello); });
-    if (replica_) return replica_->start();
-    if (config_.role == NodeRole::executor) return;
-    // If a peer is a replica, this one must find out before it has written anything.
-    if (!config_.peers.empty()) std::this_thread::sleep_for(kFirstGreetings);
-    if (has_rival_) return;
-    hooks_.lead();
-    leads_alone_ = true;
-    mesh_->announce();
+  void start(Done<> started) override {
+    mesh_->open([this](const Hello& hello) { address_.send(ListedPeerAnswered{hello}); });
+    address_.send(JoinCluster{}, std::move(started));
   }
 
   bool is_settled() const override {
-    if (!replica_) return leads_alone_ || identified_;
-    const Roster roster = replica_->roster();
-    const auto own = roster.find(name_);
-    return !replica_->journal().empty() && own != roster.end() && !own->second.copying;
+    return standing_.read([this](const Standing& own) {
+      if (!replica_) return own.serving_term() > 0 || !own.owner_digest.empty();
+      const auto progress = own.roster.find(name_);
+      return !own.journal.empty() && progress != own.roster.end() && !progress->second.copying;
+    });
   }
 
   void resign() override {
-    leads_alone_ = false;
-    if (replica_) replica_->resign();
+    standing_.change([](Standing& own) { own.resigned = true; });
+    if (const auto term = standing_.read(&Standing::term)) term->lease().end();
     mesh_->announce();
   }
 
   Mesh& mesh() override { return *mesh_; }
   NodeState state() const override { return state_of(describe()); }
-
-  std::string public_key() const override {
-    const std::lock_guard lock(mutex_);
-    return signer_;
-  }
+  std::string public_key() const override { return standing_.read(&Standing::signer); }
 
   bool is_owner_token(std::string_view token) const override {
-    if (config_.role != NodeRole::executor) return false;  // a replica has the token itself
-    const std::lock_guard lock(mutex_);
-    return token_digest(token) == owner_digest_;
+    // A replica has the token itself.
+    return config_.role == NodeRole::executor &&
+           token_digest(token) == standing_.read(&Standing::owner_digest);
   }
 
   std::optional<std::string> leader() const override {
-    if (term() > 0) return name_;
-    // One that has been deposed is about to start again, which would cut off whatever it forwarded.
-    if (replica_ && replica_->has_led()) return std::nullopt;
-    // Until it has joined, its owner token is not the cluster's.
-    if (config_.role == NodeRole::replica && (!replica_ || replica_->journal().empty())) return std::nullopt;
+    if (standing_.read(&Standing::serving_term) > 0) return name_;
+    // One that has been deposed is about to start again, which would cut off whatever it forwarded. One that
+    // has not joined lacks the cluster's owner token.
+    const auto is_follower = [](const Standing& own) { return !own.term && !own.journal.empty(); };
+    if (config_.role == NodeRole::replica && !standing_.read(is_follower)) return std::nullopt;
     const auto peers = mesh_->peers();
     const auto newest = std::ranges::max_element(peers, {}, &Peer::term);
     return newest != peers.end() && newest->term > 0 ? std::optional(newest->name) : std::nullopt;
@@ -135,42 +102,19 @@ class ClusterMember final : public Member {
   }
 
   std::vector<std::string> replicas() const override {
-    if (replica_) return joined_replicas(replica_->roster());
+    if (replica_) return joined_replicas(standing_.read(&Standing::roster));
     return config_.role == NodeRole::replica ? std::vector{name_} : std::vector<std::string>{};
   }
 
   ClusterStatus status() const override {
-    const auto asked = config_.role == NodeRole::executor ? leader() : std::nullopt;
-    if (!asked) return own_status();
-    auto told = try_result(
-        [&] { return from_json<ClusterStatus>(JsonDoc::parse(mesh_->ask(*asked, "status", {}))); });
-    return told.ok() ? std::move(told.value()) : own_status();
-  }
-
-  void forget(const std::string& node) override {
-    std::unique_lock lock(mutex_);
-    const bool was_lost = lost_.erase(node) > 0;
-    lock.unlock();
-    if (replica_ && replica_->roster().contains(node)) return replica_->forget(node);
-    if (!was_lost) fail(ErrorKind::not_found, "there is no absent node \"{}\"", node);
-  }
-
-  std::vector<std::string> purge_replicas() override {
-    if (replica_) return replica_->purge_replicas();
-    services_.journal->purge();
-    return {};
-  }
-
- private:
-  ClusterStatus own_status() const {
     ClusterStatus status{name_, leader(), {}, problems_.lines()};
     const Peer own = describe();
     std::map<std::string, NodeStatus> nodes;
     const auto add = [&](const Peer& peer, NodeState state) {
       nodes[peer.name] = {peer.name, peer.role, state, peer.address, peer.version, peer.slots};
     };
-    const Roster roster = replica_ ? replica_->roster() : Roster{};
-    for (const auto& [name, peer] : lost()) {
+    const storage::Roster roster = standing_.read(&Standing::roster);
+    for (const auto& [name, peer] : standing_.read(&Standing::lost)) {
       if (peer.role == NodeRole::executor || !replica_ || roster.contains(name)) add(peer, NodeState::absent);
     }
     add(own, state_of(own));
@@ -193,107 +137,71 @@ class ClusterMember final : public Member {
     return status;
   }
 
-  std::int64_t term() const { return replica_ ? replica_->serving_term() : leads_alone_.load(); }
-
-  std::map<std::string, Peer> lost() const {
-    const std::lock_guard lock(mutex_);
-    return lost_;
+  void ask_status(Done<ClusterStatus> done) const override {
+    const auto asked = config_.role == NodeRole::executor ? leader() : std::nullopt;
+    if (!asked) return done(status());
+    mesh_->call(*asked, "status", {}, [this, done = std::move(done)](const Result<std::string>& answer) {
+      const auto told = try_result([&] { return from_json<ClusterStatus>(JsonDoc::parse(answer.value())); });
+      done(told.ok() ? told : status());
+    });
   }
 
+  void forget(const std::string& node, Done<> done) override {
+    address_.send(ForgetNode{node}, std::move(done));
+  }
+  void purge_replicas(Done<std::vector<std::string>> done) override {
+    address_.send(PurgeReplicas{}, std::move(done));
+  }
+
+ private:
   Hello describe() const {
-    Hello hello{{name_, config_.role, config_.listen, HELIX_VERSION,
-                 config_.slots.value_or(static_cast<int>(std::thread::hardware_concurrency())), term()}};
-    hello.signer = public_key();
+    static const auto cores = static_cast<int>(std::thread::hardware_concurrency());
+    Hello hello{{name_, config_.role, config_.listen, HELIX_VERSION, config_.slots.value_or(cores)}};
+    standing_.read([&](const Standing& own) {
+      hello.term = own.serving_term();
+      hello.signer = own.signer;
+      hello.position = own.term ? own.term->position() : own.position;
+      if (config_.role == NodeRole::replica) hello.journal = replica_ ? own.journal : own.signer;
+    });
     if (config_.role == NodeRole::executor) return hello;
-    hello.journal = replica_ ? replica_->journal() : public_key();
     hello.has_journal = !hello.journal.empty();
     if (!hello.has_journal) hello.signer.clear();
     hello.problem = problems_.line(kReplicaSubject);
-    if (replica_) hello.position = replica_->position();
     // Whoever waits for this node then goes on without it.
     if (const auto stall = storage::disk_stall())
       hello.refusal = fmt::format("{} has left the cluster for now: {}", name_, stall->what());
-    const std::lock_guard lock(mutex_);
-    if (const auto config = services_.settings->config(); config != digested_.first)
+    const std::lock_guard lock(digest_mutex_);
+    if (const auto config = settings_.config(); config != digested_.first)
       digested_ = {config, shared_settings_digest(*config)};
     hello.settings = digested_.second;
     return hello;
   }
 
-  fs::path key_file() const { return services_.data->path() / storage::kClusterKeyFile; }
-
-  void refuse_rival(const Hello& listed) {
-    if (replica_ || config_.role != NodeRole::replica || listed.role != NodeRole::replica) return;
-    has_rival_ = true;
-    hooks_.quit(
-        make_error(ErrorKind::invalid_params,
-                   "[cluster] has no `etcd`, which several replicas need, and its peer {} is a replica too",
-                   listed.name));
-  }
-
-  void hear(const Peer& peer, bool linked) {
-    {
-      const std::lock_guard lock(mutex_);
-      linked ? void(lost_.erase(peer.name)) : void(lost_[peer.name] = peer);
-    }
-    // A replica that has no journal yet knows no leader, and gets the token with its copy.
-    if (!linked || peer.name != leader()) return;
-    mesh_->call(peer.name, "identity", {}, [this](Result<std::string> answer) {
-      if (!answer.ok()) return;
-      errands_.post([this, json = std::move(answer.value())] {
-        const auto adopted = try_result([&] { adopt(from_json<ClusterIdentity>(JsonDoc::parse(json))); });
-        if (!adopted.ok()) hooks_.quit(adopted.error());
-      });
-    });
-  }
-
-  void adopt(const ClusterIdentity& identity) {
-    if (public_key().empty()) {
-      write_file_durably(key_file(), identity.public_key + '\n');
-      const std::lock_guard lock(mutex_);
-      signer_ = identity.public_key;
-    }
-    if (identity.public_key != public_key()) return;
-    const fs::path token_file = services_.data->path() / "owner.token";
-    const bool has_token = identity.owner_digest == token_digest(services_.data->owner_token());
-    if (config_.role == NodeRole::replica && !has_token) {
-      write_file_durably(token_file, identity.owner_token + '\n');
-      return hooks_.restart("it has taken the cluster's owner token");
-    }
-    if (config_.role == NodeRole::executor && has_token) {
-      write_file_durably(token_file, storage::new_token() + '\n');
-      return hooks_.restart("it has given up the cluster's owner token, which an executor does not keep");
-    }
-    const std::lock_guard lock(mutex_);
-    owner_digest_ = identity.owner_digest;
-    identified_ = true;
-  }
-
-  Services& services_;
+  const config::Settings& settings_;
   const config::ClusterConfig config_;
   const std::string name_;
   const NodeHooks hooks_;
   Problems problems_;
-  std::atomic<bool> leads_alone_ = false;
-  std::atomic<bool> has_rival_ = false;
-  std::atomic<bool> identified_ = false;
-  WorkerPool errands_{1};
-
-  mutable std::mutex mutex_;
-  std::string signer_;  ///< empty until an executor first meets a leader
-  std::string owner_digest_;
-  std::map<std::string, Peer> lost_;
+  PublishedStanding standing_;
+  mutable std::mutex digest_mutex_;  ///< for the cache that follows
   mutable std::pair<std::shared_ptr<const config::Config>, std::string> digested_;
 
+  MemberAddress address_;
+  ActorContext context_;
+  const std::shared_ptr<Etcd> etcd_;  ///< null unless it is one of several replicas
   const std::unique_ptr<Links> mesh_;
-  std::optional<Replica> replica_;  ///< with etcd
+  // Only the actor calls these two.
+  const std::unique_ptr<Replica> replica_;  ///< with etcd
+  Membership core_;
 };
 
 }  // namespace
 
-std::unique_ptr<Member> make_member(caf::actor_system& system, Services& services, std::string name,
-                                    NodeHooks hooks) {
-  return std::make_unique<ClusterMember>(system, services, std::move(name), std::move(hooks));
+std::unique_ptr<Member> make_member(ActorSystem& system, Workers& workers, ClusterNetwork& network,
+                                    const config::Settings& settings, const storage::DataFolder& data,
+                                    storage::Journal& journal, std::string name, NodeHooks hooks) {
+  return std::make_unique<ClusterMember>(system, workers, network, settings, data, journal, std::move(name),
+                                         std::move(hooks));
 }
 
 }  // namespace helix::actors

@@ -1,17 +1,22 @@
 #pragma once
 
 #include "actors/mesh/cluster.hpp"
-#include "actors/services.hpp"
+#include "protocol/base/workers.hpp"
 #include "storage/journal.hpp"
 
 namespace helix::actors {
 
-/// Rewrites the store's files, on every replica, so that nothing erased is left in them. It blocks, and
-/// returns the replicas that are absent.
-inline std::vector<std::string> purge_everywhere(Services& services) {
-  if (services.cluster != nullptr) return services.cluster->purge_replicas();
-  services.journal->purge();
-  return {};
+/// Rewrites the store's files, on every replica, so that nothing erased is left in them. `done` is given the
+/// replicas that are absent. `cluster` is null on a single node.
+inline void purge_everywhere(Cluster* cluster, storage::Journal& journal, Workers& workers,
+                             Done<std::vector<std::string>> done) {
+  if (cluster != nullptr) return cluster->purge_replicas(std::move(done));
+  workers.post([&journal, done = std::move(done)] {
+    done(try_result([&] {
+      journal.purge();
+      return std::vector<std::string>();
+    }));
+  });
 }
 
 }  // namespace helix::actors

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "actors/replica/replica_rows.hpp"
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/commands.hpp"
@@ -8,6 +7,7 @@
 #include "protocol/base/text.hpp"
 #include "protocol/cluster.hpp"
 #include "storage/data_folder.hpp"
+#include "storage/replication/replica_rows.hpp"
 
 namespace helix::cli {
 namespace {
@@ -80,7 +80,7 @@ int detach_replica(const Invocation& invocation) {
   if (invocation.has("--url"))
     fail(ErrorKind::invalid_params, "detach works on a data folder; run it on the node's machine");
   const fs::path data = invocation.data_folder();
-  if (!storage::DataFolder::public_key_in(data) || !actors::detach_folder(data))
+  if (!storage::DataFolder::public_key_in(data) || !storage::detach_folder(data))
     fail(ErrorKind::lifecycle_conflict, "{} belongs to no cluster", data.string());
   invocation.print(json_object("data", data.string()),
                    fmt::format("{} is now a single node's folder, and can found a new cluster.\n"

@@ -72,12 +72,12 @@ void add_operations(protozero::pbf_writer& request, int branch,
 
 }  // namespace
 
-Etcd::Etcd(const std::vector<std::string>& urls, const TlsFiles& tls) {
+EtcdClient::EtcdClient(const std::vector<std::string>& urls, const TlsFiles& tls) {
   for (const std::string& url : urls) members_.emplace_back(url, tls);
 }
 
-std::string Etcd::call_at(std::size_t member, std::string_view method, const std::string& request,
-                          Millis timeout) {
+std::string EtcdClient::call_at(std::size_t member, std::string_view method, const std::string& request,
+                                Millis timeout) {
   // With this header, a member that is cut off refuses at once.
   auto answer = try_result([&] { return members_[member].call(method, request, timeout, "hasleader"); });
   if (!answer.ok()) {
@@ -90,7 +90,7 @@ std::string Etcd::call_at(std::size_t member, std::string_view method, const std
   return std::move(answer.value());
 }
 
-Etcd::Outcome Etcd::transact(const Transaction& transaction) {
+Etcd::Outcome EtcdClient::transact(const Transaction& transaction) {
   std::string request;
   protozero::pbf_writer writer(request);
   for (const auto& [key, revision] : transaction.if_created) {
@@ -114,17 +114,17 @@ Etcd::Outcome Etcd::transact(const Transaction& transaction) {
   return outcome;
 }
 
-void Etcd::compact(std::int64_t revision) {
+void EtcdClient::compact(std::int64_t revision) {
   call("etcdserverpb.KV/Compact", request_for(revision), kTransactionTimeout);
 }
 
-std::optional<std::string> Etcd::status_of(std::size_t member) {
+std::optional<std::string> EtcdClient::status_of(std::size_t member) {
   auto status = try_result([&] { return call_at(member, kStatusMethod, {}, kLeaseTimeout); });
   if (!status.ok() && status.error().kind() == ErrorKind::authz_denied) return std::nullopt;
   return std::move(status.value());
 }
 
-std::optional<std::int64_t> Etcd::log_index(const std::string& readable_key) {
+std::optional<std::int64_t> EtcdClient::log_index(const std::string& readable_key) {
   const std::size_t member = member_;
   // A member answers a read only once it has caught up.
   std::string request;
@@ -135,21 +135,21 @@ std::optional<std::int64_t> Etcd::log_index(const std::string& readable_key) {
   return status ? std::optional(number_in(*status, field::kRaftIndex)) : std::nullopt;
 }
 
-std::int64_t Etcd::grant_lease(std::chrono::seconds life) {
+std::int64_t EtcdClient::grant_lease(std::chrono::seconds life) {
   return number_in(call("etcdserverpb.Lease/LeaseGrant", request_for(life.count()), kTransactionTimeout),
                    field::kLeaseId);
 }
 
-std::chrono::seconds Etcd::renew_lease(std::int64_t lease) {
+std::chrono::seconds EtcdClient::renew_lease(std::int64_t lease) {
   return std::chrono::seconds(number_in(
       call("etcdserverpb.Lease/LeaseKeepAlive", request_for(lease), kLeaseTimeout), field::kLeaseLife));
 }
 
-void Etcd::revoke_lease(std::int64_t lease) {
+void EtcdClient::revoke_lease(std::int64_t lease) {
   call("etcdserverpb.Lease/LeaseRevoke", request_for(lease), kLeaseTimeout);
 }
 
-std::map<std::string, std::string> Etcd::probe() {
+std::map<std::string, std::string> EtcdClient::probe() {
   std::map<std::string, std::string> problems;
   for (GrpcChannel& member : members_) {
     const auto status = try_result([&] { member.call(kStatusMethod, {}, kTransactionTimeout); });
@@ -159,7 +159,7 @@ std::map<std::string, std::string> Etcd::probe() {
   return problems;
 }
 
-void Etcd::seek_leader() {
+void EtcdClient::seek_leader() {
   if (const std::int64_t term = term_; std::exchange(sought_term_, term) != term)
     members_to_try_ = members_.size();
   if (members_to_try_ == 0) return;

@@ -9,11 +9,13 @@ void cluster_status(const Call& call) {
   const std::string local = "local";
   const NodeStatus alone{.name = local, .state = NodeState::leader, .version = HELIX_VERSION};
   const Cluster* cluster = call.services.cluster;
-  ClusterStatus status = cluster != nullptr ? cluster->status() : ClusterStatus{local, local, {alone}};
-  call.services.executors->send(CountBusySlots{}, [status, reply = call.reply](auto busy) mutable {
-    for (NodeStatus& node : status.nodes) node.busy += busy.value()[node.name];
-    reply(to_json(status));
-  });
+  const auto answer = [executors = call.services.executors, reply = call.reply](Result<ClusterStatus> seen) {
+    executors->send(CountBusySlots{}, [status = std::move(seen.value()), reply](auto busy) mutable {
+      for (NodeStatus& node : status.nodes) node.busy += busy.value()[node.name];
+      reply(to_json(status));
+    });
+  };
+  cluster != nullptr ? cluster->ask_status(answer) : answer(ClusterStatus{local, local, {alone}});
 }
 
 void cluster_forget(const Call& call) {
@@ -21,13 +23,10 @@ void cluster_forget(const Call& call) {
   if (call.services.cluster == nullptr)
     fail(ErrorKind::lifecycle_conflict, "this server has no [cluster] table");
   if (!is_plain_id(call.text("name"))) fail(ErrorKind::invalid_params, "name must be a node's name");
-  call.services.workers->post(
-      [cluster = call.services.cluster, name = call.text("name"), reply = call.reply] {
-        reply(try_result([&] {
-          cluster->forget(name);
-          return json_object("ok", true, "name", name);
-        }));
-      });
+  const std::string name = call.text("name");
+  call.services.cluster->forget(name, [name, reply = call.reply](const Result<>& forgotten) {
+    reply(forgotten.ok() ? Result(json_object("ok", true, "name", name)) : forgotten.error());
+  });
 }
 
 }  // namespace helix::actors::api

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "actors/mesh/cluster.hpp"
 #include "config/settings.hpp"
 #include "node/api/handlers.hpp"
 #include "node/start_pause.hpp"
@@ -23,7 +24,14 @@ void node_status(const Call& call) {
 }
 
 void node_metrics(const Call& call) {
-  call.reply(to_json(call.services.telemetry->metrics().text(call.services)));
+  const auto answer = [&services = call.services, reply = call.reply](const ClusterStatus* cluster) {
+    reply(try_result([&] { return to_json(services.telemetry->metrics().text(services, cluster)); }));
+  };
+  if (call.services.cluster == nullptr) return answer(nullptr);
+  call.services.cluster->ask_status(
+      [answer, readers = call.services.readers](const Result<ClusterStatus>& status) {
+        readers->post([answer, status] { answer(&status.value()); });
+      });
 }
 
 void stop_node(const Call& call) {

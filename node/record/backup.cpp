@@ -1,12 +1,8 @@
 #include "node/record/backup.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <thread>
 
 #include "actors/mesh/cluster.hpp"
-#include "actors/replica/replica_rows.hpp"
 #include "actors/tree/ledger.hpp"
 #include "node/commits.hpp"
 #include "protocol/base/digest.hpp"
@@ -15,19 +11,21 @@
 #include "protocol/messages/executors.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/journal.hpp"
+#include "storage/replication/journal_copy.hpp"
+#include "storage/replication/replica_rows.hpp"
 #include "workspace/git/layout.hpp"
 
 namespace helix::actors {
 namespace {
 
 namespace layout = workspace::layout;
+using storage::kJournalFolder, storage::kSecretFiles, storage::sync_files_of;
 
 constexpr std::string_view kBackupStarted = "backup.started";
 constexpr std::string_view kBackupAbandoned = "backup.abandoned";
 constexpr auto kLongestCatchUp = std::chrono::seconds(30);
 constexpr std::string_view kListFile = "backup.json";
-constexpr std::string_view kJournalFolder = "journal";
-constexpr auto kSecretFiles = names("node.key", "owner.token");
+
 /// The journal is put in place first, so that a restore which is cut short never passes for an empty store.
 constexpr auto kBackupParts = names(kJournalFolder, kSecretFiles[0], kSecretFiles[1], layout::kMirrors);
 
@@ -105,7 +103,7 @@ void write_backup(Services& services, const fs::path& folder, BackupList& list) 
     fail(ErrorKind::internal, "this replica is too far behind the leader to make a backup");
   const fs::path& data = services.data->path();
   // Before the mirrors, so that they hold every commit that the journal names.
-  copy_journal(services, folder);
+  copy_journal(*services.journal, data, folder);
   awaited(*services.executors, GatherCommits{});
   if (fs::exists(data / layout::kMirrors)) {
     for (const auto& mirror : fs::directory_iterator(data / layout::kMirrors)) {
@@ -132,17 +130,6 @@ BackupList read_backup_list(const fs::path& folder) {
 }
 
 }  // namespace
-
-void sync_files_of(const fs::path& folder) {
-  if (::syncfs(Descriptor::open(folder, O_RDONLY | O_DIRECTORY).get()) != 0)
-    fail(ErrorKind::internal, "cannot sync {}: {}", folder.string(), std::generic_category().message(errno));
-}
-
-void copy_journal(Services& services, const fs::path& folder) {
-  services.journal->checkpoint(folder / kJournalFolder);
-  for (const std::string_view secret : kSecretFiles)
-    fs::copy_file(services.data->path() / secret, folder / secret);
-}
 
 void serve_backup_notes(Services& services) {
   for (const std::string_view type : {kBackupStarted, kBackupAbandoned}) {
@@ -200,7 +187,7 @@ BackupSummary restore_backup(const fs::path& folder, const fs::path& data) {
          added ? "was added" : "is missing or altered");
   }
   // A replica's backup holds a place in a log that has moved on, or is gone.
-  detach_folder(staging.path(), "a restore");
+  storage::detach_folder(staging.path(), "a restore");
   sync_files_of(data);
   for (const std::string_view part : kBackupParts) {
     if (!fs::exists(staging.path() / part)) continue;

@@ -17,11 +17,6 @@ struct BackupSummary : Backup {
   HELIX_FIELDS(INHERITED(Backup), public_key, files, bytes)
 };
 
-/// Puts the journal, as it is now, and the two secrets in `folder`.
-void copy_journal(Services& services, const fs::path& folder);
-/// Syncs all that has been written on the file system of `folder`.
-void sync_files_of(const fs::path& folder);
-
 /// Copies a serving node's data to `folder`, which must be new or empty, and notes that in the catalog. All
 /// that was acknowledged before the call is in the copy, and the copy is on disk on return.
 BackupSummary make_backup(Services& services, const fs::path& folder);

@@ -1,6 +1,5 @@
 #include "node/record/eraser.hpp"
 
-#include "actors/replica/purge.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/erasure.hpp"
 #include "actors/tree/memory_index.hpp"
@@ -57,7 +56,7 @@ class ErasureJob {
     const std::vector<std::string> missions = storage::erased_missions(rows_, {"subject", tag_});
     const auto absent =
         missions.empty() ? missions : awaited(*services_.executors, EraseWorkspaces{missions});
-    for (const std::string& replica : purge_everywhere(services_))
+    for (const std::string& replica : purged(services_))
       retained_.push_back({"replica", replica, "erased_when_it_returns"});
     for (const std::string& node : absent) retained_.push_back({"node", node, "erased_when_it_returns"});
     for (const Backup& backup : storage::select<Backup>(rows_, {}))

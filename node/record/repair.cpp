@@ -6,7 +6,6 @@
 #include <future>
 #include <set>
 
-#include "actors/replica/replica_rows.hpp"
 #include "actors/tree/run_log.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/sync.hpp"
@@ -15,6 +14,7 @@
 #include "storage/data_folder.hpp"
 #include "storage/indexing.hpp"
 #include "storage/journal.hpp"
+#include "storage/replication/replica_rows.hpp"
 #include "storage/row_keys.hpp"
 #include "storage/salvage.hpp"
 #include "storage/streams.hpp"

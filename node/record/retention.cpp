@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "actors/replica/purge.hpp"
 #include "actors/run/artifacts.hpp"
 #include "actors/tree/ledger.hpp"
 #include "actors/tree/runs.hpp"
@@ -41,7 +40,7 @@ class Retention {
     commits_.in_ledger(services_, kCatalogStream,
                        [](Ledger& catalog) { forget_idempotency_keys(catalog.rows()); });
     commits_.wait();
-    purge_everywhere(services_);
+    purged(services_);
     return removed_;
   }
 

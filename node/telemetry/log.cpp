@@ -10,13 +10,6 @@ namespace helix::actors {
 namespace {
 
 constexpr std::size_t kMaxWaitingLines = 1024;
-/// As a message's source, this says that its text is a JSON object.
-constexpr spdlog::source_loc kHasMembers{"record", -1, ""};
-
-spdlog::level::level_enum spdlog_level(config::LogLevel level) {
-  if (level == config::LogLevel::info) return spdlog::level::info;
-  return level == config::LogLevel::warning ? spdlog::level::warn : spdlog::level::err;
-}
 
 class JsonLines final : public spdlog::formatter {
  public:
@@ -28,7 +21,7 @@ class JsonLines final : public spdlog::formatter {
     const Json line =
         merged(json_object("time", std::chrono::floor<Millis>(message.time), "level",
                            std::string(level.begin(), level.end())),
-               message.source.line == kHasMembers.line ? Json::trusted(text) : json_object("message", text));
+               message.source.line == kLineOfRecords ? Json::trusted(text) : json_object("message", text));
     fmt::format_to(std::back_inserter(out), "{}\n",
                    (secrets_ != nullptr ? secrets_->mask_with_urls(line) : line).text());
   }
@@ -49,14 +42,6 @@ void start_log() {
 
 void mask_log(const storage::Secrets& secrets) {
   spdlog::set_formatter(std::make_unique<JsonLines>(&secrets));
-}
-
-void set_log_level(config::LogLevel level) { spdlog::set_level(spdlog_level(level)); }
-
-void log_record(config::LogLevel level, std::string_view message, const Json& members) {
-  if (!spdlog::should_log(spdlog_level(level))) return;
-  spdlog::log(kHasMembers, spdlog_level(level), "{}",
-              merged(json_object("message", message), members).text());
 }
 
 std::size_t dropped_log_lines() {

@@ -3,7 +3,7 @@
 /// The server's log: one JSON object a line, on stderr. Nothing that a person or a model wrote goes in it,
 /// as no erasure could take it out again.
 
-#include "config/config.hpp"
+#include "actors/system/log_record.hpp"
 #include "storage/secrets.hpp"
 
 namespace helix::actors {
@@ -13,10 +13,6 @@ namespace helix::actors {
 void start_log();
 /// Keeps credentials out of the lines from now on. `secrets` must last as long as the process.
 void mask_log(const storage::Secrets& secrets);
-void set_log_level(config::LogLevel level);
-
-/// A line with members of its own beside `time`, `level` and `message`.
-void log_record(config::LogLevel level, std::string_view message, const Json& members);
 
 std::size_t dropped_log_lines();
 /// Waits, until the deadline at most, for the lines to be written.

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "actors/mesh/cluster.hpp"
 #include "node/telemetry/log.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/events/agent.hpp"
@@ -111,7 +110,7 @@ void Metrics::count(const Run& run, const Event& event) {
   }
 }
 
-std::string Metrics::text(const Services& services) const {
+std::string Metrics::text(const Services& services, const ClusterStatus* cluster) const {
   const storage::Reader& rows = services.journal->durable();
   Page page;
   page.family("helix_build_info", "gauge", "The version that is running.");
@@ -151,8 +150,8 @@ std::string Metrics::text(const Services& services) const {
   page.counter("helix_journal_write_seconds_total", "Time spent writing and syncing.",
                journal.writing.count());
 
-  if (services.cluster != nullptr) {
-    const ClusterStatus status = services.cluster->status();
+  if (cluster != nullptr) {
+    const ClusterStatus& status = *cluster;
     page.gauge("helix_cluster_has_leader", "1 while this node knows of a leader.", status.leader ? 1 : 0);
     page.family("helix_cluster_nodes", "gauge", "The nodes that this one knows of.");
     for (const std::string_view state : enum_names(NodeState{})) {

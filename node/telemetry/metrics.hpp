@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "actors/services.hpp"
+#include "protocol/cluster.hpp"
 #include "protocol/event.hpp"
 #include "protocol/hold.hpp"
 #include "protocol/run.hpp"
@@ -19,7 +20,7 @@ class Metrics {
   void count_trace(bool sent) { ++traces_[sent ? 0 : 1]; }
 
   /// The counters, and gauges read from the journal, in Prometheus's text format.
-  std::string text(const Services& services) const;
+  std::string text(const Services& services, const ClusterStatus* cluster) const;
 
  private:
   using Counter = std::atomic<std::uint64_t>;

@@ -1,30 +1,47 @@
 #pragma once
 
-/// The typed interface of the actor that keeps a node's connections. Other nodes reach no actor: they only
-/// send this one bytes, so it knows from the connection itself whose they are.
+/// All that the actor which keeps a node's place in its cluster can be told.
 
-#include <caf/allowed_unsafe_message_type.hpp>
-#include <caf/atom.hpp>
-#include <caf/io/system_messages.hpp>
-#include <caf/typed_actor.hpp>
-#include <functional>
+#include "protocol/cluster.hpp"
+#include "protocol/messages/address.hpp"
 
 namespace helix::actors {
 
-/// Something for the mesh's actor to do in its own context. It never crosses a network.
-struct MeshStep {
-  std::function<void()> work;
+/// The mesh is open: set about joining. A lone replica answers once it leads, and any other node at once.
+struct JoinCluster {
+  using Reply = Unit;
 };
 
-using MeshActor = caf::typed_actor<
-    // From the network: somebody has connected, sent bytes, or hung up; the port is gone.
-    caf::reacts_to<caf::io::new_connection_msg>, caf::reacts_to<caf::io::new_data_msg>,
-    caf::reacts_to<caf::io::connection_closed_msg>, caf::reacts_to<caf::io::acceptor_closed_msg>,
-    // From yourself: greet the other nodes, drop the silent ones, and dial the missing.
-    caf::reacts_to<caf::tick_atom>,
-    // From a thread of this node.
-    caf::reacts_to<MeshStep>>;
+/// This node is linked, says something new of itself, or has lost its link.
+struct PeerChanged {
+  Peer peer;
+  bool linked = false;
+};
+
+/// This node has answered at one of the addresses in `peers`, whether it will be linked or not.
+struct ListedPeerAnswered {
+  Peer peer;
+};
+
+/// Fetch this large batch from that replica, and answer once it is synced.
+struct FetchLargeBatch {
+  using Reply = bool;
+  std::string name;
+  std::string source;
+};
+
+/// Drop this absent node from the list, and from the replicas that make the quorum.
+struct ForgetNode {
+  using Reply = Unit;
+  std::string name;
+};
+
+/// Have every replica purge its files, and answer with those that have not.
+struct PurgeReplicas {
+  using Reply = std::vector<std::string>;
+};
+
+using MemberAddress =
+    Address<JoinCluster, PeerChanged, ListedPeerAnswered, FetchLargeBatch, ForgetNode, PurgeReplicas>;
 
 }  // namespace helix::actors
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(helix::actors::MeshStep)

@@ -2,13 +2,14 @@
 #include <random>
 
 #include "actors/mesh/links.hpp"
-#include "actors/replica/entries.hpp"
-#include "actors/replica/progress.hpp"
-#include "actors/replica/restore.hpp"
 #include "protocol/base/crypto.hpp"
+#include "storage/replication/entries.hpp"
+#include "storage/replication/restore.hpp"
+#include "storage/replication/roster.hpp"
 
 using namespace helix;
 using namespace helix::actors;
+using namespace helix::storage;
 
 namespace {
 
@@ -18,10 +19,10 @@ struct LocalLargeBatches final : LargeBatches {
 
   std::string spread(std::int64_t position, const std::function<void(const fs::path&)>& write) override {
     ++made;
-    write(obtain(std::to_string(position)));
+    write(path_of(std::to_string(position)));
     return std::to_string(position);
   }
-  fs::path obtain(const std::string& name) override { return folder.path() / name; }
+  fs::path path_of(const std::string& name) const override { return folder.path() / name; }
 };
 
 storage::Changes random_rows(std::mt19937& random) {
@@ -42,57 +43,57 @@ BOOST_AUTO_TEST_SUITE(cluster_log)
 BOOST_AUTO_TEST_CASE(a_replica_gets_the_rows_of_batches_of_any_size) {
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
-    LocalLargeBatches annexes;
-    Mark leader = first_mark();
-    Mark follower = leader;
+    LocalLargeBatches batches;
+    LogMark leader = first_mark();
+    LogMark follower = leader;
     storage::Changes expected;
     storage::Changes got;
     for (int batch = 0; batch < 30; ++batch) {
       // The first lies on either side of the largest that an entry holds.
       const storage::Changes rows =
           batch == 0 ? storage::Changes{{"k", random_bytes(499'986 + seed)}} : random_rows(random);
-      const std::string entry = seal_entry(rows, leader, annexes);
+      const std::string entry = seal_entry(rows, leader, batches);
       BOOST_TEST(entry.size() <= kMaxEntryBytes);
-      open_entry(entry, follower, annexes, got);
+      open_entry(entry, follower, batches, got);
       for (const auto& [key, value] : rows) expected.insert_or_assign(key, value);
       BOOST_TEST(to_json(follower).text() == to_json(leader).text());
     }
     BOOST_TEST((got == expected), "seed " << seed);
-    BOOST_TEST(annexes.made > 0);
+    BOOST_TEST(batches.made > 0);
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_key_opens_only_the_entry_that_comes_next) {
-  LocalLargeBatches annexes;
-  Mark mark = first_mark();
-  Mark start = mark;
-  Mark rival = mark;
-  const std::string first = seal_entry({{"k", "personal"}}, mark, annexes);
-  Mark after_first = mark;
-  const std::string second = seal_entry({{"k", "other"}}, mark, annexes);
-  seal_entry({{"k", "personal"}}, rival, annexes);
+  LocalLargeBatches batches;
+  LogMark mark = first_mark();
+  LogMark start = mark;
+  LogMark rival = mark;
+  const std::string first = seal_entry({{"k", "personal"}}, mark, batches);
+  LogMark after_first = mark;
+  const std::string second = seal_entry({{"k", "other"}}, mark, batches);
+  seal_entry({{"k", "personal"}}, rival, batches);
   BOOST_TEST(first.find("personal") == std::string::npos);
 
   storage::Changes rows;
-  BOOST_CHECK_THROW(open_entry(first, after_first, annexes, rows), Error);
-  BOOST_CHECK_THROW(open_entry(second, start, annexes, rows), Error);
-  BOOST_CHECK_THROW(open_entry(second, rival, annexes, rows), Error);
+  BOOST_CHECK_THROW(open_entry(first, after_first, batches, rows), Error);
+  BOOST_CHECK_THROW(open_entry(second, start, batches, rows), Error);
+  BOOST_CHECK_THROW(open_entry(second, rival, batches, rows), Error);
   BOOST_TEST(rows.empty());
 }
 
-BOOST_AUTO_TEST_CASE(an_annex_is_unreadable_and_a_damaged_one_is_dropped_unapplied) {
-  LocalLargeBatches annexes;
-  Mark leader = first_mark();
-  Mark follower = leader;
+BOOST_AUTO_TEST_CASE(a_large_batch_is_unreadable_and_a_damaged_one_is_dropped_unapplied) {
+  LocalLargeBatches batches;
+  LogMark leader = first_mark();
+  LogMark follower = leader;
   const std::string value = random_bytes(600'000);
-  const std::string entry = seal_entry({{"k", value}}, leader, annexes);
-  const std::string bytes = read_file(annexes.obtain("1"));
+  const std::string entry = seal_entry({{"k", value}}, leader, batches);
+  const std::string bytes = read_file(batches.path_of("1"));
   BOOST_TEST(bytes.find(value.substr(1000, 16)) == std::string::npos);
 
-  write_file(annexes.obtain("1"), bytes.substr(0, bytes.size() - 100));
+  write_file(batches.path_of("1"), bytes.substr(0, bytes.size() - 100));
   storage::Changes rows;
-  BOOST_CHECK_THROW(open_entry(entry, follower, annexes, rows), Error);
-  BOOST_TEST((rows.empty() && follower.position == 0 && !fs::exists(annexes.obtain("1"))));
+  BOOST_CHECK_THROW(open_entry(entry, follower, batches, rows), Error);
+  BOOST_TEST((rows.empty() && follower.position == 0 && !fs::exists(batches.path_of("1"))));
 }
 
 BOOST_AUTO_TEST_CASE(nothing_is_trimmed_that_a_majority_lacks) {
@@ -118,7 +119,7 @@ BOOST_AUTO_TEST_CASE(nothing_is_trimmed_that_a_majority_lacks) {
 
 BOOST_AUTO_TEST_CASE(the_log_is_kept_for_a_laggard_only_up_to_a_bound) {
   const auto with_laggard = [](std::int64_t lag, bool linked, bool copying) {
-    const Progress ahead{90, 2 * kMaxLogBytes};
+    const ReplicaProgress ahead{90, 2 * kMaxLogBytes};
     const Roster roster{{"a", ahead}, {"b", ahead}, {"c", {10, ahead.bytes - lag, 0, true, copying}}};
     return trim_point(roster, {"a", "b", linked ? "c" : ""});
   };

@@ -6,6 +6,7 @@
 
 #include "node/node.hpp"
 #include "storage/schema.hpp"
+#include "tests/actors/cluster/fake_network.hpp"
 #include "tests/actors/stage.hpp"
 
 namespace helix::actors {
@@ -19,8 +20,10 @@ struct Witness {
 /// One life of a server, from its start to its crash. `folder` has its helix.toml.
 class Life final : Surroundings {
  public:
-  Life(const fs::path& folder, Timeline& timeline, Witness& witness)
+  /// `cluster` is for one that has a `[cluster]` table.
+  Life(const fs::path& folder, Timeline& timeline, Witness& witness, FakeCluster* cluster = nullptr)
       : timeline_(timeline), witness_(witness), stage_(timeline) {
+    if (cluster != nullptr) network_.emplace(*cluster, stage_);
     spdlog::default_logger()->sinks().clear();
     node_ = Node::open(folder / "data", folder / "helix.toml", {}, *this);
     owner_ = node_->authenticate(node_->owner_token());
@@ -81,6 +84,7 @@ class Life final : Surroundings {
   Workers& workers() override { return stage_; }
   Workers& background() override { return stage_; }
   ActorSystem& start_actors(bool /*networked*/) override { return stage_.system; }
+  ClusterNetwork& network() override { return network_.value(); }
   ToolList more_tools() override { return {std::make_shared<Launch>(*this)}; }
   void restart(const std::string& /*why*/) override { wants_restart = true; }
   void quit(const std::optional<Error>& fault) override {
@@ -103,6 +107,7 @@ class Life final : Surroundings {
   Timeline& timeline_;
   Witness& witness_;
   Stage stage_;
+  std::optional<FakeNetwork> network_;
   storage::Journal* journal_ = nullptr;
   std::unique_ptr<Node> node_;
   Principal owner_;

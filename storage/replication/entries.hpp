@@ -10,39 +10,39 @@
 #include "protocol/base/file.hpp"
 #include "storage/reader.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 
 inline constexpr std::size_t kMaxEntryBytes = 512'000;
 
 /// A place in the log.
-struct Mark {
+struct LogMark {
   std::string journal;        ///< the cluster's id
   std::int64_t position = 0;  ///< of the last entry
-  std::int64_t bytes = 0;     ///< of all entries so far, with their annexes
+  std::int64_t bytes = 0;     ///< of all entries so far, with their large batches
   std::string key;            ///< the next entry's, in base64
 
   HELIX_FIELDS(REQUIRED(journal, position, bytes, key))
 };
 
-/// A batch that is too large for etcd is an *annex*: a file that the replicas hand each other, and to which
-/// its entry holds the key.
+/// A batch that is too large for etcd is a *large batch*: a file that the replicas hand each other, and to
+/// which its entry holds the key.
 class LargeBatches {
  public:
   virtual ~LargeBatches() = default;
   /// Has `write` make the file, and returns its name once a majority of the replicas have synced it.
   virtual std::string spread(std::int64_t position, const std::function<void(const fs::path&)>& write) = 0;
-  /// Where the file is, once it has been fetched if need be.
-  virtual fs::path obtain(const std::string& name) = 0;
+  virtual fs::path path_of(const std::string& name) const = 0;
 };
 
 /// The start of a new log.
-Mark first_mark();
+LogMark first_mark();
 
 /// The entry that follows `mark`, which it moves on.
-std::string seal_entry(const storage::Changes& rows, Mark& mark, LargeBatches& annexes);
+std::string seal_entry(const Changes& rows, LogMark& mark, LargeBatches& batches);
 
 /// Adds the rows of the entry that follows `mark`, and moves that on. Throws `invalid_params` for an entry
-/// that does not follow it.
-void open_entry(std::string_view entry, Mark& mark, LargeBatches& annexes, storage::Changes& rows);
+/// that does not follow it. If its large batch must be fetched first, it only returns the name of that.
+std::optional<std::string> open_entry(std::string_view entry, LogMark& mark, const LargeBatches& batches,
+                                      Changes& rows);
 
-}  // namespace helix::actors
+}  // namespace helix::storage

@@ -1,8 +1,8 @@
-#include "actors/replica/progress.hpp"
+#include "storage/replication/roster.hpp"
 
 #include <algorithm>
 
-namespace helix::actors {
+namespace helix::storage {
 
 std::vector<std::string> joined_replicas(const Roster& roster) {
   std::vector<std::string> names;
@@ -20,21 +20,21 @@ bool has_quorum(const Roster& roster, const std::set<std::string>& linked) {
   return 2 * std::ranges::count_if(joined, counts) > std::ssize(joined);
 }
 
-Progress furthest(const Roster& roster) {
-  Progress found;
+ReplicaProgress furthest(const Roster& roster) {
+  ReplicaProgress found;
   for (const auto& [name, progress] : roster) {
     if (!progress.copying && progress.position > found.position) found = progress;
   }
   return found;
 }
 
-Progress synced_by_majority(const Roster& roster) {
-  std::vector<Progress> synced;
+ReplicaProgress synced_by_majority(const Roster& roster) {
+  std::vector<ReplicaProgress> synced;
   for (const auto& [name, progress] : roster) {
-    if (progress.joined) synced.push_back(progress.copying ? Progress{} : progress);
+    if (progress.joined) synced.push_back(progress.copying ? ReplicaProgress{} : progress);
   }
-  std::ranges::sort(synced, std::greater(), &Progress::position);
-  return synced.empty() ? Progress{} : synced[synced.size() / 2];
+  std::ranges::sort(synced, std::greater(), &ReplicaProgress::position);
+  return synced.empty() ? ReplicaProgress{} : synced[synced.size() / 2];
 }
 
 std::int64_t trim_point(const Roster& roster, const std::set<std::string>& linked) {
@@ -48,4 +48,4 @@ std::int64_t trim_point(const Roster& roster, const std::set<std::string>& linke
   return point;
 }
 
-}  // namespace helix::actors
+}  // namespace helix::storage

@@ -1,8 +1,8 @@
-#include "actors/replica/restore.hpp"
+#include "storage/replication/restore.hpp"
 
 #include <fmt/format.h>
 
-namespace helix::actors {
+namespace helix::storage {
 
 std::optional<std::string> restore_obstacle(const Roster& roster, const Positions& positions,
                                             bool has_lost_entries) {
@@ -30,4 +30,4 @@ std::string refounding_steps(std::string_view source) {
       source);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::storage

@@ -6,7 +6,7 @@
 
 #include "protocol/base/fields.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 
 /// etcd keeps this much of the log for a replica that is absent, and the larger amount for one that is at
 /// work. The leader waits rather than run further ahead of the majority.
@@ -14,7 +14,7 @@ inline constexpr std::int64_t kLogBytesForAbsent = 64 << 20;
 inline constexpr std::int64_t kMaxLogBytes = 512 << 20;
 
 /// What a replica has synced, as it last told etcd.
-struct Progress {
+struct ReplicaProgress {
   std::int64_t position = 0;
   std::int64_t bytes = 0;
   std::int64_t purged = 0;  ///< the last purge that it has made
@@ -22,19 +22,19 @@ struct Progress {
   bool copying = false;     ///< it has nothing yet, but will need the log from `position` on
 
   HELIX_FIELDS(position, bytes, purged, joined, copying)
-  bool operator==(const Progress&) const = default;
+  bool operator==(const ReplicaProgress&) const = default;
 };
 
-using Roster = std::map<std::string, Progress>;
+using Roster = std::map<std::string, ReplicaProgress>;
 
 std::vector<std::string> joined_replicas(const Roster& roster);
 /// Whether more than half of those that have joined are linked, and have the journal.
 bool has_quorum(const Roster& roster, const std::set<std::string>& linked);
 /// The furthest of them all.
-Progress furthest(const Roster& roster);
+ReplicaProgress furthest(const Roster& roster);
 /// The furthest that more than half of those that have joined have synced.
-Progress synced_by_majority(const Roster& roster);
+ReplicaProgress synced_by_majority(const Roster& roster);
 /// The last entry that etcd need not keep.
 std::int64_t trim_point(const Roster& roster, const std::set<std::string>& linked);
 
-}  // namespace helix::actors
+}  // namespace helix::storage

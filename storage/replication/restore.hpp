@@ -3,9 +3,9 @@
 /// When etcd is restored from a snapshot, its log lacks entries that were acknowledged, and that only the
 /// replicas' stores still have. A leader that went on from the log's end would begin a second history.
 
-#include "actors/replica/progress.hpp"
+#include "storage/replication/roster.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 
 /// How far the linked replicas have come, this one included, by name.
 using Positions = std::map<std::string, std::int64_t>;
@@ -18,4 +18,4 @@ std::optional<std::string> restore_obstacle(const Roster& roster, const Position
 /// How to found the cluster anew from the journal of `source`, as a sentence without its full stop.
 std::string refounding_steps(std::string_view source);
 
-}  // namespace helix::actors
+}  // namespace helix::storage

@@ -1,4 +1,4 @@
-#include "actors/replica/entries.hpp"
+#include "storage/replication/entries.hpp"
 
 #include <zstd.h>
 
@@ -9,7 +9,7 @@
 #include "protocol/base/ids.hpp"
 #include "storage/journal.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 namespace {
 
 constexpr std::size_t kSealedPieceBytes = 500'000;
@@ -18,8 +18,8 @@ constexpr std::size_t kEntryKeyBytes = 32;
 constexpr std::size_t kNonceAndTagBytes = 28;
 
 struct PieceHeader {
-  std::uint16_t format = storage::kFormatVersion;
-  std::uint16_t names_annex = 0;
+  std::uint16_t format = kFormatVersion;
+  std::uint16_t is_large = 0;
   std::uint32_t bytes = 0;
 };
 
@@ -54,10 +54,10 @@ Header cut_header(std::string_view& rest) {
   return header;
 }
 
-std::string seal_piece(const std::string& key, std::string_view piece, bool names_annex = false) {
+std::string seal_piece(const std::string& key, std::string_view piece, bool is_large = false) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
-  const PieceHeader header{.names_annex = names_annex, .bytes = static_cast<std::uint32_t>(piece.size())};
+  const PieceHeader header{.is_large = is_large, .bytes = static_cast<std::uint32_t>(piece.size())};
   std::string packed(bytes_of(header));
   const std::size_t room = ZSTD_compressBound(piece.size());
   packed.resize(sizeof header + room);
@@ -66,25 +66,25 @@ std::string seal_piece(const std::string& key, std::string_view piece, bool name
   return encrypt(from_base64(key).value(), packed);
 }
 
-/// Adds the piece to `bytes`, and returns whether it names an annex; nothing if the key is another's.
+/// Adds the piece to `bytes`, and returns whether it names a large batch; nothing if the key is another's.
 std::optional<bool> open_piece(const std::string& key, std::string_view sealed, std::string& bytes) {
   const auto opened = try_result([&] { return decrypt(from_base64(key).value(), sealed); });
   if (!opened.ok()) return std::nullopt;
   std::string_view packed = opened.value();
   const auto header = cut_header<PieceHeader>(packed);
-  if (header.format > storage::kFormatVersion) {
+  if (header.format > kFormatVersion) {
     fail(ErrorKind::invalid_params,
          "the cluster writes format {}, and this version reads format {}: upgrade Helix", header.format,
-         storage::kFormatVersion);
+         kFormatVersion);
   }
   const std::size_t at = bytes.size();
   bytes.resize(at + header.bytes);
   invariant(ZSTD_decompress(&bytes[at], header.bytes, packed.data(), packed.size()) == header.bytes,
             "a piece that is authentic unpacks");
-  return header.names_annex != 0;
+  return header.is_large != 0;
 }
 
-void show_batch(const storage::Changes& rows, const std::function<void(std::string_view)>& visit) {
+void show_batch(const Changes& rows, const std::function<void(std::string_view)>& visit) {
   for (const auto& [key, value] : rows) {
     visit(bytes_of(RowHeader{static_cast<std::uint32_t>(key.size()),
                              value ? static_cast<std::uint32_t>(value->size()) : kRemovedRow}));
@@ -93,7 +93,7 @@ void show_batch(const storage::Changes& rows, const std::function<void(std::stri
   }
 }
 
-void add_rows(std::string_view batch, storage::Changes& rows) {
+void add_rows(std::string_view batch, Changes& rows) {
   while (!batch.empty()) {
     const auto [key_bytes, value_bytes] = cut_header<RowHeader>(batch);
     std::string key(cut_bytes(batch, key_bytes));
@@ -103,7 +103,7 @@ void add_rows(std::string_view batch, storage::Changes& rows) {
   }
 }
 
-void write_annex(const storage::Changes& rows, const fs::path& path, LargeBatchNote& note) {
+void write_large_batch(const Changes& rows, const fs::path& path, LargeBatchNote& note) {
   std::ofstream file(path, std::ios::binary);
   std::string piece;
   const auto seal = [&] {
@@ -123,7 +123,7 @@ void write_annex(const storage::Changes& rows, const fs::path& path, LargeBatchN
   seal();
 }
 
-std::string read_annex(const fs::path& path, const LargeBatchNote& note) {
+std::string read_large_batch(const fs::path& path, const LargeBatchNote& note) {
   std::ifstream file(path, std::ios::binary);
   std::string batch;
   batch.reserve(note.pieces.size() * kSealedPieceBytes);
@@ -138,54 +138,57 @@ std::string read_annex(const fs::path& path, const LargeBatchNote& note) {
 }
 
 /// An entry starts with its authentication tag, so replicas with different histories have different keys.
-void pass_entry(Mark& mark, std::string_view entry, const LargeBatchNote& annex) {
+void pass_entry(LogMark& mark, std::string_view entry, const LargeBatchNote& large) {
   mark.key = to_base64(hmac_sha256(from_base64(mark.key).value(), entry.substr(0, kNonceAndTagBytes)));
   ++mark.position;
   mark.bytes += std::ssize(entry);
-  for (const std::size_t size : annex.pieces) mark.bytes += static_cast<std::int64_t>(size);
+  for (const std::size_t size : large.pieces) mark.bytes += static_cast<std::int64_t>(size);
 }
 
 }  // namespace
 
-Mark first_mark() { return {.journal = new_id("jnl"), .key = to_base64(random_bytes(kEntryKeyBytes))}; }
+LogMark first_mark() { return {.journal = new_id("jnl"), .key = to_base64(random_bytes(kEntryKeyBytes))}; }
 
-std::string seal_entry(const storage::Changes& rows, Mark& mark, LargeBatches& annexes) {
+std::string seal_entry(const Changes& rows, LogMark& mark, LargeBatches& batches) {
   std::size_t size = 0;
   show_batch(rows, [&size](std::string_view bytes) { size += bytes.size(); });
-  const bool annexed = size > kSealedPieceBytes;
+  const bool is_large = size > kSealedPieceBytes;
   std::string piece;
-  LargeBatchNote annex;
-  if (annexed) {
-    annex.key = to_base64(random_bytes(kEntryKeyBytes));
-    annex.name =
-        annexes.spread(mark.position + 1, [&](const fs::path& path) { write_annex(rows, path, annex); });
-    piece = to_json(annex).text();
+  LargeBatchNote large;
+  if (is_large) {
+    large.key = to_base64(random_bytes(kEntryKeyBytes));
+    large.name = batches.spread(mark.position + 1,
+                                [&](const fs::path& path) { write_large_batch(rows, path, large); });
+    piece = to_json(large).text();
   } else {
     piece.reserve(size);
     show_batch(rows, [&piece](std::string_view bytes) { piece += bytes; });
   }
-  std::string entry = seal_piece(mark.key, piece, annexed);
-  pass_entry(mark, entry, annex);
+  std::string entry = seal_piece(mark.key, piece, is_large);
+  pass_entry(mark, entry, large);
   return entry;
 }
 
-void open_entry(std::string_view entry, Mark& mark, LargeBatches& annexes, storage::Changes& rows) {
+std::optional<std::string> open_entry(std::string_view entry, LogMark& mark, const LargeBatches& batches,
+                                      Changes& rows) {
   std::string piece;
-  const auto annexed = open_piece(mark.key, entry, piece);
-  if (!annexed.has_value()) {
+  const auto is_large = open_piece(mark.key, entry, piece);
+  if (!is_large.has_value()) {
     fail(ErrorKind::invalid_params,
          "entry {} of the log in etcd does not follow this replica's journal: etcd was wound back, and the "
          "cluster went on without what only this replica has. `helix cluster detach` lets you read it; to "
          "rejoin, give the replica an empty data folder",
          mark.position + 1);
   }
-  LargeBatchNote annex;
-  if (*annexed) {
-    annex = from_json<LargeBatchNote>(JsonDoc::trusted(piece));
-    piece = read_annex(annexes.obtain(annex.name), annex);
+  LargeBatchNote large;
+  if (*is_large) {
+    large = from_json<LargeBatchNote>(JsonDoc::trusted(piece));
+    if (!fs::exists(batches.path_of(large.name))) return large.name;
+    piece = read_large_batch(batches.path_of(large.name), large);
   }
   add_rows(piece, rows);
-  pass_entry(mark, entry, annex);
+  pass_entry(mark, entry, large);
+  return std::nullopt;
 }
 
-}  // namespace helix::actors
+}  // namespace helix::storage

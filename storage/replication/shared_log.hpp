@@ -1,9 +1,11 @@
 #pragma once
 
-#include "actors/replica/progress.hpp"
-#include "clients/etcd/etcd.hpp"
+#include <fmt/format.h>
 
-namespace helix::actors {
+#include "protocol/etcd.hpp"
+#include "storage/replication/roster.hpp"
+
+namespace helix::storage {
 
 /// What etcd holds at one moment.
 struct LogView {
@@ -15,6 +17,7 @@ struct LogView {
   bool restored = false;     ///< a replica has found etcd wound back, and nobody has led since
   bool reaches = true;       ///< false if the log ends before the position that was asked about
   Roster roster;
+  std::int64_t after = 0;  ///< the position that was asked about, which `entries` follow
   std::vector<std::string> entries;
 };
 
@@ -22,13 +25,13 @@ struct LogView {
 /// at which its leader's key was created; etcd does what a leader asks only while that key stands.
 class SharedLog {
  public:
-  SharedLog(clients::Etcd& etcd, std::string prefix) : etcd_(etcd), prefix_(std::move(prefix)) {}
+  SharedLog(Etcd& etcd, std::string prefix) : etcd_(etcd), prefix_(std::move(prefix)) {}
 
   /// With up to `most` entries that follow the position `after`.
   LogView read(std::int64_t after = 0, std::int64_t most = 0);
   /// Does nothing if a cluster is there.
   void found(const std::string& journal);
-  void report(const std::string& replica, const Progress& progress);
+  void report(const std::string& replica, const ReplicaProgress& progress);
   void forget(const std::string& replica);
 
   /// The new term; none if another replica leads.
@@ -57,8 +60,8 @@ class SharedLog {
     return fmt::format("{}log/{:016}", prefix_, position);
   }
 
-  clients::Etcd& etcd_;
+  Etcd& etcd_;
   const std::string prefix_;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::storage

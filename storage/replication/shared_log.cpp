@@ -1,14 +1,14 @@
-#include "actors/replica/shared_log.hpp"
+#include "storage/replication/shared_log.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 
-using Kind = clients::Etcd::Operation::Kind;
+using Kind = Etcd::Operation::Kind;
 
 LogView SharedLog::read(std::int64_t after, std::int64_t most) {
   auto outcome = etcd_.transact({.then = {{Kind::get, state_key(""), state_key("\xff")},
                                           {Kind::find, entry_key(after)},
                                           {Kind::get, entry_key(after + 1), entry_key(after + 1 + most)}}});
-  LogView view{.reaches = false};
+  LogView view{.reaches = false, .after = after};
   for (auto& [key, value, created] : outcome.rows) {
     if (key == entry_key(after + 1 + std::ssize(view.entries))) {
       view.entries.push_back(std::move(value));
@@ -26,7 +26,7 @@ LogView SharedLog::read(std::int64_t after, std::int64_t most) {
     } else if (key == state_key("trimmed")) {
       view.trimmed = std::stoll(value);
     } else if (key.starts_with(replica_key(""))) {
-      view.roster[key.substr(replica_key("").size())] = from_json<Progress>(JsonDoc::parse(value));
+      view.roster[key.substr(replica_key("").size())] = from_json<ReplicaProgress>(JsonDoc::parse(value));
     }
   }
   view.reaches = view.reaches || after <= view.trimmed;
@@ -38,7 +38,7 @@ void SharedLog::found(const std::string& journal) {
   etcd_.transact({{{key, 0}}, {{Kind::put, key, "", journal}}});
 }
 
-void SharedLog::report(const std::string& replica, const Progress& progress) {
+void SharedLog::report(const std::string& replica, const ReplicaProgress& progress) {
   etcd_.transact({.then = {{Kind::put, replica_key(replica), "", to_json(progress).text()}}});
 }
 
@@ -55,9 +55,9 @@ std::optional<std::int64_t> SharedLog::campaign(const std::string& replica, std:
 std::optional<std::int64_t> SharedLog::append(std::int64_t term, std::int64_t position,
                                               const std::string& entry, std::int64_t previous) {
   const std::string key = entry_key(position);
-  clients::Etcd::Transaction transaction{{{state_key("leader"), term}, {key, 0}},
-                                         {{Kind::put, key, "", entry}},
-                                         {{Kind::get, key}, {Kind::get, state_key("trimmed")}}};
+  Etcd::Transaction transaction{{{state_key("leader"), term}, {key, 0}},
+                                {{Kind::put, key, "", entry}},
+                                {{Kind::get, key}, {Kind::get, state_key("trimmed")}}};
   if (previous != 0) transaction.if_created.emplace_back(entry_key(position - 1), previous);
   const auto outcome = etcd_.transact(transaction);
   if (outcome.succeeded) return outcome.revision;
@@ -109,4 +109,4 @@ void SharedLog::end_restore(std::int64_t term) {
                   {{Kind::remove, state_key("restored")}, {Kind::remove, state_key("index")}}});
 }
 
-}  // namespace helix::actors
+}  // namespace helix::storage
