@@ -25,8 +25,7 @@ helix_embed_text(helix_workspace kScreenPlugin workspace/search/screen.py)
 include(cmake/grammars.cmake)
 helix_layer(protocol/server USES helix_protocol restinio::restinio OpenSSL::SSL)
 include(cmake/console.cmake)
-helix_layer(actors USES helix_config helix_sim helix_workspace spdlog::spdlog ${CAF_CORE} ${CAF_IO} OpenSSL::SSL
-                        PkgConfig::ZSTD)
+helix_layer(actors USES helix_config helix_sim helix_workspace spdlog::spdlog ${CAF_CORE} ${CAF_IO} OpenSSL::SSL)
 helix_layer(node USES helix_actors)
 target_link_libraries(helix_actors PUBLIC helix_node) # TRANSITIONAL
 helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_node helix_protocol_server CLI11::CLI11)

@@ -109,7 +109,7 @@ void mend(storage::Journal& journal, Repair& repair) {
   batch.put(storage::kRewindRow, "a repair");
   // A replica that lacks rows which the others have must not follow them, or lead them.
   repair.detached = stored_mark(batch).has_value();
-  batch.remove(mark_row(std::nullopt).first);
+  batch.remove(storage::mark_row(std::nullopt).first);
   std::promise<Result<>> written;
   journal.commit(std::move(batch), [&written](Result<> outcome) { written.set_value(std::move(outcome)); });
   written.get_future().get().value();
