@@ -26,7 +26,7 @@ Cell state_cell(const Run& run) {
 
 /// What `helix run` takes for an agent.
 std::string short_name(std::string_view agent_id) {
-  return std::string(agent_id.substr(kAgentPrefix.size()));
+  return std::string(agent_id.substr(agent_id.starts_with(kAgentPrefix) ? kAgentPrefix.size() : 0));
 }
 
 std::vector<Json> usable_agents(Client& client) {

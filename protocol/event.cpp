@@ -10,10 +10,15 @@ namespace {
 
 constexpr std::size_t kSeqDigits = 10;
 
+void require_whole(bool is_whole) {
+  if (!is_whole) fail(ErrorKind::internal, "a journal record holds a malformed event");
+}
+
 /// Takes the next member of an event's head, whose values hold no escapes.
 std::string_view take_member(std::string_view& rest) {
   const auto start = rest.find(':') + 2;
   const auto end = rest.find('"', start);
+  require_whole(end != std::string_view::npos);
   const auto value = rest.substr(start, end - start);
   rest.remove_prefix(end + 1);
   return value;
@@ -35,8 +40,9 @@ Event::Event(std::uint64_t seq, std::string_view wire, const void* origin)
   take_member(wire);
   type_ = take_member(wire);
   time_ = take_member(wire);
-  wire.remove_suffix(1);
-  payload_text_ = wire.substr(wire.find('{'));
+  const auto payload_at = wire.find('{');
+  require_whole(payload_at != std::string_view::npos);
+  payload_text_ = wire.substr(payload_at, wire.size() - payload_at - 1);
 }
 
 Time Event::time() const { return parse_time(time_).value(); }

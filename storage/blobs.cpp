@@ -27,7 +27,7 @@ std::string read_blob_piece(const Reader& rows, std::string_view id, std::size_t
 
 std::string read_blob(const Reader& rows, std::string_view id, std::size_t size) {
   std::string bytes;
-  bytes.reserve(size);
+
   while (bytes.size() < size) bytes += read_blob_piece(rows, id, bytes.size());
   return bytes;
 }

@@ -128,11 +128,14 @@ Head chunk_head(std::string_view chunk) {
 std::vector<SealedEvent> chunk_events(std::string_view chunk) {
   const auto header = take_header<ChunkHeader>(chunk);
   std::vector<SealedEvent> events;
-  events.reserve(header.count);
+  events.reserve(std::min<std::size_t>(header.count, chunk.size() / sizeof(EventHeader)));
   for (std::uint64_t seq = header.last_seq - header.count + 1; seq <= header.last_seq; ++seq) {
     const auto event = take_header<EventHeader>(chunk);
     const auto proof = take(chunk, event.erased != 0 ? kHashBytes : kSaltBytes);
-    events.push_back({seq, take(chunk, event.wire_bytes), event.content_at, event.erased != 0, proof});
+    const auto wire = take(chunk, event.wire_bytes);
+    if (wire.find('{', 1) >= event.content_at || event.content_at + kClose.size() > wire.size())
+      fail(ErrorKind::internal, "a journal record holds a malformed event");
+    events.push_back({seq, wire, event.content_at, event.erased != 0, proof});
   }
   return events;
 }

@@ -9,6 +9,7 @@
 
 #include "protocol/base/descriptors.hpp"
 #include "protocol/base/error.hpp"
+#include "protocol/base/number.hpp"
 
 namespace helix::storage {
 namespace {
@@ -72,7 +73,7 @@ std::uint64_t last_write_in(rocksdb::DB& db) {
   const rocksdb::Status status = db.Get({}, kWriteNumberRow, &number);
   if (status.IsNotFound()) return 0;
   check(status, "read");
-  return std::stoull(number);
+  return whole_number<std::uint64_t>(number, "the journal's count of writes");
 }
 
 std::vector<fs::path> files_with(std::string_view extension, const fs::path& folder) {

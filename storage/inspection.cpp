@@ -3,6 +3,7 @@
 #include <rocksdb/wal_filter.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
 #include "protocol/base/error.hpp"
@@ -29,7 +30,8 @@ struct NumberReader final : rocksdb::WriteBatch::Handler {
 
   bool Continue() override { return std::exchange(first, false); }
   void Put(const rocksdb::Slice& key, const rocksdb::Slice& value) override {
-    if (key == kWriteNumberRow) number = std::stoull(value.ToString());
+    // Nothing may be thrown through RocksDB.
+    if (key == kWriteNumberRow) std::from_chars(value.data(), value.data() + value.size(), number);
   }
 };
 

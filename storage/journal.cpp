@@ -6,6 +6,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "protocol/base/number.hpp"
 #include "storage/indexing.hpp"
 #include "storage/row_keys.hpp"
 #include "storage/streams.hpp"
@@ -35,7 +36,7 @@ struct TextHash : std::hash<std::string_view> {
 std::uint32_t begin_epoch(Store& store, const fs::path& folder) {
   const std::string format = std::to_string(kFormatVersion);
   const std::string found = store.get("meta/format").value_or(format);
-  if (std::stoi(found) > kFormatVersion) {
+  if (whole_number(found, "the journal's format") > kFormatVersion) {
     fail(ErrorKind::invalid_params, "{} has format {}, and this version reads format {}: upgrade Helix",
          folder.string(), found, format);
   }
@@ -45,7 +46,8 @@ std::uint32_t begin_epoch(Store& store, const fs::path& folder) {
          folder.string());
   }
   if (found != format) complete_indexes(store);
-  const auto epoch = static_cast<std::uint32_t>(std::stoul(store.get(kEpochRow).value_or("0")) + 1);
+  const auto epoch =
+      whole_number<std::uint32_t>(store.get(kEpochRow).value_or("0"), "the journal's epoch") + 1;
   store.write({{"meta/format", format}, {"meta/secret", fingerprint}, {kEpochRow, std::to_string(epoch)}});
   return epoch;
 }

@@ -3,6 +3,7 @@
 #include "node/access/keys.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/ids.hpp"
+#include "protocol/base/number.hpp"
 #include "storage/data_folder.hpp"
 
 namespace helix::actors {
@@ -29,7 +30,7 @@ std::string redeem_sign_in_code(Ledger& access, std::string_view code) {
   const std::string digest = sha256(code);
   if (digest != sha256(signed_code(owner_token, code.substr(0, code.rfind('.')))))
     fail(ErrorKind::authn_failed, "this link is not one of this server's");
-  const Time expiry{std::chrono::seconds(std::stoll(std::string(code)))};
+  const Time expiry{std::chrono::seconds(whole_number(split(code, '.').front(), "the link's expiry"))};
   if (expiry <= access.now()) fail(ErrorKind::authn_failed, "this link has expired");
   if (find_key(access.rows(), code)) fail(ErrorKind::authn_failed, "this link has already been used");
   access.save("key.created", Key{.id = new_id("key"),

@@ -1,5 +1,6 @@
 #include "storage/replication/replica_rows.hpp"
 
+#include "protocol/base/number.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/journal.hpp"
 #include "storage/row_keys.hpp"
@@ -7,7 +8,7 @@
 namespace helix::storage {
 
 std::int64_t stored_number(const Reader& rows, const std::string& key) {
-  return std::stoll(rows.get(key).value_or("0"));
+  return whole_number(rows.get(key).value_or("0"), key);
 }
 
 std::optional<LogMark> stored_mark(const Reader& rows) {

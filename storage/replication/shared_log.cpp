@@ -1,5 +1,7 @@
 #include "storage/replication/shared_log.hpp"
 
+#include "protocol/base/number.hpp"
+
 namespace helix::storage {
 
 using Kind = Etcd::Operation::Kind;
@@ -15,7 +17,7 @@ LogView SharedLog::read(std::int64_t after, std::int64_t most) {
     } else if (key == entry_key(after)) {
       view.reaches = true;
     } else if (key == state_key("index")) {
-      view.index = std::stoll(value);
+      view.index = whole_number(value, "etcd's " + key);
     } else if (key == state_key("restored")) {
       view.restored = true;
     } else if (key == state_key("journal")) {
@@ -24,7 +26,7 @@ LogView SharedLog::read(std::int64_t after, std::int64_t most) {
       view.leader = value;
       view.term = created;
     } else if (key == state_key("trimmed")) {
-      view.trimmed = std::stoll(value);
+      view.trimmed = whole_number(value, "etcd's " + key);
     } else if (key.starts_with(replica_key(""))) {
       view.roster[key.substr(replica_key("").size())] = from_json<ReplicaProgress>(JsonDoc::parse(value));
     }
@@ -64,7 +66,8 @@ std::optional<std::int64_t> SharedLog::append(std::int64_t term, std::int64_t po
   for (const auto& row : outcome.rows) {
     // An earlier try may have arrived without its answer.
     if (row.key == key) return row.value == entry ? std::optional(row.created) : std::nullopt;
-    if (previous != 0 && std::stoll(row.value) == position - 1) return append(term, position, entry, 0);
+    if (previous != 0 && whole_number(row.value, "etcd's " + row.key) == position - 1)
+      return append(term, position, entry, 0);
   }
   return std::nullopt;
 }

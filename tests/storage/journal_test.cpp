@@ -100,6 +100,29 @@ BOOST_AUTO_TEST_CASE(erasing_content_keeps_the_chain_and_altering_it_breaks_the_
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_record_with_any_byte_altered_is_read_or_refused) {
+  write("run_a", {"a"});
+  const std::string chunk = *journal->durable().get(chunk_key("run_a", 1));
+  std::set<std::string> refusals;
+  for (std::size_t at = 0; at < chunk.size(); ++at) {
+    for (const char byte : {'\0', '\x7F'}) {
+      std::string altered = chunk;
+      altered[at] = byte;
+      const auto read = try_result([&] {
+        for (const SealedEvent& sealed : chunk_events(altered)) {
+          sealed.hash("");
+          sealed.envelope();
+          sealed.content();
+          sealed.event();
+        }
+      });
+      if (!read.ok()) refusals.insert(read.error().what());
+    }
+  }
+  BOOST_TEST(refusals == (std::set<std::string>{"a journal record is cut short",
+                                                "a journal record holds a malformed event"}));
+}
+
 BOOST_AUTO_TEST_CASE(a_refused_second_opening_loses_nothing) {
   write("run_a", {"a"});
   BOOST_TEST(error_of([&] { Journal(folder.path(), "secret"); }).starts_with("cannot open the journal"));
@@ -131,6 +154,8 @@ BOOST_AUTO_TEST_CASE(another_secret_or_a_later_format_is_refused) {
   Store(folder.path(), "secret").write({{"meta/format", "3"}});
   BOOST_TEST(
       error_of([&] { reopen(); }).ends_with("has format 3, and this version reads format 2: upgrade Helix"));
+  Store(folder.path(), "secret").write({{"meta/format", "two"}});
+  BOOST_TEST(error_of([&] { reopen(); }) == "the journal's format is \"two\", which is not a whole number");
 }
 
 BOOST_AUTO_TEST_CASE(indexes_follow_their_records) {

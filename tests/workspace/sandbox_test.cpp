@@ -164,6 +164,19 @@ BOOST_AUTO_TEST_CASE(what_setup_installs_is_seen_later_and_never_committed) {
   BOOST_TEST(digest() == before);
 }
 
+BOOST_AUTO_TEST_CASE(setup_works_when_a_package_cache_lies_inside_the_checkout) {
+  commit({{".gitignore", ".cargo\n"}});
+  write_file(root / ".cargo/registry/old", "old\n");
+  env["CARGO_HOME"] = root / ".cargo";
+  const std::string before = digest();
+  Workbench bench(*this);
+  const std::string script = "mkdir -p .cargo/registry; echo new > .cargo/registry/new";
+  BOOST_TEST(bench.factory.setup(bench.worktree, {.script = script}).ok());
+  bench.reopen(bench.start.commit, SandboxMode::fresh);
+  BOOST_TEST(bench.sh("cat .cargo/registry/new") == "new");
+  BOOST_TEST(digest() == before);
+}
+
 BOOST_AUTO_TEST_CASE(the_fingerprint_follows_installed_packages) {
   commit({});
   sh("mkdir -p .venv/lib/python3.11/site-packages; touch .venv/pyvenv.cfg; touch -d 2001-01-01 "

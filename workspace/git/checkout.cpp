@@ -57,8 +57,9 @@ Checkout::Checkout(const fs::path& folder, Env env) : env_(std::move(env)) {
   if (!found.ok())
     fail(ErrorKind::invalid_params, "{} is not a usable git checkout: {}", name, complaint_of(found));
   const auto lines = split(found.output, '\n');
-  root_ = fs::canonical(lines.at(0));
-  git_dir_ = lines.at(1);
+  if (lines.size() < 2) fail(ErrorKind::internal, "git did not say where the repository of {} is", name);
+  root_ = fs::canonical(lines[0]);
+  git_dir_ = lines[1];
   if (given != root_) subfolder_ = given.lexically_relative(root_);
 
   const std::string head = ask({"rev-parse", "--verify", "--quiet", "HEAD"});

@@ -373,8 +373,11 @@ std::string apply_clean_filters(const Checkout& checkout, const Mirror& mirror, 
   for (std::size_t at = 0; at + 2 < answers.size(); at += 3) {
     const std::string& filter = answers[at + 2];
     if (filter == "unspecified" || filter == "unset" || filter == "lfs") continue;
+    const auto asked = changed.find(answers[at]);
+    if (asked == changed.end())
+      fail(ErrorKind::internal, "git gave the filter of {}, which is no changed file", one_line(answers[at]));
     if (!importer) importer.emplace(checkout, mirror, std::stop_token());
-    git::Entry& entry = entries.emplace_back(changed.at(answers[at]));
+    git::Entry& entry = entries.emplace_back(asked->second);
     const std::string id = importer->git({"hash-object", "-w", "--stdin", "--path=" + entry.path},
                                          std::string(git::content_of(repository.blob(entry.id))));
     entry.id = git::parse_id(std::string(trim(id)));

@@ -160,9 +160,9 @@ struct SandboxFactory::State {
     }
     for (const Mount& mount : box.view.mounts) {
       if (mount.access != Access::layered || !fs::exists(mount.upper)) continue;
-      auto& sources = is_within(mount.target, root)
-                          ? supplies.at(mount.target.lexically_relative(root))
-                          : std::ranges::find(machine.mounts, mount.target, &Mount::target)->sources;
+      auto& sources = mount.is_cache
+                          ? std::ranges::find(machine.mounts, mount.target, &Mount::target)->sources
+                          : supplies.at(mount.target.lexically_relative(root));
       sources.push_back(moved(mount.upper));
     }
     const fs::path home = moved(box.scratch.path() / "home");
