@@ -65,6 +65,9 @@ BOOST_AUTO_TEST_CASE(what_is_no_usable_checkout_is_refused_in_one_line) {
                  import_start(checkout(), mirror(), base);
                }).starts_with("'" + base + "' names no commit"));
   }
+  sh("mkdir ../bin; printf '#!/bin/sh\\nprintf /' > ../bin/git; chmod +x ../bin/git");
+  env["PATH"] = home / "bin";
+  BOOST_TEST(refusal(root).starts_with("git did not say where the repository of"));
 }
 
 BOOST_AUTO_TEST_CASE(uncommitted_work_is_seen_left_alone_and_kept_out_of_the_result) {
