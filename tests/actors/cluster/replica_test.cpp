@@ -3,7 +3,9 @@
 #include "actors/mesh/calls.hpp"
 #include "actors/replica/member.hpp"
 #include "storage/replication/replica_rows.hpp"
+#include "storage/replication/shared_log.hpp"
 #include "tests/actors/cluster/fake_network.hpp"
+#include "tests/support.hpp"
 
 using namespace helix;
 using namespace helix::actors;
@@ -129,6 +131,14 @@ BOOST_AUTO_TEST_CASE(one_is_elected_and_stays_the_leader_of_all) {
     BOOST_TEST(replica->data.public_key() == leader().data.public_key());
     BOOST_TEST((replica->member->is_settled() && replica->restart_reason.empty()));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_number_that_was_overwritten_in_etcd_is_named) {
+  EtcdContents contents{timeline};
+  contents.rows["/helix/state/trimmed"] = {"none"};
+  FakeEtcd connection(contents, [] { return false; });
+  BOOST_TEST(error_of([&] { storage::SharedLog(connection, "/helix/").read(); }) ==
+             "etcd's /helix/state/trimmed is \"none\", which is not a whole number");
 }
 
 BOOST_AUTO_TEST_CASE(followers_apply_the_log_which_is_then_trimmed) {
