@@ -28,10 +28,7 @@ namespace helix::actors {
 class Cluster;
 class Crew;
 struct Executors;
-class Eraser;
-class MemoryIndex;
 class Models;
-class Telemetry;
 class Toolbox;
 class WorkerPool;
 
@@ -45,24 +42,18 @@ struct Services {
   storage::Secrets* secrets = nullptr;
   Models* models = nullptr;
   Toolbox* toolbox = nullptr;
-  MemoryIndex* memory_index = nullptr;
-  Eraser* eraser = nullptr;
-  Telemetry* telemetry = nullptr;  ///< may be null
-  WorkLane* readers = nullptr;     ///< for reads of the journal that may be long, and for nothing slower
+  WorkLane* readers = nullptr;  ///< for reads of the journal that may be long, and for nothing slower
   Runs* runs = nullptr;
   Trees* trees = nullptr;
   Workers* workers = nullptr;
   const WallClock* clock = nullptr;
   IdSource* ids = nullptr;
-  Reviews* reviews = nullptr;
   Crew* crew = nullptr;
   Executors* executors = nullptr;
   Cluster* cluster = nullptr;  ///< null without a `[cluster]` table
 
   /// Once set, runs take no further step.
   std::atomic<bool> stopping = false;
-  /// Backups and the like that are under way. They keep an idle server up.
-  std::atomic<int> chores = 0;
 };
 
 inline void transact(Services& services, const std::string& stream, std::function<Json(Ledger&)> work,

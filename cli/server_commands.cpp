@@ -23,6 +23,9 @@ constexpr auto kIdleExitDelay = std::chrono::seconds(15);
 /// For the calls that a restart refuses to be answered.
 constexpr Millis kLastAnswers{30};
 constexpr auto kLongestStop = std::chrono::seconds(20);
+/// For the log's last lines, before a restart and before the end.
+constexpr Millis kLongestLogWait{100};
+constexpr Millis kLongestLogDrain{500};
 constexpr auto kLongestJoin = std::chrono::seconds(5);
 
 /// Has the signals that end the server wait to be asked for. It must come before any thread starts.
@@ -153,6 +156,7 @@ int serve(const Invocation& invocation) {
 
   if (signal == SIGUSR1) {
     node.step_down();
+    finish(actors::flush_log, kLongestLogWait);
     std::this_thread::sleep_for(kLastAnswers);
     const Handover next{listener->socket(), announces ? lock_starting(data) : std::move(starting),
                         announced || announces};
@@ -161,7 +165,10 @@ int serve(const Invocation& invocation) {
   }
   fs::remove(data / "server.json");
   finish([](Done<> done) { node.wind_down(std::move(done)); }, kLongestStop);
-  const auto closed = try_result([] { node.close(); });
+  const auto closed =
+      try_result([] { finish([](Done<> done) { node.close(std::move(done)); }, kLongestStop); });
+  actors::log_record(config::LogLevel::info, "server.stopped", Json::empty_object());
+  finish(actors::flush_log, kLongestLogDrain);
   listener.reset();
   const std::optional<Error> fault = closed.ok() ? process.fault() : closed.error();
   if (fault) complain(fault->what());

@@ -2,9 +2,6 @@
 
 #include <thread>
 
-#include "node/api/screening.hpp"
-#include "storage/journal.hpp"
-
 namespace helix::actors {
 namespace {
 
@@ -54,16 +51,20 @@ std::size_t threads_for_calls() { return std::max(4U, std::thread::hardware_conc
 
 }  // namespace
 
-Dispatcher::Dispatcher(Services& services, Workers& workers, Workers& background)
-    : services_(services),
+Dispatcher::Dispatcher(const MethodTable& methods, const storage::Journal& journal, const WallClock& clock,
+                       const WorkLane& readers, Workers& workers, Workers& background)
+    : methods_(methods),
+      journal_(journal),
+      clock_(clock),
+      readers_(readers),
       long_reads_(background, threads_for_calls()),
       short_calls_(workers, threads_for_calls()) {}
 
 void Dispatcher::call(const MethodRow& method, Request request) {
-  if (method.only_forwards) return handle(method, request, false);
+  if (method.pace == Pace::only_forwards) return handle(method, request, false);
   const std::string key = request.caller.holder();
-  if (method.may_block) {
-    return services_.readers->post(
+  if (method.pace == Pace::may_block) {
+    return readers_.post(
         key, [this, &method, request = std::move(request)]() mutable { handle(method, request, false); });
   }
   // By method too, so that a key's `run.get` does not queue behind the beginnings of its own searches.
@@ -74,12 +75,12 @@ void Dispatcher::call(const MethodRow& method, Request request) {
 }
 
 void Dispatcher::handle(const MethodRow& method, Request& request, bool must_be_short) {
-  const auto snapshot = services_.journal->durable().snapshot();
+  const auto snapshot = journal_.durable().snapshot();
   const ShortReader limited(snapshot);
   const storage::Reader& whole = snapshot;
-  Call call{std::move(request), services_, must_be_short ? limited : whole};
+  Call call{std::move(request), must_be_short ? limited : whole, clock_.now()};
   try {
-    handle_screened(method, call);
+    methods_.handle(method, call);
   } catch (const ReadIsLong&) {
     handle_later(method, std::move(static_cast<Request&>(call)));
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "actors/system/worker_pool.hpp"
 #include "node/api/methods.hpp"
 
 namespace helix::actors {
@@ -10,7 +9,8 @@ namespace helix::actors {
 /// again on threads that are kept for long reads. Any thread may call.
 class Dispatcher {
  public:
-  Dispatcher(Services& services, Workers& workers, Workers& background);
+  Dispatcher(const MethodTable& methods, const storage::Journal& journal, const WallClock& clock,
+             const WorkLane& readers, Workers& workers, Workers& background);
 
   void call(const MethodRow& method, Request request);
 
@@ -18,7 +18,10 @@ class Dispatcher {
   void handle(const MethodRow& method, Request& request, bool must_be_short);
   void handle_later(const MethodRow& method, Request request);
 
-  Services& services_;
+  const MethodTable& methods_;
+  const storage::Journal& journal_;
+  const WallClock& clock_;
+  const WorkLane& readers_;
   WorkLane long_reads_;
   WorkLane short_calls_;
 };

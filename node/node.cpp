@@ -17,19 +17,15 @@
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "actors/tree/memory.hpp"
 #include "actors/tree/memory_index.hpp"
-#include "actors/tree/signals.hpp"
 #include "actors/tree/tree_decider.hpp"
 #include "clients/http/loop.hpp"
-#include "node/access/credentials.hpp"
 #include "node/access/keys.hpp"
 #include "node/api/methods.hpp"
-#include "node/commits.hpp"
+#include "node/catalog/providers.hpp"
 #include "node/dispatcher.hpp"
-#include "node/record/backup.hpp"
-#include "node/record/eraser.hpp"
-#include "node/record/export_writer.hpp"
+#include "node/owners.hpp"
+#include "node/record/keeper.hpp"
 #include "node/shells.hpp"
-#include "node/start_pause.hpp"
 #include "node/supervisor.hpp"
 #include "node/telemetry/log.hpp"
 #include "node/telemetry/telemetry.hpp"
@@ -41,12 +37,12 @@
 #include "storage/disk_watch.hpp"
 #include "storage/feed.hpp"
 #include "storage/replication/replica_rows.hpp"
+#include "storage/row_keys.hpp"
 #include "storage/secrets.hpp"
 
 namespace helix::actors {
 namespace {
 
-constexpr Millis kLongestLogWait{100};
 constexpr auto kSweepInterval = std::chrono::minutes(1);
 
 class RunningNode final : public Node {
@@ -67,13 +63,9 @@ class RunningNode final : public Node {
     services_.secrets = &secrets_;
     services_.models = &models_;
     services_.toolbox = &toolbox_;
-    services_.memory_index = &memory_index_;
-    services_.eraser = &eraser_;
-    services_.telemetry = &telemetry_;
     services_.readers = &readers_;
     services_.runs = &runs_;
     services_.trees = &trees_;
-    services_.reviews = &reviews_;
     services_.executors = &executors_;
     services_.workers = &workers_;
     services_.clock = &clock_;
@@ -89,22 +81,28 @@ class RunningNode final : public Node {
                           return std::make_shared<RunCore>(run_id, journal_.durable(), recorder_, trees_,
                                                            reviews_, make_machine, std::move(send_news));
                         });
-    spawn_tree_owners(system_, trees_, recorder_);
+    spawn_tree_owners(system_, trees_, recorder_, {data_, secrets_});
+    spawn_access_owner(system_, access_, recorder_, AccessDecider(data_.owner_token()));
+    spawn_catalog_owner(system_, catalog_, recorder_, {data_, secrets_, models_});
+    spawn_trace_sender(system_, traces_, journal_.durable(), settings_, loop_, clock_, workers_, metrics_);
     spawn_review_queue(system_, reviews_, journal_.durable(), settings_, toolbox_, notifier_, runs_,
                        readers_);
     if (cluster_config() != nullptr) {
       services_.cluster = (member_ = make_member(system_, workers_, surroundings.network(), settings_, data_,
                                                  journal_, name_, hooks()))
                               .get();
-      serve_backup_notes(services_);
     }
     services_.crew = (crew_ = spawn_crew(system_.caf(), services_)).get();
+    spawn_keeper(
+        system_, keeper_, journal_, data_, memory_index_, clock_, ids_, workers_,
+        errand_runner(runs_, trees_, access_, catalog_, journal_, workers_, member_.get(), executors_));
     toolbox_.add_source(make_worktree_tools());
     add_built_in_tools(toolbox_, make_memory_search(memory_index_, readers_),
                        {make_send_email(settings_, loop_), make_fetch_url(settings_, loop_, workers_),
                         make_web_search(settings_, loop_), make_run_code(settings_, data_.path(), workers_)});
     toolbox_.add_source(make_mcp_source(settings_, journal_.latest(), data_, loop_, workers_));
     for (const auto& tool : surroundings.more_tools()) toolbox_.add(tool);
+    add_methods();
     supervise(system_);
   }
 
@@ -135,7 +133,7 @@ class RunningNode final : public Node {
     if (member_ && storage::disk_stall() && !member_->leader()) return feed_.fail_all(member_->no_leader());
     check_tables();
     const auto outcome = try_result([this] {
-      reload_settings(services_, [](const Result<>&) {});
+      upkeep_.reload_settings([](const Result<>&) {});
       if (!settings_.is_in_force()) return;
       const Time minute = std::chrono::floor<std::chrono::minutes>(clock_.now());
       // Schedules turn on the minute, and a new one must be noted before its first.
@@ -143,19 +141,21 @@ class RunningNode final : public Node {
           (minute != scheduled_minute_ || config != scheduled_config_) && !is_paused()) {
         scheduled_minute_ = minute;
         scheduled_config_ = config;
-        run_schedules(services_);
+        upkeep_.follow_schedules();
       }
       if (clock_.now() - swept_at_ < kSweepInterval) return;
       swept_at_ = clock_.now();
-      sweep_memory(services_);
-      sweep_keys(services_);
+      upkeep_.sweep(swept_at_);
     });
     if (!outcome.ok()) spdlog::error("upkeep failed: {}", outcome.error().what());
   }
 
   Millis idle_for() override {
-    if (feed_.has_subscribers() || has_work(services_, true)) active_at_ = clock_.now();
-    return clock_.now() - active_at_.load();
+    if (feed_.has_subscribers()) active_at_ = clock_.now();
+    upkeep_.find_work(Upkeep::Timers::counted, [this](const Result<bool>& found) {
+      (found.ok() && !found.value() ? idle_at_ : active_at_) = clock_.now();
+    });
+    return idle_at_.load() - active_at_.load();
   }
 
   void wind_down(Done<> done) override {
@@ -166,12 +166,12 @@ class RunningNode final : public Node {
     executors_.send(StopExecutors{}, [all](const Result<>&) {});
   }
 
-  void close() override {
+  void close(Done<> done) override {
     journal_.close();
     if (member_) member_->resign();
     if (const auto flushed = try_result([this] { journal_.store().flush(); }); !flushed.ok())
       spdlog::error("{}", flushed.error().what());
-    telemetry_.finish();
+    traces_.send(DrainTraces{}, std::move(done));
   }
 
   bool is_stopping() const override { return services_.stopping; }
@@ -180,13 +180,12 @@ class RunningNode final : public Node {
     services_.stopping = true;
     if (member_) member_->resign();
     journal_.close();
-    finish_log(now() + kLongestLogWait);
   }
 
   Principal authenticate(std::string_view token) override {
     active_at_ = clock_.now();
     if (member_ && member_->is_owner_token(token)) token = data_.owner_token();
-    return actors::authenticate(services_, token);
+    return actors::authenticate(journal_.durable(), data_.owner_token(), token, clock_.now());
   }
 
   Session session(const Principal& caller, std::string_view id) override {
@@ -200,10 +199,10 @@ class RunningNode final : public Node {
 
   int requests_per_second() override { return settings_.config()->limits.requests_per_second; }
 
-  const Method* method(std::string_view name) override { return find_method(name); }
+  const Method* method(std::string_view name) override { return methods_.find(name); }
 
   void call(const Method& method, Request request) override {
-    telemetry_.metrics().count_call();
+    metrics_.count_call();
     dispatcher_.call(static_cast<const MethodRow&>(method), std::move(request));
   }
 
@@ -213,7 +212,7 @@ class RunningNode final : public Node {
   }
 
   std::shared_ptr<Subscription> export_run(const std::string& run_id) override {
-    return open_export(services_, run_id);
+    return open_export(journal_, data_, readers_, keeper_, run_id, clock_.now());
   }
 
   Artifact artifact(std::string_view id) override {
@@ -283,19 +282,26 @@ class RunningNode final : public Node {
   }
 
   void take_up_work(Done<> done) {
-    mask_stored_credentials(services_);
-    pause_runs_at_start(services_, starts_paused_);
-    if (is_paused())
-      log_record(config::LogLevel::warning, "server.paused", json_object("next", "helix resume --all"));
-    // First, so that no hold or signal is both found here and handed on by the commit that makes it.
-    reviews_.send(TakeUpHolds{public_url_}, [this, done = std::move(done)](const Result<>&) {
-      if (const auto recovered = try_result([this] { recover_runs(journal_.durable(), runs_); });
-          !recovered.ok())
-        return done(recovered);
-      settings_.put_in_force();
-      sync_agents(services_,
-                  [this, done](const Result<>&) { done(try_result([this] { eraser_.recover(); })); });
-    });
+    mask_stored_credentials(journal_.durable(), data_, secrets_);
+    upkeep_.take_up_work(public_url_, starts_paused_, std::move(done));
+  }
+
+  void add_methods() {
+    Cluster* const cluster = member_.get();
+    methods_.add(access_methods(settings_, access_));
+    methods_.add(oauth_methods(data_, access_));
+    methods_.add(node_methods(settings_, journal_, cluster, readers_, metrics_, upkeep_, catalog_, keeper_,
+                              [this] { surroundings_.quit({}); }));
+    methods_.add(cluster_methods(cluster, executors_));
+    methods_.add(agent_methods(settings_, secrets_, data_, ids_, trees_, runs_));
+    methods_.add(run_methods(settings_, cluster, ids_, trees_, runs_, reviews_));
+    methods_.add(mission_methods(ids_, *crew_));
+    methods_.add(tree_methods(journal_, memory_index_, trees_));
+    methods_.add(subject_methods(ids_, catalog_, keeper_));
+    methods_.add(dossier_methods());
+    methods_.add(provider_methods(settings_, models_, catalog_));
+    methods_.add(overview_methods(settings_, toolbox_));
+    methods_.add(analytics_methods());
   }
 
   Surroundings& surroundings_;
@@ -318,22 +324,29 @@ class RunningNode final : public Node {
   Runs runs_;
   Trees trees_;
   Reviews reviews_;
+  AccessOwner access_;
+  CatalogOwner catalog_;
+  Keeper keeper_;
+  Traces traces_;
   Executors executors_;
   std::string public_url_;
   Models models_{settings_, journal_.durable(), data_, loop_};
   Toolbox toolbox_;
   MemoryIndex memory_index_{journal_, clock_};
   Notifier notifier_{settings_, loop_, clock_};
-  Eraser eraser_{services_};
-  Telemetry telemetry_{services_};
+  Metrics metrics_{clock_.now()};
+  Telemetry telemetry_{settings_, metrics_, traces_};
   Recorder recorder_{journal_, data_, secrets_, settings_, clock_, ids_, runs_, telemetry_};
-  Dispatcher dispatcher_{services_, workers_, surroundings_.background()};
+  Upkeep upkeep_{settings_, journal_, models_, runs_, trees_, reviews_, access_, catalog_, keeper_};
+  MethodTable methods_{secrets_};
+  Dispatcher dispatcher_{methods_, journal_, clock_, readers_, workers_, surroundings_.background()};
   ActorSystem& system_ = surroundings_.start_actors(cluster_config() != nullptr);
   std::unique_ptr<Member> member_;
   std::unique_ptr<Crew> crew_;
 
   std::atomic<bool> starts_paused_ = false;
   std::atomic<Time> active_at_ = clock_.now();
+  std::atomic<Time> idle_at_ = clock_.now();  ///< when it was last found to have no work
   Time swept_at_ = clock_.now();
   Time scheduled_minute_;
   std::shared_ptr<const config::Config> scheduled_config_;

@@ -33,14 +33,14 @@ class Node : public Backend {
   /// The recurring chores. Call it about once a second, from one thread.
   virtual void tick() = 0;
 
-  /// How long the node has had no work, timer or client.
+  /// How long the node has had no work, timer or client, as of the last call. Call it about once a second.
   virtual Millis idle_for() = 0;
 
   /// Begins no more work. `done` hears when irreversible calls have finished, and missions have kept their
   /// work.
   virtual void wind_down(Done<> done) = 0;
-  /// After that, or a wait for it: closes the journal.
-  virtual void close() = 0;
+  /// After that, or a wait for it: closes the journal, and gives the last traces a moment to leave.
+  virtual void close(Done<> done) = 0;
   /// Before the process starts again: waits for nothing, and fails the commits that are under way.
   virtual void step_down() = 0;
   virtual bool is_stopping() const = 0;

@@ -1,80 +1,14 @@
 #include "node/upkeep.hpp"
 
-#include <set>
-
 #include <spdlog/spdlog.h>
 
 #include "actors/agent/models.hpp"
-#include "actors/tree/agents.hpp"
-#include "actors/tree/memory.hpp"
-#include "actors/tree/runs.hpp"
-#include "config/cron.hpp"
-#include "config/settings.hpp"
-#include "node/commits.hpp"
-#include "node/start_pause.hpp"
+#include "actors/tree/signals.hpp"
 #include "node/telemetry/log.hpp"
-#include "storage/journal.hpp"
+#include "storage/row_keys.hpp"
 
 namespace helix::actors {
 namespace {
-
-Definition mission_agent() {
-  constexpr int kYearSeconds = 366 * 24 * 3600;
-  // A mission brings its own budget, deadline and limit on attempts.
-  return {.name = "mission",
-          .constitution = {.mutable_prompt_policy = PromptPolicy::locked},
-          .ceilings = {.max_cycles = 1000,
-                       .max_subagents = 1000,
-                       .max_tool_calls_per_cycle = 1000,
-                       .max_wall_seconds = kYearSeconds},
-          .metadata = json_object("helix", json_object("budget_usd", 1e6))};
-}
-
-/// How far an agent's schedule has been followed.
-struct ScheduleMark {
-  std::string cron;
-  Time through;
-  std::optional<std::string> run_id;
-
-  HELIX_FIELDS(ENVELOPE(cron, through, run_id))
-  static constexpr std::string_view kType = "schedule.advanced";
-};
-
-void note_skipped(Tree& tree, std::span<const Time> times, std::string reason) {
-  if (times.empty()) return;
-  const auto before = storage::require<Agent>(tree.rows(), tree.stream());
-  Agent agent = before;
-  agent.last_skipped = {times.front(), times.back(), times.size(), std::move(reason)};
-  tree.append(draft_of(*agent.last_skipped));
-  storage::put(tree.rows(), agent, &before);
-  spdlog::warn("{}: its schedule skipped {} time(s), the last at {}: {}", agent.id, times.size(),
-               format_time(times.back()), agent.last_skipped->reason);
-}
-
-void follow_schedule(Tree& tree, const config::Schedule& schedule) {
-  constexpr auto kLongestLookBack = std::chrono::days(366);
-  const std::string key = storage::kSchedulePrefix + tree.stream();
-  const auto row = tree.rows().get(key);
-  ScheduleMark mark = row ? from_json<ScheduleMark>(JsonDoc::trusted(*row)) : ScheduleMark{};
-  if (mark.cron == schedule.cron) {
-    const auto due = config::Cron(schedule.cron, schedule.time_zone)
-                         .times(std::max(mark.through, tree.now() - kLongestLookBack), tree.now());
-    // The mark moves at least daily, which keeps that search short.
-    if (due.empty() && tree.now() < mark.through + std::chrono::days(1)) return;
-    const auto last = mark.run_id ? storage::get<Run>(tree.rows(), *mark.run_id) : std::nullopt;
-    if (last && last->is_live() && !schedule.overlap) {
-      note_skipped(tree, due, "still_running");
-    } else if (!due.empty()) {
-      note_skipped(tree, std::span(due).first(due.size() - 1), "missed");
-      mark.run_id = start_run(tree, {tree.stream(), schedule.goal}, "schedule").id;
-      warn_if_due_before_rewind(tree, *mark.run_id, due.back());
-    }
-  }
-  mark.cron = schedule.cron;
-  mark.through = tree.now();
-  tree.append(draft_of(mark));
-  tree.rows().put(key, to_json(mark).text());
-}
 
 Done<Json> log_failure(std::string agent_id, std::shared_ptr<void> keep = {}) {
   return [agent_id = std::move(agent_id), keep = std::move(keep)](const Result<Json>& outcome) {
@@ -82,94 +16,112 @@ Done<Json> log_failure(std::string agent_id, std::shared_ptr<void> keep = {}) {
   };
 }
 
+/// A callback that calls `next`, unless what it waited for has failed. `done` hears of either's failure.
+auto on_success(const Done<>& done, std::function<void()> next) {
+  return [done, next = std::move(next)](const auto& outcome) {
+    if (const Result<> went_on = outcome.ok() ? try_result(next) : outcome.error(); !went_on.ok())
+      done(went_on);
+  };
+}
+
 }  // namespace
 
-void sync_agents(Services& services, Done<> done) {
-  const auto all = when_released([done = std::move(done)] { done(Unit{}); });
+void Upkeep::take_up_work(const std::string& public_url, bool paused, Done<> done) const {
+  if (!paused && !journal_.latest().get(storage::kRewindRow)) return recover(public_url, done);
+  catalog_.send(ToCatalog{PauseAtStart{}}, on_success(done, [=, this] { recover(public_url, done); }));
+}
+
+void Upkeep::recover(const std::string& public_url, const Done<>& done) const {
+  if (storage::is_start_paused(journal_.durable()))
+    log_record(config::LogLevel::warning, "server.paused", json_object("next", "helix resume --all"));
+  const auto finish_erasures = [this, done] {
+    for (Erasure& erasure : storage::select<Erasure>(journal_.durable(), {"unfinished", "", true}))
+      keeper_.send(EraseSubject{std::move(erasure)});
+    done(Unit{});
+  };
+  const auto take_up_runs = [=, this] {
+    recover_runs(journal_.durable(), runs_);
+    settings_.put_in_force();
+    sync_agents(on_success(done, finish_erasures));
+  };
+  // First, so that no hold or signal is both found here and handed on by the commit that makes it.
+  reviews_.send(TakeUpHolds{public_url}, on_success(done, take_up_runs));
+}
+
+void Upkeep::sync_agents(Done<> done) const {
   std::set<std::string> ids{std::string(kMissionAgent)};
-  const auto known = services.settings->config();
-  for (const auto& [name, agent] : known->agents) ids.insert("agt_" + name);
-  for (const Agent& agent : storage::select<Agent>(services.journal->latest(), {"configured", ""}))
+  const auto config = settings_.config();
+  for (const auto& [name, agent] : config->agents) ids.insert("agt_" + name);
+  for (const Agent& agent : storage::select<Agent>(journal_.latest(), {"configured", ""}))
     ids.insert(agent.id);
-  for (const std::string& id : ids) {
-    const auto sync = [](Tree& tree) {
-      const auto config = (*the_services).settings->config();
-      const std::string name = tree.stream().substr(std::string_view("agt_").size());
-      if (tree.stream() == kMissionAgent) {
-        configure_agent(tree, mission_agent());
-      } else if (const auto agent = config->agents.find(name); agent != config->agents.end()) {
-        configure_agent(tree, agent->second.definition(name));
-      } else if (const auto gone = storage::get<Agent>(tree.rows(), tree.stream());
-                 gone && !gone->is_retired()) {
-        // Its live runs go on: a server started with the wrong file must not cancel anyone's work.
-        tree.update("agent.archived", *gone,
-                    [](Agent& archived) { archived.lifecycle_state = Lifecycle::archived; });
-      }
-      return Json{};
-    };
-    transact(services, id, sync, log_failure(id, all));
-  }
+  const auto all = when_released([done = std::move(done)] { done(Unit{}); });
+  for (const std::string& id : ids) trees_.send(ToTree{id, ConfigureAgent{}}, log_failure(id, all));
 }
 
-void reload_settings(Services& services, Done<> done) {
-  if (!services.settings->reload()) return done(Unit{});
-  for (const std::string& problem : services.settings->problems()) {
+void Upkeep::reload_settings(Done<> done) const {
+  if (!settings_.reload()) return done(Unit{});
+  for (const std::string& problem : settings_.problems())
     spdlog::error("{} (the last good version stays in force)", problem);
-  }
-  set_log_level(services.settings->config()->telemetry.log_level);
-  services.models->forget();
-  if (!services.settings->is_in_force()) return done(Unit{});
-  sync_agents(services, std::move(done));
+  set_log_level(settings_.config()->telemetry.log_level);
+  models_.forget();
+  settings_.is_in_force() ? sync_agents(std::move(done)) : done(Unit{});
 }
 
-void run_schedules(Services& services) {
-  const auto config = services.settings->config();
+void Upkeep::follow_schedules() const {
+  const auto config = settings_.config();
   for (const auto& [name, agent] : config->agents) {
-    if (!agent.schedule) continue;
-    const auto follow = [schedule = *agent.schedule](Tree& tree) {
-      follow_schedule(tree, schedule);
-      return Json{};
-    };
-    transact(services, "agt_" + name, follow, log_failure("agt_" + name));
+    if (agent.schedule) trees_.send(ToTree{"agt_" + name, FollowSchedule{}}, log_failure("agt_" + name));
   }
 }
 
-void sweep_memory(Services& services) {
+void Upkeep::sweep(Time now) const {
   constexpr std::size_t kMaxSweptAtOnce = 10'000;
-  const storage::Reader& rows = services.journal->durable();
-  std::map<std::string, std::vector<std::string>> expired;
+  const storage::Reader& rows = journal_.durable();
+  std::map<std::string, SweepMemory> memory;
   std::size_t count = 0;
-  storage::scan_times<MemoryRecord>(rows, "expiry", Time{}, now(), [&](Time, std::string_view id) {
+  storage::scan_times<MemoryRecord>(rows, "expiry", Time{}, now, [&](Time, std::string_view id) {
     if (const auto record = storage::get<MemoryRecord>(rows, id))
-      expired[record->tree_root_id].push_back(record->id);
+      memory[record->tree_root_id].ids.push_back(record->id);
     return ++count < kMaxSweptAtOnce;
   });
-  for (auto& [root, ids] : expired) {
-    const auto sweep = [ids = std::move(ids)](Tree& tree) {
-      for (const std::string& id : ids) {
-        const auto record = storage::get<MemoryRecord>(tree.rows(), id);
-        if (record && record->is_expired(tree.now())) tree.remove(kMemoryDeleted, *record);
-      }
-      return Json{};
-    };
-    transact(services, root, sweep, {});
-  }
+  for (auto& [root, expired] : memory) trees_.send(ToTree{root, std::move(expired)});
+
+  SweepKeys keys;
+  storage::scan_times<Key>(rows, "expiry", Time{}, now, [&](Time, std::string_view id) {
+    keys.ids.emplace_back(id);
+    return true;
+  });
+  if (!keys.ids.empty()) access_.send(ToAccess{std::move(keys)});
 }
 
-bool has_work(const Services& services, bool counting_timers) {
-  const storage::Reader& rows = services.journal->latest();
-  bool found = asked(*services.runs, FindExternalCalls{}) || services.chores > 0 ||
-               !storage::select<Run>(rows, {"state", "running"}, 1).empty() ||
+bool Upkeep::has_stored_work(Timers timers) const {
+  const storage::Reader& rows = journal_.latest();
+  bool found = !storage::select<Run>(rows, {"state", "running"}, 1).empty() ||
                !storage::select<Signal>(rows, {}, 1).empty() ||
                !storage::select<Erasure>(rows, {"unfinished", ""}, 1).empty();
-  if (found || !counting_timers) return found;
-  if (asked(*services.reviews, FindHoldTimers{})) return true;
+  if (found || timers == Timers::ignored) return found;
   constexpr Time kFarFuture{Millis(999'999'999'999'999)};
   storage::scan_times<Run>(rows, "due", Time{}, kFarFuture,
                            [&](Time, std::string_view) { return !(found = true); });
-  const auto config = services.settings->config();
+  const auto config = settings_.config();
   return found || std::ranges::any_of(config->agents,
                                       [](const auto& agent) { return agent.second.schedule.has_value(); });
+}
+
+void Upkeep::find_work(Timers timers, Done<bool> done) const {
+  if (has_stored_work(timers)) return done(true);
+  const auto unless_found = [done](std::function<void()> ask_next) {
+    return [done, ask_next](const Result<bool>& found) {
+      found.ok() && !found.value() ? ask_next() : done(found);
+    };
+  };
+  // An actor that has just ended its work may have left more in the journal.
+  const auto ask_journal = [=, this] { done(try_result([&] { return has_stored_work(timers); })); };
+  const auto ask_reviews = [=, this] {
+    timers == Timers::counted ? reviews_.send(FindHoldTimers{}, unless_found(ask_journal)) : ask_journal();
+  };
+  const auto ask_keeper = [=, this] { keeper_.send(FindChores{}, unless_found(ask_reviews)); };
+  runs_.send(FindExternalCalls{}, unless_found(ask_keeper));
 }
 
 }  // namespace helix::actors

@@ -1,28 +1,65 @@
 #pragma once
 
-/// The node's recurring chores.
-
-#include "actors/services.hpp"
+#include "actors/tree/ledger.hpp"
+#include "protocol/messages/access.hpp"
+#include "protocol/messages/catalog.hpp"
+#include "protocol/messages/keeper.hpp"
+#include "protocol/messages/review.hpp"
 
 namespace helix::actors {
 
-/// Makes the stored agents match the configuration: its agents and the built-in one are created or updated,
-/// and those that it no longer has are archived. `done` hears when all of that is on disk.
-void sync_agents(Services& services, Done<> done);
+class Models;
 
-/// Reloads the configuration if a file has changed, and logs what is wrong with it. `done` hears once the
-/// configuration on disk is in force.
-void reload_settings(Services& services, Done<> done);
+/// The node's chores, at its start and from time to time. It keeps nothing, and waits for no actor. Any
+/// thread may call.
+class Upkeep {
+ public:
+  Upkeep(config::Settings& settings, const storage::Journal& journal, Models& models, const Runs& runs,
+         const Trees& trees, const Reviews& reviews, const AccessOwner& access, const CatalogOwner& catalog,
+         const Keeper& keeper)
+      : settings_(settings),
+        journal_(journal),
+        models_(models),
+        runs_(runs),
+        trees_(trees),
+        reviews_(reviews),
+        access_(access),
+        catalog_(catalog),
+        keeper_(keeper) {}
 
-/// Starts a run for each schedule whose time has come. Of the times missed while the server was down, the
-/// latest is made up; a time that comes while the schedule's last run is still live is skipped. Each
-/// skipped time is recorded.
-void run_schedules(Services& services);
+  /// Takes up every hold, run and erasure where the journal left it, and puts the settings in force. Runs are
+  /// first told to pause if that is asked for, or if the journal may have been wound back.
+  void take_up_work(const std::string& public_url, bool paused, Done<> done) const;
 
-/// Deletes some of the memory records that have expired.
-void sweep_memory(Services& services);
+  /// Reloads the configuration if a file has changed, and logs what is wrong with it. `done` hears once the
+  /// configuration on disk is in force.
+  void reload_settings(Done<> done) const;
 
-/// Whether a run is running or has a timer, or an agent has a schedule.
-bool has_work(const Services& services, bool counting_timers);
+  /// Sends `FollowSchedule` to each agent that has a schedule.
+  void follow_schedules() const;
+
+  /// Deletes the codes and tokens that have expired, and some of the memory records.
+  void sweep(Time now) const;
+
+  /// Whether a run is running or a chore is under way. With timers, also whether a run or a hold has one, or
+  /// an agent has a schedule.
+  enum class Timers { ignored, counted };
+  void find_work(Timers timers, Done<bool> done) const;
+
+ private:
+  void recover(const std::string& public_url, const Done<>& done) const;
+  void sync_agents(Done<> done) const;
+  bool has_stored_work(Timers timers) const;
+
+  config::Settings& settings_;
+  const storage::Journal& journal_;
+  Models& models_;
+  const Runs& runs_;
+  const Trees& trees_;
+  const Reviews& reviews_;
+  const AccessOwner& access_;
+  const CatalogOwner& catalog_;
+  const Keeper& keeper_;
+};
 
 }  // namespace helix::actors

@@ -48,9 +48,10 @@ std::string admit_checkout(const config::Settings& settings, const MissionInputs
   return checkout.root();
 }
 
-void admit_mission(const Call& call, RunRequest& request) {
+void admit_mission(const Call& call, const config::Settings& settings, Cluster* cluster,
+                   RunRequest& request) {
   request.as_asked = to_json(request).text();
-  const auto config = call.services.settings->config();
+  const auto config = settings.config();
   auto inputs = from_json<MissionInputs>(request.inputs, "inputs");
   refuse_unknown_inputs(request.inputs, inputs);
   refuse_masked("the test command", inputs.test);
@@ -67,7 +68,7 @@ void admit_mission(const Call& call, RunRequest& request) {
   inputs.env = is_owner ? workspace::toolchain_env(inputs.env) : workspace::Env();
 
   std::string root;
-  if (Cluster* cluster = call.services.cluster) {
+  if (cluster != nullptr) {
     const auto earlier = inputs.from ? storage::get<Run>(call.rows, *inputs.from) : std::nullopt;
     if (earlier && !inputs.node)
       inputs.node = from_json<std::optional<std::string>>(JsonDoc(earlier->metadata)["node"]);
@@ -77,7 +78,7 @@ void admit_mission(const Call& call, RunRequest& request) {
     root = home.root;
   } else {
     if (inputs.node) fail(ErrorKind::invalid_params, "a node can be named only in a cluster");
-    root = admit_checkout(*call.services.settings, inputs, is_owner);
+    root = admit_checkout(settings, inputs, is_owner);
   }
   if (inputs.from) check_earlier(ended_mission(storage::require<Run>(call.rows, *inputs.from)), root);
 
@@ -123,15 +124,14 @@ std::vector<Unavailable> closed_strategies(const std::vector<NamedStrategy>& str
   return closed;
 }
 
-void admit_steering(const Call& call, const Run& run) {
+void admit_steering(const Call& call, const config::Settings& settings, Cluster* cluster, const Run& run) {
   const TopKey& key = call.caller.top_key;
   if (!key || run.root_agent_id != kMissionAgent) return;
   const auto mission = storage::require<Run>(call.rows, run.top_run_id());
   if (mission.agent_id != kMissionAgent || !mission.is_live()) return;
   const auto inputs = from_json<MissionInputs>(mission.metadata);
   if (inputs.key == key) return;
-  const auto config = call.services.settings->config();
-  Cluster* cluster = call.services.cluster;
+  const auto config = settings.config();
   const bool is_home = cluster == nullptr || inputs.node == cluster->mesh().self().name;
   const auto grants = is_home ? listed_grants(*config, inputs.repo, inputs.repo) : std::nullopt;
   if (!grants || is_closed_to(*grants, key) || inputs.no_sandbox ||

@@ -10,13 +10,14 @@
 namespace helix::actors {
 
 struct Call;
+class Cluster;
 
 inline constexpr std::string_view kUnlistedRepository =
     "only the owner may name a repository that is not listed in [repos]";
 
 /// Checks the `run.create` of a mission, and fills in its goal, budget and home. Throws `invalid_params` for
 /// bad inputs, and `authz_denied` for what only the owner may ask. It runs `git`.
-void admit_mission(const Call& call, RunRequest& request);
+void admit_mission(const Call& call, const config::Settings& settings, Cluster* cluster, RunRequest& request);
 
 /// The part of that which needs this node's disk and `[repos]`. It gives the checkout's root.
 std::string admit_checkout(const config::Settings& settings, const MissionInputs& inputs, bool is_owner);
@@ -33,7 +34,7 @@ Grants mission_grants(const config::Config& config, const fs::path& root, const 
 std::vector<Unavailable> closed_strategies(const std::vector<NamedStrategy>& strategies, const TopKey& key);
 
 /// Throws `authz_denied` if the run is part of a mission that the caller could not have started as it is.
-void admit_steering(const Call& call, const Run& run);
+void admit_steering(const Call& call, const config::Settings& settings, Cluster* cluster, const Run& run);
 
 /// The configured strategies; else a few approaches of the default provider; else the two searches.
 std::vector<NamedStrategy> strategies_of(const config::Config& config);

@@ -32,9 +32,4 @@ Artifact save_artifact(RunCore& run, Tree& tree, std::string name, std::string m
   return artifact;
 }
 
-void delete_artifact(Tree& tree, const Artifact& artifact) {
-  tree.remove("artifact.deleted", artifact);
-  storage::remove_blob(tree.rows(), artifact.id, artifact.size_bytes);
-}
-
 }  // namespace helix::actors

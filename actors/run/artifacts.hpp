@@ -10,7 +10,4 @@ inline constexpr std::size_t kMaxArtifactBytes = 128 << 20;
 Artifact save_artifact(RunCore& run, Tree& tree, std::string name, std::string mime_type,
                        std::string_view bytes, Json metadata = Json::empty_object());
 
-/// Removes an artifact and its bytes.
-void delete_artifact(Tree& tree, const Artifact& artifact);
-
 }  // namespace helix::actors

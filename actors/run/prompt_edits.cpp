@@ -1,11 +1,8 @@
 #include "actors/run/prompt_edits.hpp"
 
-#include <set>
-
 #include "actors/run/commands.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/audience.hpp"
-#include "protocol/base/text.hpp"
 #include "protocol/events/agent.hpp"
 
 namespace helix::actors {
@@ -33,43 +30,6 @@ Json apply_edit(RunCore& run, Tree& tree, const Agent& agent, const std::string&
 }
 
 }  // namespace
-
-std::string prompt_diff(std::string_view before, std::string_view after) {
-  const auto lines_of = [](std::string_view text) {
-    return text.empty() ? std::vector<std::string_view>{} : split(text, '\n');
-  };
-  const auto old_lines = lines_of(before);
-  const auto new_lines = lines_of(after);
-  std::string diff;
-  const auto list_missing = [&diff](char sign, const auto& lines, const auto& others) {
-    std::multiset<std::string_view> unmatched(others.begin(), others.end());
-    for (const std::string_view line : lines) {
-      if (unmatched.extract(line).empty())
-        diff += fmt::format("{}{} {}", diff.empty() ? "" : "\n", sign, line);
-    }
-  };
-  list_missing('-', old_lines, new_lines);
-  list_missing('+', new_lines, old_lines);
-  if (diff.empty() && before != after) {  // the same lines in another order
-    list_missing('-', old_lines, std::vector<std::string_view>{});
-    list_missing('+', new_lines, std::vector<std::string_view>{});
-  }
-  return diff;
-}
-
-PromptHistoryEntry record_prompt_edit(Tree& tree, const Agent& agent, std::string_view content,
-                                      std::string reason, std::optional<std::string> approved_by,
-                                      const std::vector<std::string>& subject_ids) {
-  PromptHistoryEntry entry{tree.new_id("phe"),
-                           agent.id,
-                           prompt_diff(agent.constitution.mutable_prompt, content),
-                           std::move(reason),
-                           tree.now(),
-                           std::move(approved_by),
-                           subject_ids.empty() ? agent.subject_ids : subject_ids};
-  tree.save("prompt.modified", entry);
-  return entry;
-}
 
 Json modify_own_prompt(RunCore& run, Tree& tree, const std::string& content, const std::string& reason) {
   const auto agent = storage::require<Agent>(tree.rows(), run.record().agent_id);

@@ -6,14 +6,6 @@
 
 namespace helix::actors {
 
-/// The lines that differ, as `- old` and `+ new`.
-std::string prompt_diff(std::string_view before, std::string_view after);
-
-/// Adds to the agent's history. The caller stores the agent with its new prompt.
-PromptHistoryEntry record_prompt_edit(Tree& tree, const Agent& agent, std::string_view content,
-                                      std::string reason, std::optional<std::string> approved_by,
-                                      const std::vector<std::string>& subject_ids);
-
 /// The agent's own edit: applied, queued or refused (`constitution_policy_violation`), as its policy says.
 Json modify_own_prompt(RunCore& run, Tree& tree, const std::string& content, const std::string& reason);
 

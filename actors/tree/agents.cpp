@@ -25,6 +25,17 @@ void mask_definition(const Tree& tree, Definition& definition) {
   definition.metadata = secrets.mask_with_urls(std::move(definition.metadata), tree.stream());
 }
 
+/// Masking a field's name or one of its choices, such as `approval_required`, would damage records.
+bool could_be_keyword(std::string_view value) {
+  return std::ranges::all_of(value, [](char c) { return (c >= 'a' && c <= 'z') || c == '_' || c == '.'; });
+}
+
+/// Masking an ordinary value, such as a media type, would garble text.
+bool is_secret_header(std::string_view name) {
+  return std::ranges::any_of(names("*auth*", "*key*", "*token*", "*secret*", "cookie"),
+                             [lower = to_lower(name)](auto pattern) { return glob_match(pattern, lower); });
+}
+
 }  // namespace
 
 void check_definition(const Definition& definition) {
@@ -74,6 +85,65 @@ void configure_agent(Tree& tree, const Definition& definition) {
   if (!before) return tree.save("agent.created", agent);
   if (agent.is_retired()) agent.lifecycle_state = Lifecycle::active;
   change_agent(tree, *before, std::move(agent));
+}
+
+std::string prompt_diff(std::string_view before, std::string_view after) {
+  const auto lines_of = [](std::string_view text) {
+    return text.empty() ? std::vector<std::string_view>{} : split(text, '\n');
+  };
+  const auto old_lines = lines_of(before);
+  const auto new_lines = lines_of(after);
+  std::string diff;
+  const auto list_missing = [&diff](char sign, const auto& lines, const auto& others) {
+    std::multiset<std::string_view> unmatched(others.begin(), others.end());
+    for (const std::string_view line : lines) {
+      if (unmatched.extract(line).empty())
+        diff += fmt::format("{}{} {}", diff.empty() ? "" : "\n", sign, line);
+    }
+  };
+  list_missing('-', old_lines, new_lines);
+  list_missing('+', new_lines, old_lines);
+  if (diff.empty() && before != after) {  // the same lines in another order
+    list_missing('-', old_lines, std::vector<std::string_view>{});
+    list_missing('+', new_lines, std::vector<std::string_view>{});
+  }
+  return diff;
+}
+
+PromptHistoryEntry record_prompt_edit(Tree& tree, const Agent& agent, std::string_view content,
+                                      std::string reason, std::optional<std::string> approved_by,
+                                      const std::vector<std::string>& subject_ids) {
+  PromptHistoryEntry entry{tree.new_id("phe"),
+                           agent.id,
+                           prompt_diff(agent.constitution.mutable_prompt, content),
+                           std::move(reason),
+                           tree.now(),
+                           std::move(approved_by),
+                           subject_ids.empty() ? agent.subject_ids : subject_ids};
+  tree.save("prompt.modified", entry);
+  return entry;
+}
+
+bool has_server_credentials(const storage::Reader& rows, const storage::DataFolder& keys,
+                            const std::string& agent_id) {
+  const auto stored = storage::get<AgentCredentials>(rows, agent_id);
+  return stored && keys.unseal(stored->sealed) != Json::empty_object().text();
+}
+
+void mask_server_credentials(storage::Secrets& secrets, std::string_view tree,
+                             const ServerCredentials& credentials) {
+  const auto add = [&](std::string_view value) {
+    if (!could_be_keyword(value)) secrets.add(value, tree);
+  };
+  for (const auto& [server, auth] : credentials) {
+    add(auth.bearer.value_or(""));
+    for (const auto& [name, value] : auth.headers) {
+      if (!is_secret_header(name)) continue;
+      // A server that quotes it may leave out the scheme before it.
+      add(to_lower(name) == "authorization" ? std::string_view(value).substr(value.find(' ') + 1) : value);
+    }
+    secrets.add_url(auth.url.value_or(""), tree);
+  }
 }
 
 Agent retire_agent(Tree& tree, const Agent& agent, Lifecycle state) {

@@ -14,12 +14,26 @@ Agent add_agent(Tree& tree, std::string id, Definition definition,
 /// Stores a changed agent, and tells its live runs.
 Agent change_agent(Tree& tree, const Agent& before, Agent after);
 
-/// Creates or updates an agent that the configuration defines. While the definition is as before, the
-/// agent is left alone, so that it keeps an edit of its own prompt.
+/// Creates or updates the root agent, as `ConfigureAgent` says.
 void configure_agent(Tree& tree, const Definition& definition);
 
 /// Sets an agent `cancelled` or `archived`, and cancels its runs.
 Agent retire_agent(Tree& tree, const Agent& agent, Lifecycle state);
+
+/// The lines that differ, as `- old` and `+ new`.
+std::string prompt_diff(std::string_view before, std::string_view after);
+
+/// Adds to the agent's history. The caller stores the agent with its new prompt.
+PromptHistoryEntry record_prompt_edit(Tree& tree, const Agent& agent, std::string_view content,
+                                      std::string reason, std::optional<std::string> approved_by,
+                                      const std::vector<std::string>& subject_ids);
+
+bool has_server_credentials(const storage::Reader& rows, const storage::DataFolder& keys,
+                            const std::string& agent_id);
+
+/// Only the runs of one tree meet an attached server, so its credentials are masked in that tree alone.
+void mask_server_credentials(storage::Secrets& secrets, std::string_view tree,
+                             const ServerCredentials& credentials);
 
 /// Throws `invalid_params` for a definition that could not run, or is beyond a limit.
 void check_definition(const Definition& definition);

@@ -1,10 +1,8 @@
 #include "actors/tree/erasure.hpp"
 
-#include <fmt/format.h>
-
 #include "actors/tree/subjects.hpp"
-#include "protocol/base/crypto.hpp"
 #include "storage/blobs.hpp"
+#include "storage/record/export_format.hpp"
 #include "storage/streams.hpp"
 
 namespace helix::actors {
@@ -180,12 +178,6 @@ class TreeErasure {
 
 }  // namespace
 
-std::string erasure_statement(std::string_view stream, const storage::Head& head,
-                              const ContentErased& erased) {
-  return fmt::format("helix erasure\n{}\n{}\n{}\n{}\n{}", stream, head.seq, to_hex(head.hash),
-                     erased.erasure_id, fmt::join(erased.blanked, ","));
-}
-
 std::optional<ContentErased> blank(Transaction& transaction, const std::string& stream,
                                    const storage::Head& head, const Erasure& erasure, const Pick& pick) {
   ContentErased erased{erasure.id};
@@ -197,8 +189,13 @@ std::optional<ContentErased> blank(Transaction& transaction, const std::string& 
     }
   }
   if (erased.blanked.empty()) return std::nullopt;
-  erased.signature = transaction.sign(erasure_statement(stream, head, erased));
+  erased.signature = transaction.sign(storage::erasure_statement(stream, head, erased));
   return erased;
+}
+
+void delete_artifact(Tree& tree, const Artifact& artifact) {
+  tree.remove("artifact.deleted", artifact);
+  storage::remove_blob(tree.rows(), artifact.id, artifact.size_bytes);
 }
 
 void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results) {

@@ -15,15 +15,14 @@ using Pick = std::function<bool(const Event&)>;
 std::optional<ContentErased> blank(Transaction& transaction, const std::string& stream,
                                    const storage::Head& head, const Erasure& erasure, const Pick& pick);
 
+/// Removes an artifact and its bytes.
+void delete_artifact(Tree& tree, const Artifact& artifact);
+
 /// Erases the subject's records in a tree, and every version of them in its stream. `results` are further
 /// records of this tree to erase.
 void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results);
 
 /// Erases what was registered under an id, which itself stays.
 void erase_registration(Ledger& catalog, const Erasure& erasure, const std::string& subject_id);
-
-/// What the node signs in `content.erased`; `head` is the stream's before that event.
-std::string erasure_statement(std::string_view stream, const storage::Head& head,
-                              const ContentErased& erased);
 
 }  // namespace helix::actors

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/tree/transaction.hpp"
+#include "protocol/messages/tree.hpp"
 
 namespace helix::actors {
 
@@ -56,9 +57,6 @@ class Ledger {
 
 /// The ledger of an agent tree, whose stream is named by its root agent's id.
 using Tree = Ledger;
-
-inline const std::string kAccessStream = "access";
-inline const std::string kCatalogStream = "catalog";
 
 /// Has `decide` write to a stream in a transaction of its own, and gives `reply` its value once that is on
 /// disk. If it throws, nothing is written. Only the stream's owner may call this.

@@ -11,33 +11,12 @@ namespace helix::actors {
 inline constexpr std::string_view kMemoryWritten = "memory.written";
 inline constexpr std::string_view kMemoryDeleted = "memory.deleted";
 
-struct MemoryWrite {
-  std::string space;
-  std::string key;
-  Json value;
-  std::optional<std::string> subject_id;
-  std::optional<int> ttl_seconds;
-
-  HELIX_FIELDS(RENAMED("namespace", space, kRequired), REQUIRED(key, value), subject_id, ttl_seconds)
-  void validate() const;
-};
-
 struct MemoryRead : storage::PageRequest {
   std::string space;
   std::optional<std::string> key;
   std::optional<std::string> subject_id;  ///< only records with this tag
 
   HELIX_FIELDS(RENAMED("namespace", space, kRequired), key, subject_id, INHERITED(storage::PageRequest))
-};
-
-/// Which records to delete: those that match all that is given.
-struct MemoryFilter {
-  std::optional<std::string> id;
-  std::optional<std::string> space;
-  std::optional<std::string> key;
-  std::optional<std::string> subject_id;
-
-  HELIX_FIELDS(id, RENAMED("namespace", space), key, subject_id)
 };
 
 /// Adds a record, or replaces the one with the same namespace and key, which keeps its id. Without a

@@ -4,14 +4,6 @@
 
 namespace helix::actors {
 
-struct NewMessage {
-  std::string from;
-  std::string to_agent_id;
-  std::optional<std::string> run_id;  ///< for one live run of that agent alone
-  Json body;
-  std::vector<std::string> subject_ids;  ///< the recipient's when empty
-};
-
 /// Puts a message in an agent's inbox and wakes those of its runs that may read it. Throws
 /// `tree_boundary_violation` if the agent belongs to another tree.
 Message send_message(Tree& tree, NewMessage letter);

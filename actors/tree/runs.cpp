@@ -87,17 +87,6 @@ double budget_of(const Tree& tree, const Agent& agent) {
   return std::min({own, agent.created_by_key ? usual : own, root ? budget_of(tree, *root) : own});
 }
 
-void forget_idempotency_keys(storage::Batch& rows) {
-  const std::size_t digest_bytes = rows.blind("").size();
-  std::vector<std::string> keys;
-  rows.scan(storage::Range::prefix(storage::kIdempotencyPrefix),
-            [&](std::string_view key, std::string_view earlier) {
-              if (!storage::get<Run>(rows, earlier.substr(digest_bytes))) keys.emplace_back(key);
-              return true;
-            });
-  for (std::string& key : keys) rows.remove(std::move(key));
-}
-
 Run start_run(Tree& tree, const RunRequest& request, const std::string& started_by) {
   storage::Batch& rows = tree.rows();
   std::string once_key;

@@ -6,21 +6,6 @@
 
 namespace helix::actors {
 
-/// The parameters of `run.create`.
-struct RunRequest {
-  std::string agent_id;
-  std::string goal;
-  Json inputs = Json::empty_object();
-  std::vector<std::string> subject_ids;
-  std::optional<std::string> idempotency_key;
-  std::optional<double> budget_usd;  ///< may lower the agent's budget, never raise it
-  /// The caller's own words, where the server has added to them. A repeat is compared with these.
-  std::optional<std::string> as_asked;
-
-  HELIX_FIELDS(REQUIRED(agent_id, goal), inputs, subject_ids, idempotency_key, budget_usd)
-  void validate() const;
-};
-
 /// Starts a top run, or gives the one that the same idempotency key started.
 Run start_run(Tree& tree, const RunRequest& request, const std::string& started_by);
 
@@ -32,9 +17,6 @@ Run launch_run(Tree& tree, RunLog& log);
 
 /// The most that a run of the agent may spend, with its descendants.
 double budget_of(const Tree& tree, const Agent& agent);
-
-/// Drops the idempotency keys of runs that are gone.
-void forget_idempotency_keys(storage::Batch& rows);
 
 /// Keeps the agent's state in step with a run's, and tells the run's relatives of its end.
 void run_changed(Tree& tree, const std::optional<Run>& before, const Run& after);

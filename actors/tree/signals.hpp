@@ -22,6 +22,15 @@ void signal_descendants(Tree& tree, const std::string& run_id, Signal::Kind kind
 /// call overtakes it.
 inline std::string rewind_signal_id(const std::string& run_id) { return "rewind_" + run_id; }
 
+/// When the journal was last wound back, and by what. It is an event of the catalog, and a row.
+struct LastRewind {
+  std::string cause;
+  Time at;
+
+  HELIX_FIELDS(ENVELOPE(cause, at))
+  static constexpr std::string_view kType = "journal.rewound";
+};
+
 /// At a start: delivers the signals that were left, wakes the runs that were running, and starts the timers.
 void recover_runs(const storage::Reader& rows, const Runs& runs);
 

@@ -23,18 +23,12 @@ Subject new_subject(const storage::Reader& rows, const std::string& subject_id, 
   return {.id = rows.blind(subject_id), .subject_id = subject_id, .created_at = now, .updated_at = now};
 }
 
-std::optional<Subject> find_subject(const storage::Reader& rows, const std::string& subject_id) {
-  if (auto registered = storage::get<Subject>(rows, rows.blind(subject_id))) return registered;
-  if (streams_of_subject(rows, subject_id).empty()) return std::nullopt;
-  return new_subject(rows, subject_id, now());
-}
-
 Subject require_subject(const storage::Reader& rows, const std::string& subject_id) {
   check_subject_ids({subject_id});
-  auto subject = find_subject(rows, subject_id);
-  if (!subject)
+  if (auto registered = storage::get<Subject>(rows, rows.blind(subject_id))) return std::move(*registered);
+  if (streams_of_subject(rows, subject_id).empty())
     fail(ErrorKind::subject_not_found, "no record has ever been tagged \"{}\"", clip(subject_id, 80));
-  return std::move(*subject);
+  return new_subject(rows, subject_id, Time{});
 }
 
 bool is_misplaced(const storage::Reader& rows, const Subject& subject) {
@@ -55,10 +49,13 @@ std::vector<Subject> misplaced_from(const storage::Reader& rows, const std::stri
 
 std::vector<std::string> LegalHolds::on(const storage::Reader& rows, const std::string& subject_id) {
   if (storage::get<Subject>(rows, rows.blind(subject_id)).value_or(Subject{}).legal_hold) return {subject_id};
-  if (subject_id.starts_with(kSubjectPrefix)) return {};
+  return subject_id.starts_with(kSubjectPrefix) ? std::vector<std::string>() : misplaced(rows);
+}
+
+const std::vector<std::string>& LegalHolds::misplaced(const storage::Reader& rows) {
   if (!misplaced_) {
     misplaced_.emplace();
-    for (const Subject& subject : misplaced_from(rows, subject_id)) {
+    for (const Subject& subject : misplaced_from(rows, {})) {
       if (subject.legal_hold) misplaced_->push_back(subject.subject_id);
     }
   }

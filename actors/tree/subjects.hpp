@@ -4,10 +4,7 @@
 
 namespace helix::actors {
 
-/// The subject as registered, or as it stands if it has only been used as a tag; none if it is unknown.
-std::optional<Subject> find_subject(const storage::Reader& rows, const std::string& subject_id);
-
-/// Throws `subject_not_found`.
+/// The subject as registered, or as it stands if it has only been used as a tag. Throws `subject_not_found`.
 Subject require_subject(const storage::Reader& rows, const std::string& subject_id);
 
 /// The record of a subject that is not yet stored.
@@ -27,6 +24,11 @@ std::vector<Subject> misplaced_from(const storage::Reader& rows, const std::stri
 /// Which subjects' data must be kept. One thread at a time may use it.
 class LegalHolds {
  public:
+  /// Finding the misplaced holds reads every subject, so whoever knows them passes them on.
+  explicit LegalHolds(std::optional<std::vector<std::string>> misplaced = {})
+      : misplaced_(std::move(misplaced)) {}
+
+  const std::vector<std::string>& misplaced(const storage::Reader& rows);
   /// The ids whose holds cover this subject: its own, or else those of misplaced holds.
   std::vector<std::string> on(const storage::Reader& rows, const std::string& subject_id);
   bool cover_any(const storage::Reader& rows, const std::vector<std::string>& subject_ids);

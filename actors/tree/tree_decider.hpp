@@ -2,16 +2,39 @@
 
 #include "actors/system/actor_system.hpp"
 #include "actors/tree/ledger.hpp"
-#include "protocol/messages/tree.hpp"
 
 namespace helix::actors {
 
 /// What the owner of a tree does with each command.
-struct TreeDecider {
+class TreeDecider {
+ public:
+  /// These seal and mask the credentials that callers hand over.
+  TreeDecider(const storage::DataFolder& keys, storage::Secrets& secrets) : keys_(keys), secrets_(secrets) {}
+
+  Json decide(Tree& tree, AddAgent& add) const;
+  Json decide(Tree& tree, const UpdateAgent& update) const;
+  static Json decide(Tree& tree, const RetireAgent& retire);
+  static Json decide(Tree& tree, ConfigureAgent /*command*/);
+  static Json decide(Tree& tree, FollowSchedule /*command*/);
+  static Json decide(Tree& tree, const StartRun& start);
+  static Json decide(Tree& tree, MemoryWrite& write);
+  static Json decide(Tree& tree, const MemoryFilter& filter);
+  static Json decide(Tree& tree, const SweepMemory& sweep);
+  static Json decide(Tree& tree, NewMessage& letter);
+  static Json decide(Tree& tree, const DeleteArtifact& deletion);
+  static Json decide(Tree& tree, const EraseRecords& erase);
+  static Json decide(Tree& tree, const RemoveRuns& removal);
   static Json decide(Tree& tree, OwnerClosure& closure) { return closure.work(tree); }
+
+ private:
+  void store_credentials(Tree& tree, const std::string& agent_id, const ServerCredentials& credentials) const;
+
+  const storage::DataFolder& keys_;
+  storage::Secrets& secrets_;
 };
 
 /// An owner keeps nothing between messages but what is in the journal, so a fixed few share out the trees.
-void spawn_tree_owners(ActorSystem& system, Trees& address, const Recorder& recorder);
+void spawn_tree_owners(ActorSystem& system, Trees& address, const Recorder& recorder,
+                       const TreeDecider& decider);
 
 }  // namespace helix::actors

@@ -7,16 +7,16 @@
 #include "cli/event_lines.hpp"
 #include "cli/mission/narrator.hpp"
 #include "cli/run_text.hpp"
-#include "node/record/export_reader.hpp"
 #include "node/record/replay.hpp"
 #include "protocol/base/pieces.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/data_folder.hpp"
+#include "storage/record/export_reader.hpp"
 
 namespace helix::cli {
 namespace {
 
-using actors::ExportSummary;
+using storage::ExportSummary;
 
 int fork_run(const Invocation& invocation) {
   Client client(invocation, Client::Need::fresh_server);
@@ -49,7 +49,7 @@ int export_run(const Invocation& invocation) {
   const fs::path draft = scratch.path() / "export";
   const Descriptor created = Descriptor::open(draft, O_WRONLY | O_CREAT);
   std::ofstream out(draft, std::ios::binary);
-  actors::ExportReader reader;
+  storage::ExportReader reader;
   client.fetch_export(invocation.text("RUN"), [&](std::string_view bytes) {
     reader.feed(bytes);
     out << bytes;
@@ -66,8 +66,8 @@ int export_run(const Invocation& invocation) {
   return 0;
 }
 
-ExportSummary read_export_file(const Invocation& invocation, actors::ExportVisitor visit = {}) {
-  actors::ExportReader reader(std::move(visit));
+ExportSummary read_export_file(const Invocation& invocation, storage::ExportVisitor visit = {}) {
+  storage::ExportReader reader(std::move(visit));
   read_pieces(invocation.text("FILE"), [&](std::string_view bytes) { reader.feed(bytes); });
   return reader.finish();
 }

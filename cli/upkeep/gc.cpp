@@ -2,7 +2,7 @@
 
 #include "cli/client.hpp"
 #include "cli/upkeep/commands.hpp"
-#include "node/record/retention.hpp"
+#include "protocol/messages/tree.hpp"
 
 namespace helix::cli {
 namespace {

@@ -2,14 +2,14 @@
 
 /// Keys are stored as hashes of their tokens. Each works only while the key that made it does.
 
-#include "actors/services.hpp"
 #include "actors/tree/ledger.hpp"
 
 namespace helix::actors {
 
 /// Throws `authn_failed` unless the token is the owner's, a console's, a key's or an OAuth access token, and
 /// still works.
-Principal authenticate(const Services& services, std::string_view token);
+Principal authenticate(const storage::Reader& rows, const std::string& owner_token, std::string_view token,
+                       Time now);
 
 /// The key of any kind that has this token, working or not.
 std::optional<Key> find_key(const storage::Reader& rows, std::string_view token);
@@ -25,7 +25,10 @@ std::string mint(Ledger& access, Key& key);
 
 void revoke(Ledger& access, const Key& key);
 
-/// Deletes the codes and tokens that have expired.
-void sweep_keys(Services& services);
+/// A key as callers see it.
+Json view_of(const Key& key);
+
+/// A key sees and revokes itself and those below it.
+bool governs(const storage::Reader& rows, const Principal& caller, const Key& key);
 
 }  // namespace helix::actors

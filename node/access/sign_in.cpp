@@ -1,10 +1,9 @@
 #include "node/access/sign_in.hpp"
 
 #include "node/access/keys.hpp"
+#include "node/owners.hpp"
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/ids.hpp"
 #include "protocol/base/number.hpp"
-#include "storage/data_folder.hpp"
 
 namespace helix::actors {
 namespace {
@@ -25,15 +24,15 @@ std::string make_sign_in_code(std::string_view owner_token, Time now) {
                      fmt::format("{}.{}", expiry.count(), to_base64url(random_bytes(kNonceBytes))));
 }
 
-std::string redeem_sign_in_code(Ledger& access, std::string_view code) {
-  const std::string& owner_token = (*the_services).data->owner_token();
+Json AccessDecider::decide(Ledger& access, const SignIn& sign_in) const {
+  const std::string& code = sign_in.code;
   const std::string digest = sha256(code);
-  if (digest != sha256(signed_code(owner_token, code.substr(0, code.rfind('.')))))
+  if (digest != sha256(signed_code(owner_token_, code.substr(0, code.rfind('.')))))
     fail(ErrorKind::authn_failed, "this link is not one of this server's");
   const Time expiry{std::chrono::seconds(whole_number(split(code, '.').front(), "the link's expiry"))};
   if (expiry <= access.now()) fail(ErrorKind::authn_failed, "this link has expired");
   if (find_key(access.rows(), code)) fail(ErrorKind::authn_failed, "this link has already been used");
-  access.save("key.created", Key{.id = new_id("key"),
+  access.save("key.created", Key{.id = access.new_id("key"),
                                  .kind = KeyKind::link,
                                  .token_sha256 = to_hex(digest),
                                  .created_at = access.now(),
@@ -42,8 +41,14 @@ std::string redeem_sign_in_code(Ledger& access, std::string_view code) {
               .name = std::string(kOwner),
               .parent_id = std::string(kOwner),
               .expires_at = access.now() + kSignInLife,
-              .owner_sha256 = to_hex(sha256(owner_token))};
-  return mint(access, console);
+              .owner_sha256 = to_hex(sha256(owner_token_))};
+  return json_object("token", mint(access, console));
+}
+
+Json AccessDecider::decide(Ledger& access, const SignOut& sign_out) {
+  const std::string& id = sign_out.sign_in_id;
+  if (!id.empty()) revoke(access, storage::require<Key>(access.rows(), id));
+  return json_object("ok", true, "revoked", !id.empty());
 }
 
 }  // namespace helix::actors

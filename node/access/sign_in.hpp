@@ -3,8 +3,9 @@
 /// Signing the owner in to the console without showing a browser the owner's key. A link holds a code that is
 /// signed with that key, so making one needs no server. The leader takes each code once, and gives a token.
 
-#include "actors/services.hpp"
-#include "actors/tree/ledger.hpp"
+#include <string>
+
+#include "protocol/base/time.hpp"
 
 namespace helix::actors {
 
@@ -12,8 +13,5 @@ inline constexpr std::chrono::minutes kSignInLinkLife{10};
 inline constexpr std::chrono::days kSignInLife{7};
 
 std::string make_sign_in_code(std::string_view owner_token, Time now);
-
-/// Gives a token that acts as the owner. Throws `authn_failed` for a code that is forged, old or used.
-std::string redeem_sign_in_code(Ledger& access, std::string_view code);
 
 }  // namespace helix::actors

@@ -1,26 +1,21 @@
 #include <set>
 
-#include "actors/run/prompt_edits.hpp"
 #include "actors/tools/catalog.hpp"
+#include "actors/tools/mcp/mcp_source.hpp"
+#include "actors/tree/agent_limits.hpp"
 #include "actors/tree/agents.hpp"
-#include "config/settings.hpp"
-#include "node/access/agent_limits.hpp"
-#include "node/access/credentials.hpp"
-#include "node/api/handlers.hpp"
+#include "node/api/methods.hpp"
 #include "node/api/parameters.hpp"
-#include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
-#include "storage/data_folder.hpp"
 #include "storage/paging.hpp"
-#include "storage/secrets.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
 namespace {
 
 /// `external_mcp_servers` as it is written: the servers, and apart from them their credentials.
 struct Attachment {
   std::vector<AttachedServer> servers;
-  std::map<std::string, ServerAuth> auth;
+  ServerCredentials auth;
 };
 
 /// One item of `external_mcp_servers`.
@@ -58,43 +53,30 @@ std::string host_of(const std::string& url) {
                                            : rest.substr(0, rest.find(':')));
 }
 
-Attachment read_attachment(const Call& call) {
+Attachment read_attachment(const Call& call, const storage::Secrets& secrets) {
   Attachment attachment;
   std::set<std::string> slugs;
   for (GivenServer& server : call.list<GivenServer>("external_mcp_servers")) {
     call.require_if_negotiating("tools.mcp_external");
     const std::string host = host_of(server.url);
     refuse_masked("an MCP server's url", server.url);
-    server.name = call.services.secrets->mask(std::string_view(server.name.empty() ? host : server.name));
+    server.name = secrets.mask(std::string_view(server.name.empty() ? host : server.name));
     if (!slugs.insert(server_slug(server.name)).second)
       fail(ErrorKind::invalid_params, "two MCP servers are named \"{}\"", server.name);
     if (server.auth && server.auth->url) fail(ErrorKind::invalid_params, "an MCP server's auth has no url");
     if (server.auth) attachment.auth[server.name] = *server.auth;
-    std::string shown = call.services.secrets->mask(std::string_view(storage::masked_url(server.url)));
+    std::string shown = secrets.mask(std::string_view(storage::masked_url(server.url)));
     if (shown != server.url) attachment.auth[server.name].url = std::exchange(server.url, std::move(shown));
     attachment.servers.push_back(server);
   }
   return attachment;
 }
 
-bool has_credentials(const storage::Reader& rows, const std::string& agent_id) {
-  const auto stored = storage::get<AgentCredentials>(rows, agent_id);
-  return stored && (*the_services).data->unseal(stored->sealed) != Json::empty_object().text();
-}
-
-void store_credentials(Tree& tree, const std::string& agent_id, const Attachment& attachment) {
-  const auto before = storage::get<AgentCredentials>(tree.rows(), agent_id);
-  if (!before && attachment.auth.empty()) return;
-  for (const auto& [name, auth] : attachment.auth) mask_credentials((*the_services), tree.stream(), auth);
-  const AgentCredentials credentials{agent_id, (*the_services).data->seal(to_json(attachment.auth).text())};
-  tree.save("agent.credentials_changed", credentials, before ? &*before : nullptr);
-}
-
 /// The runner with its provider's default model filled in.
-std::optional<Runner> resolve_runner(const Call& call) {
+std::optional<Runner> resolve_runner(const Call& call, const config::Settings& settings) {
   auto runner = call.param<std::optional<Runner>>("runner");
   if (!runner || !runner->provider_id) return runner && runner->model ? runner : std::nullopt;
-  const auto config = call.services.settings->config();
+  const auto config = settings.config();
   if (const auto configured = config->providers.find(*runner->provider_id);
       configured != config->providers.end()) {
     if (!runner->model && !configured->second.model.empty()) runner->model = configured->second.model;
@@ -114,62 +96,43 @@ void require_editable(const Agent& agent) {
          agent.id);
 }
 
-/// Refuses a change that AEP forbids to an agent in this state.
-void check_update(const Tree& tree, const Agent& before, const Agent& after) {
-  if (before.lifecycle_state == Lifecycle::archived)
-    fail(ErrorKind::lifecycle_conflict, "{} is archived", before.id);
-  if (const auto raised = after.ceilings.first_above(before.ceilings)) {
-    if (before.has_live_runs())
-      fail(ErrorKind::lifecycle_conflict, "ceilings cannot rise while a run is live: {}", *raised);
-    if (before.parent_agent_id)
-      fail(ErrorKind::ceiling_exceeded, "a subagent's ceilings cannot rise: {}", *raised);
-  }
-  const Constitution& old = before.constitution;
-  const Constitution& fresh = after.constitution;
-  if (fresh.immutable_directives != old.immutable_directives &&
-      !storage::select<Run>(tree.rows(), {"agent", before.id}, 1).empty()) {
-    fail(ErrorKind::lifecycle_conflict, "immutable_directives cannot change once the agent has run");
-  }
-  const bool locked = old.mutable_prompt_policy == PromptPolicy::locked &&
-                      fresh.mutable_prompt_policy == PromptPolicy::locked;
-  if (locked && fresh.mutable_prompt != old.mutable_prompt) {
-    fail(ErrorKind::constitution_policy_violation, "the prompt of {} is locked", before.id);
-  }
-}
-
 /// Holds back the reply until the agent's live runs have acted on the signals that the change left them.
-Done<Json> after_runs_hear(const Call& call, const std::string& agent_id) {
-  return [&services = call.services, runs = storage::select<Run>(call.rows, {"live", agent_id}),
+Done<Json> after_runs_hear(const Call& call, const Runs& runs, const std::string& agent_id) {
+  return [&runs, live = storage::select<Run>(call.rows, {"live", agent_id}),
           reply = call.reply](Result<Json> answer) {
     const auto last = when_released([reply, answer = std::move(answer)] { reply(answer); });
-    for (const Run& run : runs)
-      services.runs->send(ToRun{run.id, TakeTurn{}}, [last](const Result<Json>&) {});
+    for (const Run& run : live) runs.send(ToRun{run.id, TakeTurn{}}, [last](const Result<Json>&) {});
   };
 }
 
-void retire(const Call& call, Lifecycle state) {
+AgentEditor editor_of(const Call& call, const config::Settings& settings, const Agent& agent) {
+  AgentEditor editor{call.caller.name, call.caller.top_key};
+  for (const auto& [name, server] : configured_servers(settings)) {
+    if (is_open_to(server.keys, agent.created_by_key) && !is_open_to(server.keys, editor.key))
+      editor.closed_servers.push_back({name, storage::masked_url(server.url), is_wanted(agent, name)});
+  }
+  return editor;
+}
+
+template <Lifecycle state>
+void retire(const Call& call, const Trees& trees, const Runs& runs) {
   const auto agent = call.named<Agent>("agent_id");
   require_editable(agent);
-  const auto change = [id = agent.id, state](Tree& tree) {
-    return with_ok(retire_agent(tree, storage::require<Agent>(tree.rows(), id), state));
-  };
-  transact(call.services, agent.root_agent_id, change, after_runs_hear(call, agent.id));
+  trees.send(ToTree{agent.root_agent_id, RetireAgent{agent.id, state}},
+             after_runs_hear(call, runs, agent.id));
 }
 
-}  // namespace
-
-void create_agent(const Call& call) {
+void create_agent(const Call& call, const config::Settings& settings, const storage::Secrets& secrets,
+                  IdSource& ids, const Trees& trees) {
   refuse_unknown_settings(call.params);
   auto definition = from_json<Definition>(call.params);
-  check_new_agent(call.services, definition, call.caller.top_key);
-  Attachment attachment = read_attachment(call);
+  check_new_agent(settings.config()->limits, definition, call.caller.top_key);
+  Attachment attachment = read_attachment(call, secrets);
   definition.external_mcp_servers = attachment.servers;
-  definition.runner = resolve_runner(call);
-  auto subjects = call.list<std::string>("subject_ids");
-  call.transact(new_id("agt"), [=, maker = call.caller.top_key](Tree& tree) {
-    store_credentials(tree, tree.stream(), attachment);
-    return to_json(add_agent(tree, tree.stream(), definition, subjects, maker));
-  });
+  definition.runner = resolve_runner(call, settings);
+  AddAgent add{std::move(definition), std::move(attachment.auth), call.list<std::string>("subject_ids"),
+               call.caller.top_key};
+  trees.send(ToTree{ids.next("agt"), std::move(add)}, call.reply);
 }
 
 void get_agent(const Call& call) {
@@ -198,7 +161,7 @@ void list_agents(const Call& call) {
   const auto parent = call.optional_text("parent_agent_id");
   const auto subject = call.optional_text("subject_id");
   const auto state = call.param<std::optional<Lifecycle>>("lifecycle_state");
-  const bool top_only = call.param<std::optional<bool>>("top_only").value_or(false);
+  const bool top_only = call.flag("top_only");
   storage::Query query;
   if (state) query = {"state", std::string(name_of(*state))};
   if (root) query = {"root", *root};
@@ -215,54 +178,72 @@ void list_agents(const Call& call) {
   call.reply(page.json("agents"));
 }
 
-void update_agent(const Call& call) {
+void update_agent(const Call& call, const config::Settings& settings, const storage::Secrets& secrets,
+                  const Trees& trees, const Runs& runs) {
   const auto agent = call.named<Agent>("agent_id");
   require_editable(agent);
   refuse_unknown_settings(call.params);
   refuse_changes(
       call.params, to_json(agent),
       names("id", "toolset", "subject_ids", "parent_agent_id", "root_agent_id", "lifecycle_state"));
-  auto change = [id = agent.id, params = call.params, by = call.caller.name, editor = call.caller.top_key,
-                 attachment = read_attachment(call), runner = resolve_runner(call)](Tree& tree) {
-    const auto before = storage::require<Agent>(tree.rows(), id);
-    Agent after = before;
-    const auto take = [&params](std::string_view name, auto& field) {
-      if (!params[name].is_null()) read_json(params[name], field, {nullptr, name});
-    };
-    take("name", after.name);
-    take("metadata", after.metadata);
-    take("ceilings", after.ceilings);
-    take("budgets", after.budgets);
-    take("constitution", after.constitution);
-    if (params["runner"].exists()) after.runner = runner;
-    const bool attaches = !params["external_mcp_servers"].is_null();
-    if (attaches) after.external_mcp_servers = attachment.servers;
-    check_agent_change(tree.rows(), before, after, editor, !attaches && has_credentials(tree.rows(), id));
-    check_update(tree, before, after);
-    if (attaches) store_credentials(tree, id, attachment);
-    if (after.constitution.mutable_prompt != before.constitution.mutable_prompt) {
-      record_prompt_edit(tree, before, after.constitution.mutable_prompt, "agent.update", by, {});
-    }
-    return to_json(change_agent(tree, before, std::move(after)));
-  };
-  transact(call.services, agent.root_agent_id, std::move(change), after_runs_hear(call, agent.id));
+  auto [servers, auth] = read_attachment(call, secrets);
+  UpdateAgent update{agent.id,           call.params,     editor_of(call, settings, agent),
+                     std::move(servers), std::move(auth), resolve_runner(call, settings)};
+  trees.send(ToTree{agent.root_agent_id, std::move(update)}, after_runs_hear(call, runs, agent.id));
 }
 
-void approve_prompt_change(const Call& call) {
+void approve_prompt_change(const Call& call, const config::Settings& settings,
+                           const storage::DataFolder& keys, const Runs& runs) {
   const auto agent = call.named<Agent>("agent_id");
   const auto change = call.named<PromptChange>("pending_change_id");
   if (change.agent_id != agent.id) storage::refuse_missing("prompt_change", change.id);
   // A reviewer may approve any. For another key, approving is editing.
-  const TopKey editor = call.caller.has("hold.decide") ? std::nullopt : call.caller.top_key;
+  const AgentEditor editor =
+      call.caller.has("hold.decide") ? AgentEditor{} : editor_of(call, settings, agent);
   const DecidePromptChange decision{change.id, call.param<bool>("approve"), call.caller.name,
                                     call.optional_text("comment")};
   if (decision.approve)
-    check_agent_change(call.rows, agent, agent, editor, has_credentials(call.rows, agent.id));
-  call.services.runs->send(ToRun{change.run_id, decision}, call.reply);
+    check_agent_change(call.rows, settings.config()->limits, agent, agent, editor,
+                       has_server_credentials(call.rows, keys, agent.id));
+  runs.send(ToRun{change.run_id, decision}, call.reply);
 }
 
-void cancel_agent(const Call& call) { retire(call, Lifecycle::cancelled); }
+}  // namespace
 
-void archive_agent(const Call& call) { retire(call, Lifecycle::archived); }
+MethodRows agent_methods(const config::Settings& settings, const storage::Secrets& secrets,
+                         const storage::DataFolder& keys, IdSource& ids, const Trees& trees,
+                         const Runs& runs) {
+  return {
+      {{"agent.create", "agent.write"},
+       given(create_agent, settings, secrets, ids, trees),
+       "name constitution toolset ceilings budgets runner external_mcp_servers subject_ids metadata",
+       Extras::allowed},
+      {{"agent.get", "agent.read"}, get_agent, "agent_id include prompt_history_cursor", Extras::allowed},
+      {{"agent.list", "agent.read"},
+       list_agents,
+       "root_agent_id parent_agent_id lifecycle_state subject_id top_only cursor limit",
+       Extras::allowed},
+      {{"agent.update", "agent.write"},
+       given(update_agent, settings, secrets, trees, runs),
+       "agent_id name constitution ceilings budgets runner external_mcp_servers metadata "
+       "id toolset subject_ids parent_agent_id root_agent_id lifecycle_state",
+       Extras::allowed,
+       "agent.read"},
+      {{"agent.approve_prompt_change", "agent.write", "self.modify_prompt"},
+       given(approve_prompt_change, settings, keys, runs),
+       "agent_id pending_change_id approve comment",
+       Extras::allowed},
+      {{"agent.cancel", "agent.write"},
+       given(retire<Lifecycle::cancelled>, trees, runs),
+       "agent_id",
+       Extras::allowed,
+       "agent.read"},
+      {{"agent.archive", "agent.write"},
+       given(retire<Lifecycle::archived>, trees, runs),
+       "agent_id",
+       Extras::allowed,
+       "agent.read"},
+  };
+}
 
-}  // namespace helix::actors::api
+}  // namespace helix::actors

@@ -1,10 +1,10 @@
 /// `analytics.get`: sums over the runs and holds of a period.
 
-#include "node/api/handlers.hpp"
+#include "node/api/methods.hpp"
 #include "protocol/events/mission.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
 namespace {
 
 /// Beyond these, the oldest are left out and the answer says so.
@@ -56,8 +56,8 @@ struct ReviewerRecord {
 
 class Tally {
  public:
-  Tally(const storage::Reader& rows, Time since)
-      : rows_(rows), since_(since), days_(day_of(std::max(now(), since)) + 1) {
+  Tally(const storage::Reader& rows, Time since, Time now)
+      : rows_(rows), since_(since), days_(day_of(std::max(now, since)) + 1) {
     add_since<Run>(&Run::started_at);
     add_since<Hold>(&Hold::created_at);
   }
@@ -169,13 +169,19 @@ class Tally {
   bool truncated_ = false;
 };
 
-}  // namespace
-
 void get_analytics(const Call& call) {
   const auto since = call.param<Time>("since");
-  if (since < now() - std::chrono::days(kMaxPeriodDays))
+  if (since < call.now - std::chrono::days(kMaxPeriodDays))
     fail(ErrorKind::invalid_params, "since must be within the last {} days", kMaxPeriodDays);
-  call.reply(Tally(call.rows, since).json(call.caller.has("agent.read")));
+  call.reply(Tally(call.rows, since, call.now).json(call.caller.has("agent.read")));
 }
 
-}  // namespace helix::actors::api
+}  // namespace
+
+MethodRows analytics_methods() {
+  return {
+      {{"analytics.get", "run.read"}, get_analytics, "since"},
+  };
+}
+
+}  // namespace helix::actors

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "actors/services.hpp"
-#include "actors/tree/ledger.hpp"
 #include "protocol/messages/backend.hpp"
+#include "storage/schema.hpp"
 
 namespace helix::actors {
 
 /// One call of a method whose caller has passed the checks of its table row. It is handled on a reader
 /// thread, unless it only forwards; a handler that throws has answered with that error.
 struct Call : Request {
-  Services& services;
   const storage::Reader& rows;  ///< a snapshot of what is durable; not to be kept past the handler
+  Time now;
 
   template <class T>
   T param(std::string_view name) const {
@@ -24,6 +23,7 @@ struct Call : Request {
   std::vector<T> list(std::string_view name) const {
     return param<std::optional<std::vector<T>>>(name).value_or(std::vector<T>{});
   }
+  bool flag(std::string_view name) const { return param<std::optional<bool>>(name).value_or(false); }
   std::string text(std::string_view name) const { return param<std::string>(name); }
   std::optional<std::string> optional_text(std::string_view name) const {
     return param<std::optional<std::string>>(name);
@@ -35,16 +35,13 @@ struct Call : Request {
     return storage::require<T>(rows, text(name));
   }
 
-  /// Answers with what `work` returns, once what it wrote to `stream` is on disk.
-  void transact(const std::string& stream, std::function<Json(Ledger&)> work) const {
-    actors::transact(services, stream, std::move(work), reply);
-  }
-
   /// Throws if the caller has a session, and did not ask for this capability in it.
-  void require_if_negotiating(std::string_view capability) const;
-  void require_owner() const;
+  void require_if_negotiating(std::string_view capability) const {
+    if (session) session->require(capability);
+  }
+  void require_owner() const {
+    if (!caller.is_owner()) fail(ErrorKind::authz_denied, "only the owner's key may do this");
+  }
 };
-
-using Handler = void (*)(const Call&);
 
 }  // namespace helix::actors

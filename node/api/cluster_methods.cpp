@@ -1,16 +1,15 @@
 #include "actors/mesh/cluster.hpp"
-#include "node/api/handlers.hpp"
+#include "node/api/methods.hpp"
 #include "protocol/base/ids.hpp"
-#include "protocol/messages/executors.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
+namespace {
 
-void cluster_status(const Call& call) {
+void cluster_status(const Call& call, const Cluster* cluster, const Executors& executors) {
   const std::string local = "local";
   const NodeStatus alone{.name = local, .state = NodeState::leader, .version = HELIX_VERSION};
-  const Cluster* cluster = call.services.cluster;
-  const auto answer = [executors = call.services.executors, reply = call.reply](Result<ClusterStatus> seen) {
-    executors->send(CountBusySlots{}, [status = std::move(seen.value()), reply](auto busy) mutable {
+  const auto answer = [&executors, reply = call.reply](Result<ClusterStatus> seen) {
+    executors.send(CountBusySlots{}, [status = std::move(seen.value()), reply](auto busy) mutable {
       for (NodeStatus& node : status.nodes) node.busy += busy.value()[node.name];
       reply(to_json(status));
     });
@@ -18,15 +17,23 @@ void cluster_status(const Call& call) {
   cluster != nullptr ? cluster->ask_status(answer) : answer(ClusterStatus{local, local, {alone}});
 }
 
-void cluster_forget(const Call& call) {
+void cluster_forget(const Call& call, Cluster* cluster) {
   call.require_owner();
-  if (call.services.cluster == nullptr)
-    fail(ErrorKind::lifecycle_conflict, "this server has no [cluster] table");
+  if (cluster == nullptr) fail(ErrorKind::lifecycle_conflict, "this server has no [cluster] table");
   if (!is_plain_id(call.text("name"))) fail(ErrorKind::invalid_params, "name must be a node's name");
   const std::string name = call.text("name");
-  call.services.cluster->forget(name, [name, reply = call.reply](const Result<>& forgotten) {
+  cluster->forget(name, [name, reply = call.reply](const Result<>& forgotten) {
     reply(forgotten.ok() ? Result(json_object("ok", true, "name", name)) : forgotten.error());
   });
 }
 
-}  // namespace helix::actors::api
+}  // namespace
+
+MethodRows cluster_methods(Cluster* cluster, const Executors& executors) {
+  return {
+      {{"cluster.status", "run.read"}, given(cluster_status, cluster, executors), ""},
+      {{"cluster.forget"}, given(cluster_forget, cluster), "name"},
+  };
+}
+
+}  // namespace helix::actors

@@ -4,14 +4,14 @@
 #include <charconv>
 
 #include "actors/tree/subjects.hpp"
-#include "node/api/handlers.hpp"
+#include "node/api/methods.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/blobs.hpp"
 #include "storage/paging.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
 namespace {
 
 constexpr std::size_t kContentPreviewBytes = 200;
@@ -41,9 +41,12 @@ struct DossierCursor {
 class Dossier {
  public:
   Dossier(const Call& call, bool whole)
-      : rows_(call.rows), subject_(require_subject(rows_, call.text("subject_id"))), whole_(whole) {
+      : rows_(call.rows),
+        subject_(require_subject(rows_, call.text("subject_id"))),
+        now_(call.now),
+        whole_(whole) {
     if (const auto cursor = call.optional_text("cursor")) from_ = DossierCursor::parse(*cursor);
-    paged_ = from_ || call.param<std::optional<bool>>("paged").value_or(false);
+    paged_ = from_ || call.flag("paged");
   }
 
   /// The flat shape that the TypeScript SDK declares, and the nested one that the reference runtime sends.
@@ -54,14 +57,13 @@ class Dossier {
     const Json memory = list<MemoryRecord>();
     const Json messages = list<Message>();
     const Json prompts = list<PromptHistoryEntry>();
-    const Time time = now();
     return json_object("subject_id", subject_.subject_id, "metadata", subject_.metadata, "legal_hold",
                        subject_.legal_hold, "records",
                        json_object("agents", agents, "runs", runs, "artifacts", artifacts, "memory", memory,
                                    "messages", messages),
                        "counts", from_ ? Json{} : counts(), "agents", agents, "runs", runs, "artifacts",
                        artifacts, "memory_records", memory, "messages", messages, "prompt_history", prompts,
-                       whole_ ? "exported_at" : "fetched_at", time, "generated_at", time, "next_cursor",
+                       whole_ ? "exported_at" : "fetched_at", now_, "generated_at", now_, "next_cursor",
                        next_ ? std::optional(next_->text()) : std::nullopt);
   }
 
@@ -72,8 +74,8 @@ class Dossier {
 
   Json counts() const {
     std::size_t memory = 0;
-    storage::scan<MemoryRecord>(rows_, query(), [&memory, time = now()](const MemoryRecord& record) {
-      memory += record.is_expired(time) ? 0 : 1;
+    storage::scan<MemoryRecord>(rows_, query(), [&](const MemoryRecord& record) {
+      memory += record.is_expired(now_) ? 0 : 1;
       return true;
     });
     return json_object("agents", storage::count<Agent>(rows_, query()), "runs",
@@ -99,7 +101,7 @@ class Dossier {
     if (next_ || (from_ && from_->list > number)) return to_json(items);
     const auto add = [&](const T& record, std::uint64_t given) {
       if constexpr (std::same_as<T, MemoryRecord>) {
-        if (record.is_expired(now())) return true;
+        if (record.is_expired(now_)) return true;
       }
       Json item = merged(to_json(record), json_object("aepId", record.id));
       spend(item.text().size());
@@ -168,6 +170,7 @@ class Dossier {
 
   const storage::Reader& rows_;
   const Subject subject_;
+  const Time now_;
   const bool whole_;
   bool paged_ = false;
   std::optional<DossierCursor> from_;
@@ -175,8 +178,6 @@ class Dossier {
   std::size_t lists_ = 0;
   std::size_t bytes_ = 0;
 };
-
-}  // namespace
 
 void read_subject(const Call& call) { call.reply(Dossier(call, false).json()); }
 
@@ -202,4 +203,20 @@ void list_subjects(const Call& call) {
   call.reply(to_json(subjects));
 }
 
-}  // namespace helix::actors::api
+}  // namespace
+
+MethodRows dossier_methods() {
+  return {
+      {{"subject.read", "subject.read", "compliance.gdpr"},
+       read_subject,
+       "subject_id paged cursor",
+       Extras::allowed},
+      {{"subject.export", "subject.export", "compliance.gdpr"},
+       export_subject,
+       "subject_id paged cursor",
+       Extras::allowed},
+      {{"subject.list", "subject.read"}, list_subjects, "limit after"},
+  };
+}
+
+}  // namespace helix::actors

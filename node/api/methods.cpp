@@ -1,98 +1,119 @@
 #include "node/api/methods.hpp"
 
-#include "node/api/handlers.hpp"
-#include "node/api/mission_methods.hpp"
-#include "node/record/methods.hpp"
+#include "node/api/parameters.hpp"
+#include "protocol/base/spelling.hpp"
+#include "protocol/base/text.hpp"
 
 namespace helix::actors {
 namespace {
 
-/// Name, scope and capability, then the handler.
-constexpr auto kMethods = std::to_array<MethodRow>({
-    {{"initialize"}, api::initialize},
-    {{"key.create"}, api::create_key},
-    {{"key.list"}, api::list_keys},
-    {{"key.revoke"}, api::revoke_key},
-    {{.name = "node.status", .of_node = true}, api::node_status},
-    {{.name = "node.stop", .of_node = true}, api::stop_node},
-    {{.name = "node.backup", .of_node = true}, api::back_up},
-    {{"node.resume"}, api::resume_node},
-    {{"node.gc"}, api::remove_old},
-    {{.name = "node.metrics", .scope = "run.read", .over_rpc = false},
-     api::node_metrics,
-     false,
-     /*may_block=*/true},
-    {{"cluster.status", "run.read"}, api::cluster_status},
-    {{"cluster.forget"}, api::cluster_forget},
+/// Beside the parameters of all methods, the words by which a caller surely means something of Helix.
+constexpr auto kMeaningfulWords =
+    names("model", "provider", "tools", "prompt", "directives", "policy", "max_cycles", "max_subagents",
+          "max_wall_seconds", "max_tokens", "deadline", "timeout", "schedule", "status", "offset", "page",
+          "order", "sort", "until", "before", "after", "tree_root_id", "parent_run_id", "reason", "headers",
+          "effort", "prefix", "filter", "expires_at", "from_agent_id", "mark_read");
 
-    {{"agent.create", "agent.write"}, api::create_agent},
-    {{"agent.get", "agent.read"}, api::get_agent},
-    {{"agent.list", "agent.read"}, api::list_agents},
-    {{"agent.update", "agent.write"}, api::update_agent},
-    {{"agent.approve_prompt_change", "agent.write", "self.modify_prompt"}, api::approve_prompt_change},
-    {{"agent.cancel", "agent.write"}, api::cancel_agent},
-    {{"agent.archive", "agent.write"}, api::archive_agent},
+/// Parameters whose purpose is to carry a credential. Their handlers hash or encrypt them.
+constexpr auto kCredentialParams =
+    names("api_key", "base_url", "external_mcp_servers", "token", "code", "code_verifier", "refresh_token");
+constexpr auto kMethodsThatGiveTokens =
+    names("key.create", "oauth.authorize", "oauth.token", "console.sign_in");
 
-    {{"run.create", "run.create"}, api::create_run},
-    {{"run.get", "run.read"}, api::get_run},
-    {{"run.list", "run.read"}, api::list_runs},
-    {{"run.cancel", "run.cancel"}, api::cancel},
-    {{"run.continue", "run.create"}, api::resume},
-    {{"run.pause", "run.create"}, api::pause},
-    {{"run.say", "run.create"}, api::say},
-    {{"mission.diff", "run.read"}, mission_diff},
-    {{"mission.apply", "run.create"}, mission_apply},
-    {{"run.fork", "run.create"}, api::fork_run, false, /*may_block=*/true},
-    {{"id.resolve", "run.read"}, api::resolve_id},
-    {{"hold.list", "run.read"}, api::list_holds},
-    {{"hold.get", "run.read"}, api::get_hold},
-    {{"hold.decide", "hold.decide"}, api::decide_hold, /*only_forwards=*/true},
-    {{"artifact.get", "run.read"}, api::get_artifact},
-    {{"artifact.list", "run.read"}, api::list_artifacts},
-    {{"artifact.delete", "run.create"}, api::remove_artifact},
+/// What a caller learns of a record that it has changed and may not read.
+constexpr auto kReceiptFields = names("ok", "id", "run_id", "state", "lifecycle_state");
 
-    {{"memory.write", "memory.write", "self.learning_memory"}, api::memory_write},
-    {{"memory.read", "memory.read", "self.learning_memory"}, api::memory_read},
-    {{"memory.search", "memory.read", "self.learning_memory"}, api::memory_search, false, /*may_block=*/true},
-    {{"memory.delete", "memory.write", "self.learning_memory"}, api::memory_delete},
-    {{"message.send", "run.create", "messaging.peer"}, api::message_send},
-    {{"message.inbox", "run.read", "messaging.peer"}, api::message_inbox},
-    {{"message.list", "run.read", "messaging.peer"}, api::message_list},
+/// The root agent whose own credentials the parameters may quote.
+std::string_view tree_named_in(JsonView params) {
+  return params["tree_root_id"].view(params["agent_id"].view(params["to_agent_id"].view()));
+}
 
-    {{"subject.read", "subject.read", "compliance.gdpr"}, api::read_subject},
-    {{"subject.export", "subject.export", "compliance.gdpr"}, api::export_subject},
-    {{"subject.erase", "subject.erase", "compliance.gdpr"}, api::erase_subject},
-    {{"subject.register", "agent.write"}, api::register_subject},
-    {{"subject.list", "subject.read"}, api::list_subjects},
+JsonDoc masked_params(const storage::Secrets& secrets, const JsonDoc& params) {
+  const Json given = params.json();
+  const std::string_view tree = tree_named_in(params);
+  if (!params.is_object() || secrets.mask_with_urls(given, tree) == given) return params;
+  std::map<std::string, Json> masked;
+  for (const auto& [name, value] : params.members()) {
+    masked[std::string(name)] = std::ranges::count(kCredentialParams, name) > 0
+                                    ? value.json()
+                                    : secrets.mask_with_urls(value.json(), tree);
+    // The call would be made with the mask in it.
+    if (name == "args" && masked[std::string(name)] != value.json())
+      fail(ErrorKind::invalid_params, "args holds a credential, which Helix does not store: leave it out");
+  }
+  return JsonDoc(to_json(masked));
+}
 
-    {{"provider.list", "provider.read"}, api::list_providers},
-    {{"provider.get", "provider.read"}, api::get_provider},
-    {{"provider.create", "provider.write"}, api::create_provider},
-    {{"provider.update", "provider.write"}, api::update_provider},
-    {{"provider.test", "provider.write"}, api::test_provider},
-    {{"provider.delete", "provider.write"}, api::delete_provider},
-
-    {{.name = "console.sign_in", .over_rpc = false}, api::sign_in},
-    {{"console.sign_out"}, api::sign_out},
-    {{"key.whoami"}, api::describe_caller},
-    {{"tool.list", "agent.read"}, api::list_tools},
-    {{"mcp.list", "provider.read"}, api::list_mcp_servers},
-    {{"policy.list"}, api::list_policy},
-    {{"memory.list", "memory.read", "self.learning_memory"}, api::memory_list},
-    {{"analytics.get", "run.read"}, api::get_analytics},
-
-    {{.name = "oauth.register", .over_rpc = false}, api::oauth_register},
-    {{.name = "oauth.describe", .over_rpc = false}, api::oauth_describe},
-    {{.name = "oauth.authorize", .over_rpc = false}, api::oauth_authorize},
-    {{.name = "oauth.token", .over_rpc = false}, api::oauth_token},
-    {{.name = "oauth.revoke", .over_rpc = false}, api::oauth_revoke},
-});
+Json receipt_for(const Json& record) {
+  auto fields = from_json<std::map<std::string, Json>>(record);
+  std::erase_if(fields,
+                [](const auto& field) { return std::ranges::count(kReceiptFields, field.first) == 0; });
+  return to_json(fields);
+}
 
 }  // namespace
 
-const MethodRow* find_method(std::string_view name) {
-  const auto* row = std::ranges::find(kMethods, name, &MethodRow::name);
-  return row == kMethods.end() ? nullptr : row;
+bool has_words(std::string_view text, std::string_view query) {
+  const std::string lower = to_lower(text);
+  return std::ranges::all_of(split(query, ' '), [&](std::string_view word) {
+    return lower.find(to_lower(word)) != std::string::npos;
+  });
+}
+
+void MethodTable::add(MethodRows rows) {
+  for (MethodRow& row : rows) {
+    auto parameters = split(row.takes.value_or(""), ' ');
+    std::erase(parameters, "");
+    const std::string_view name = row.name;
+    methods_[name] = {std::move(row), std::move(parameters)};
+  }
+}
+
+const MethodRow* MethodTable::find(std::string_view name) const {
+  const auto found = methods_.find(name);
+  return found == methods_.end() ? nullptr : &found->second;
+}
+
+bool MethodTable::is_meaningful(std::string_view name) const {
+  return std::ranges::count(kMeaningfulWords, name) > 0 ||
+         std::ranges::any_of(methods_, [name](const auto& each) {
+           return std::ranges::count(each.second.parameters, name) > 0;
+         });
+}
+
+void MethodTable::refuse_dropped(const Entry& method, JsonView params) const {
+  constexpr std::size_t kLongestMisspelling = 64;
+  for (const auto& [name, value] : params.members()) {
+    if (std::ranges::count(method.parameters, name) > 0 || value.is_null()) continue;
+    if (name == "provider_id" && value.is_string() && value.view().empty())
+      continue;  // every REST route adds it
+    const auto word = name.substr(0, kLongestMisspelling);
+    if (method.extras == Extras::refused || is_meaningful(word) || probably_meant(word, method.parameters))
+      refuse_unknown(method.name, word, method.parameters);
+  }
+}
+
+void MethodTable::handle(const MethodRow& method, const Call& call) const {
+  Call screened = call;
+  screened.reply = [&secrets = secrets_, reply = call.reply,
+                    gives_token = std::ranges::count(kMethodsThatGiveTokens, method.name) > 0,
+                    may_read = method.read_scope.empty() ||
+                               call.caller.has(method.read_scope)](Result<Json> answer) {
+    if (!answer.ok()) {
+      const std::string_view why = answer.error().what();
+      return reply(Error(answer.error().kind(), storage::mask_url_credentials(secrets.mask(why)),
+                         answer.error().name()));
+    }
+    Json shown = may_read ? std::move(answer.value()) : receipt_for(answer.value());
+    // A record may be older than Helix's knowledge of a credential in it.
+    reply(gives_token ? std::move(shown) : secrets.mask(std::move(shown)));
+  };
+  const auto outcome = try_result([&] {
+    screened.params = masked_params(secrets_, call.params);
+    if (method.takes) refuse_dropped(static_cast<const Entry&>(method), screened.params);
+    method.handler(screened);
+  });
+  if (!outcome.ok()) screened.reply(outcome.error());
 }
 
 }  // namespace helix::actors

@@ -1,8 +1,8 @@
-#include "node/api/mission_methods.hpp"
+/// The methods of `helix.missions`. Each takes `attempt` for one attempt's work in place of the result.
 
 #include "actors/mission/admission.hpp"
 #include "actors/mission/crew.hpp"
-#include "protocol/base/ids.hpp"
+#include "node/api/methods.hpp"
 
 namespace helix::actors {
 namespace {
@@ -24,15 +24,15 @@ Change change_of(const MissionState& state, bool is_live, std::optional<int> wan
 
 /// Has an executor of its own do a job on the change that the call names.
 template <class Job>
-void answer_about_change(const Call& call, Json (*shape)(const typename Job::Reply&)) {
+void answer_about_change(const Call& call, IdSource& ids, Crew& crew,
+                         Json (*shape)(const typename Job::Reply&)) {
   const auto run = call.named<Run>("run_id");
   const MissionState state = state_of(call.rows, run);
   const Job job{change_of(state, run.is_live(), call.param<std::optional<int>>("attempt"))};
-  Site site{new_id("job"),
+  Site site{ids.next("job"),
             {.repo = state.survey->root, .node = state.inputs.node, .folder_id = state.inputs.folder_id}};
   site.root = state.survey->root;
   site.mirror = mirror_of(*state.survey);
-  Crew& crew = *call.services.crew;
   send_job(crew, site, 0, job,
            [&crew, id = site.run_id, reply = call.reply, shape](Result<typename Job::Reply> outcome) {
              crew.dismiss(id);
@@ -40,16 +40,23 @@ void answer_about_change(const Call& call, Json (*shape)(const typename Job::Rep
            });
 }
 
-}  // namespace
-
-void mission_diff(const Call& call) {
-  answer_about_change<DiffJob>(call,
+void mission_diff(const Call& call, IdSource& ids, Crew& crew) {
+  answer_about_change<DiffJob>(call, ids, crew,
                                [](const std::string& patch) { return json_object("patch_base64", patch); });
 }
 
-void mission_apply(const Call& call) {
+void mission_apply(const Call& call, IdSource& ids, Crew& crew) {
   if (!call.caller.is_owner()) fail(ErrorKind::authz_denied, "only the owner may write to a checkout");
-  answer_about_change<ApplyJob>(call, to_json<workspace::Applied>);
+  answer_about_change<ApplyJob>(call, ids, crew, to_json<workspace::Applied>);
+}
+
+}  // namespace
+
+MethodRows mission_methods(IdSource& ids, Crew& crew) {
+  return {
+      {{"mission.diff", "run.read"}, given(mission_diff, ids, crew), "run_id attempt"},
+      {{"mission.apply", "run.create"}, given(mission_apply, ids, crew), "run_id attempt"},
+  };
 }
 
 }  // namespace helix::actors

@@ -1,12 +1,14 @@
-/// What a client needs to know to lay out its screens: who it is, and what the node has.
+/// What a client needs to know to lay out its screens: who it is, what the node has, and what a short id
+/// means.
 
 #include "actors/tools/toolbox.hpp"
-#include "actors/tree/memory.hpp"
 #include "config/settings.hpp"
-#include "node/api/handlers.hpp"
+#include "node/api/methods.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/schema.hpp"
+#include "storage/short_ids.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
 namespace {
 
 /// A server's host, or its program. The rest of a URL or a command line may hold a credential.
@@ -18,24 +20,15 @@ std::string whereabouts(const config::McpServerConfig& server) {
   return std::string(host.substr(host.rfind('@') + 1));
 }
 
-}  // namespace
-
-bool has_words(std::string_view text, std::string_view query) {
-  const std::string lower = to_lower(text);
-  return std::ranges::all_of(split(query, ' '), [&](std::string_view word) {
-    return lower.find(to_lower(word)) != std::string::npos;
-  });
-}
-
 void describe_caller(const Call& call) {
   std::vector<std::string> scopes(kScopes.begin(), kScopes.end());
   std::erase_if(scopes, [&](const auto& scope) { return !call.caller.has(scope); });
   call.reply(json_object("name", call.caller.name, "owner", call.caller.is_owner(), "scopes", scopes));
 }
 
-void list_tools(const Call& call) {
+void list_tools(const Call& call, const Toolbox& toolbox) {
   std::vector<Json> tools;
-  for (const auto& [tool, offer] : call.services.toolbox->built_ins()) {
+  for (const auto& [tool, offer] : toolbox.built_ins()) {
     const ToolInfo& info = tool->info();
     tools.push_back(json_object("name", info.name, "description", info.description, "effect", info.effect,
                                 "always", offer != Toolbox::Offer::when_listed, "missing", tool->missing()));
@@ -43,8 +36,8 @@ void list_tools(const Call& call) {
   call.reply(json_object("tools", tools));
 }
 
-void list_mcp_servers(const Call& call) {
-  const auto config = call.services.settings->config();
+void list_mcp_servers(const Call& call, const config::Settings& settings) {
+  const auto config = settings.config();
   std::vector<Json> servers;
   for (const auto& [name, server] : config->mcp) {
     servers.push_back(json_object("name", name, "transport", server.command.empty() ? "http" : "stdio", "at",
@@ -53,25 +46,49 @@ void list_mcp_servers(const Call& call) {
   call.reply(json_object("servers", servers));
 }
 
-void list_policy(const Call& call) {
+void list_policy(const Call& call, const config::Settings& settings) {
   call.require_owner();
-  call.reply(json_object("rules", call.services.settings->config()->policy));
+  call.reply(json_object("rules", settings.config()->policy));
 }
 
-void memory_list(const Call& call) {
-  const std::string root = call.named<Agent>("agent_id").root_agent_id;
-  const auto request = from_json<storage::PageRequest>(call.params);
-  const std::string words = call.optional_text("query").value_or("");
-  // The index orders a tree's records by namespace first, so a cursor is found by passing it.
-  bool past_cursor = request.cursor.empty();
-  const auto page = storage::read_page<MemoryRecord>(
-      call.rows, memory_query(call.rows, root, std::nullopt), {.limit = request.limit},
-      [&, time = now()](const MemoryRecord& record) {
-        return std::exchange(past_cursor, past_cursor || record.id == request.cursor) &&
-               !record.is_expired(time) &&
-               has_words(fmt::format("{} {} {}", record.space, record.key, record.value.text()), words);
-      });
-  call.reply(page.json("records"));
+constexpr std::size_t kMaxCandidates = 10;
+
+std::string label_of(const Run& run) { return fmt::format("{}: {}", name_of(run.state), run.goal); }
+std::string label_of(const Hold& hold) { return fmt::format("{}: {}", name_of(hold.state), hold.tool_name); }
+std::string label_of(const Artifact& artifact) { return artifact.name; }
+
+template <class T>
+Json candidates(const Call& call, std::string_view prefix) {
+  auto ids =
+      storage::ids_like(call.rows, storage::Table<T>::kName, prefix, call.text("id"), kMaxCandidates + 1);
+  const bool more = ids.size() > kMaxCandidates;
+  if (more) ids.pop_back();
+  std::vector<Json> items;
+  items.reserve(ids.size());
+  for (const std::string& id : ids)
+    items.push_back(
+        json_object("id", id, "label", one_line(label_of(storage::require<T>(call.rows, id)), 60)));
+  return json_object("items", items, "more", more);
 }
 
-}  // namespace helix::actors::api
+void resolve_id(const Call& call) {
+  const std::string kind = call.text("kind");
+  if (kind == "run") return call.reply(candidates<Run>(call, "run"));
+  if (kind == "hold") return call.reply(candidates<Hold>(call, "hld"));
+  if (kind == "artifact") return call.reply(candidates<Artifact>(call, "art"));
+  fail(ErrorKind::invalid_params, "kind must be run, hold or artifact");
+}
+
+}  // namespace
+
+MethodRows overview_methods(const config::Settings& settings, const Toolbox& toolbox) {
+  return {
+      {{"key.whoami"}, describe_caller, ""},
+      {{"tool.list", "agent.read"}, given(list_tools, toolbox), ""},
+      {{"mcp.list", "provider.read"}, given(list_mcp_servers, settings), ""},
+      {{"policy.list"}, given(list_policy, settings), ""},
+      {{"id.resolve", "run.read"}, resolve_id, "kind id"},
+  };
+}
+
+}  // namespace helix::actors

@@ -1,18 +1,16 @@
 #include "actors/mission/admission.hpp"
-#include "actors/run/artifacts.hpp"
 #include "actors/run/fork.hpp"
-#include "actors/tree/runs.hpp"
 #include "actors/tree/signals.hpp"
-#include "node/api/handlers.hpp"
+#include "node/api/methods.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/paging.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
 namespace {
 
-void tell_run(const Call& call, RunCommand command) {
-  call.services.runs->send(ToRun{call.named<Run>("run_id").id, std::move(command)}, call.reply);
+void tell_run(const Call& call, const Runs& runs, RunCommand command) {
+  runs.send(ToRun{call.named<Run>("run_id").id, std::move(command)}, call.reply);
 }
 
 void check_said(std::string_view text) {
@@ -50,15 +48,11 @@ storage::Page<T> filtered_page(const Call& call, const std::vector<storage::Quer
   }
 }
 
-}  // namespace
-
-void create_run(const Call& call) {
+void create_run(const Call& call, const config::Settings& settings, Cluster* cluster, const Trees& trees) {
   auto request = from_json<RunRequest>(call.params);
-  if (request.agent_id == kMissionAgent) admit_mission(call, request);
-  const std::string root = storage::require<Agent>(call.rows, request.agent_id).root_agent_id;
-  call.transact(root, [request = std::move(request), by = call.caller.name](Tree& tree) {
-    return to_json(start_run(tree, request, by));
-  });
+  if (request.agent_id == kMissionAgent) admit_mission(call, settings, cluster, request);
+  std::string root = storage::require<Agent>(call.rows, request.agent_id).root_agent_id;
+  trees.send(ToTree{std::move(root), StartRun{std::move(request), call.caller.name}}, call.reply);
 }
 
 /// A top run's total includes what its descendants have spent.
@@ -81,7 +75,7 @@ void list_runs(const Call& call) {
   std::vector<storage::Query> queries;
   if (agent_id) queries.push_back({live ? "live" : "agent", call.named<Agent>("agent_id").id});
   if (state) queries.push_back({"state", std::string(name_of(*state))});
-  const bool top_only = call.param<std::optional<bool>>("top_only").value_or(false);
+  const bool top_only = call.flag("top_only");
   const std::string words = call.optional_text("query").value_or("");
   const auto page = filtered_page<Run>(call, queries, [&](const Run& run) {
     return state.value_or(run.state) == run.state && agent_id.value_or(run.agent_id) == run.agent_id &&
@@ -92,28 +86,30 @@ void list_runs(const Call& call) {
   call.reply(listed.json("runs"));
 }
 
-void cancel(const Call& call) { tell_run(call, CancelRun{std::string(kStoppedByUser)}); }
-
-void resume(const Call& call) { tell_run(call, ContinueRun{call.caller.name}); }
-
-void pause(const Call& call) { tell_run(call, PauseRun{call.caller.name}); }
-
-void say(const Call& call) {
-  std::string text = call.text("text");
-  check_said(text);
-  admit_steering(call, call.named<Run>("run_id"));
-  tell_run(call, SayToRun{call.caller.name, std::move(text)});
+void cancel(const Call& call, const Runs& runs) {
+  tell_run(call, runs, CancelRun{std::string(kStoppedByUser)});
 }
 
-void fork_run(const Call& call) {
+void resume(const Call& call, const Runs& runs) { tell_run(call, runs, ContinueRun{call.caller.name}); }
+
+void pause(const Call& call, const Runs& runs) { tell_run(call, runs, PauseRun{call.caller.name}); }
+
+void say(const Call& call, const config::Settings& settings, Cluster* cluster, const Runs& runs) {
+  std::string text = call.text("text");
+  check_said(text);
+  admit_steering(call, settings, cluster, call.named<Run>("run_id"));
+  tell_run(call, runs, SayToRun{call.caller.name, std::move(text)});
+}
+
+void fork_run(const Call& call, IdSource& ids, const Runs& runs) {
   call.caller.require("run.read");  // the answer shows the source's goal and inputs
   const auto source = call.named<Run>("run_id");
   const auto text = call.optional_text("text");
   if (text) check_said(*text);
-  ForkRun plan = plan_fork(call.rows, source, call.text("event_id"), new_id("run"));
+  ForkRun plan = plan_fork(call.rows, source, call.text("event_id"), ids.next("run"));
   plan.forked.by = call.caller.name;
   plan.text = text;
-  call.services.runs->send(ToRun{source.id, std::move(plan)}, call.reply);
+  runs.send(ToRun{source.id, std::move(plan)}, call.reply);
 }
 
 void list_holds(const Call& call) {
@@ -133,8 +129,8 @@ void list_holds(const Call& call) {
 
 void get_hold(const Call& call) { call.reply(to_json(call.named<Hold>("hold_id"))); }
 
-void decide_hold(const Call& call) {
-  call.services.reviews->send(ReviewHold{call.caller.name, from_json<Verdict>(call.params)}, call.reply);
+void decide_hold(const Call& call, const Reviews& reviews) {
+  reviews.send(ReviewHold{call.caller.name, from_json<Verdict>(call.params)}, call.reply);
 }
 
 void get_artifact(const Call& call) { call.reply(to_json(call.named<Artifact>("artifact_id"))); }
@@ -155,12 +151,52 @@ void list_artifacts(const Call& call) {
   call.reply(page.json("artifacts"));
 }
 
-void remove_artifact(const Call& call) {
+void remove_artifact(const Call& call, const Trees& trees) {
   const auto artifact = call.named<Artifact>("artifact_id");
-  call.transact(artifact.tree_root_id, [id = artifact.id](Tree& tree) {
-    delete_artifact(tree, storage::require<Artifact>(tree.rows(), id));
-    return json_object("ok", true, "deleted", true);
-  });
+  trees.send(ToTree{artifact.tree_root_id, DeleteArtifact{artifact.id}}, call.reply);
 }
 
-}  // namespace helix::actors::api
+}  // namespace
+
+MethodRows run_methods(const config::Settings& settings, Cluster* cluster, IdSource& ids, const Trees& trees,
+                       const Runs& runs, const Reviews& reviews) {
+  return {
+      {{"run.create", "run.create"},
+       given(create_run, settings, cluster, trees),
+       "agent_id goal inputs subject_ids idempotency_key budget_usd",
+       Extras::allowed,
+       "run.read"},
+      {{"run.get", "run.read"}, get_run, "run_id", Extras::allowed},
+      {{"run.list", "run.read"}, list_runs, "agent_id state query top_only cursor limit", Extras::allowed},
+      {{"run.cancel", "run.cancel"}, given(cancel, runs), "run_id", Extras::allowed, "run.read"},
+      {{"run.continue", "run.create"}, given(resume, runs), "run_id", Extras::allowed, "run.read"},
+      {{"run.pause", "run.create"}, given(pause, runs), "run_id", Extras::refused, "run.read"},
+      {{"run.say", "run.create"},
+       given(say, settings, cluster, runs),
+       "run_id text",
+       Extras::refused,
+       "run.read"},
+      {{"run.fork", "run.create"},
+       given(fork_run, ids, runs),
+       "run_id event_id text",
+       Extras::refused,
+       "",
+       Pace::may_block},
+      {{"hold.list", "run.read"}, list_holds, "state run_id reviewer cursor limit"},
+      {{"hold.get", "run.read"}, get_hold, "hold_id"},
+      {{"hold.decide", "hold.decide"},
+       given(decide_hold, reviews),
+       "hold_id decision args comment release",
+       Extras::refused,
+       "run.read",
+       Pace::only_forwards},
+      {{"artifact.get", "run.read"}, get_artifact, "artifact_id", Extras::allowed},
+      {{"artifact.list", "run.read"},
+       list_artifacts,
+       "run_id agent_id subject_id cursor limit",
+       Extras::allowed},
+      {{"artifact.delete", "run.create"}, given(remove_artifact, trees), "artifact_id", Extras::allowed},
+  };
+}
+
+}  // namespace helix::actors

@@ -1,12 +1,10 @@
 #include "actors/tree/subject_ids.hpp"
 #include "actors/tree/subjects.hpp"
-#include "node/api/handlers.hpp"
-#include "node/record/eraser.hpp"
-#include "node/start_pause.hpp"
-#include "protocol/base/ids.hpp"
+#include "node/api/methods.hpp"
 #include "protocol/base/text.hpp"
+#include "storage/row_keys.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
 namespace {
 
 /// A parameter under any of its names.
@@ -35,9 +33,7 @@ void refuse_unknown_registration_fields(const Call& call) {
   }
 }
 
-}  // namespace
-
-void erase_subject(const Call& call) {
+void erase_subject(const Call& call, IdSource& ids, const Keeper& keeper) {
   const Subject subject = require_subject(call.rows, call.text("subject_id"));
   const auto mode = call.param<std::optional<EraseMode>>("mode").value_or(EraseMode::redact);
   if (const auto cause = storage::pausing_rewind(call.rows); cause && call.caller.top_key) {
@@ -45,30 +41,28 @@ void erase_subject(const Call& call) {
          "legal holds may have been lost to {}, so only the owner can erase until `helix resume --all`",
          *cause);
   }
-  call.services.eraser->erase({new_id("ers"), subject.subject_id, mode, call.caller.name}, call.reply);
+  keeper.send(EraseSubject{{ids.next("ers"), subject.subject_id, mode, call.caller.name}}, call.reply);
 }
 
-void register_subject(const Call& call) {
+void register_subject(const Call& call, const CatalogOwner& catalog) {
   refuse_unknown_registration_fields(call);
-  const std::string id = any_named<std::string>(call, {"aepId", "subject_id", "id"}).value_or(new_id("sub"));
-  check_subject_ids({id});
+  const auto id = any_named<std::string>(call, {"aepId", "subject_id", "id"});
+  if (id) check_subject_ids({*id});
   const auto hold = any_named<bool>(call, {"legalHold", "legal_hold"});
   const auto metadata = call.param<std::optional<Json>>("metadata");
-  call.transact(kCatalogStream, [id, metadata, hold, caller = call.caller](Ledger& catalog) {
-    const auto before = storage::get<Subject>(catalog.rows(), catalog.rows().blind(id));
-    Subject subject = before.value_or(new_subject(catalog.rows(), id, catalog.now()));
-    // To place a hold on an id that may be misplaced is to say that it is the one meant.
-    const bool confirms = before && hold.value_or(false) && is_misplaced(catalog.rows(), subject);
-    // A legal hold decides whether data can be erased, and the answer shows what was registered.
-    if (confirms || hold.value_or(subject.legal_hold) != subject.legal_hold) caller.require("subject.erase");
-    if (before) caller.require("subject.read");
-    if (confirms || !before) catalog.note_subjects({id});
-    subject.legal_hold = hold.value_or(subject.legal_hold);
-    subject.metadata = metadata.value_or(subject.metadata);
-    subject.updated_at = catalog.now();
-    catalog.save("subject.registered", subject, before ? &*before : nullptr);
-    return subject_view(catalog.rows(), subject);
-  });
+  catalog.send(ToCatalog{RegisterSubject{id, metadata, hold, call.caller}}, call.reply);
 }
 
-}  // namespace helix::actors::api
+}  // namespace
+
+MethodRows subject_methods(IdSource& ids, const CatalogOwner& catalog, const Keeper& keeper) {
+  return {
+      // A dropped `preview`, or the like, would erase what the caller meant to keep.
+      {{"subject.erase", "subject.erase", "compliance.gdpr"},
+       given(erase_subject, ids, keeper),
+       "subject_id mode"},
+      {{"subject.register", "agent.write"}, given(register_subject, catalog)},
+  };
+}
+
+}  // namespace helix::actors

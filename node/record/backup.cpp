@@ -1,18 +1,12 @@
 #include "node/record/backup.hpp"
 
-#include <thread>
-
-#include "actors/mesh/cluster.hpp"
-#include "actors/tree/ledger.hpp"
-#include "node/commits.hpp"
+#include "node/record/keeper.hpp"
+#include "node/telemetry/log.hpp"
 #include "protocol/base/digest.hpp"
-#include "protocol/base/ids.hpp"
 #include "protocol/base/pieces.hpp"
-#include "protocol/messages/executors.hpp"
-#include "storage/data_folder.hpp"
-#include "storage/journal.hpp"
 #include "storage/replication/journal_copy.hpp"
 #include "storage/replication/replica_rows.hpp"
+#include "storage/schema.hpp"
 #include "workspace/git/layout.hpp"
 
 namespace helix::actors {
@@ -21,11 +15,9 @@ namespace {
 namespace layout = workspace::layout;
 using storage::kJournalFolder, storage::kSecretFiles, storage::sync_files_of;
 
-constexpr std::string_view kBackupStarted = "backup.started";
-constexpr std::string_view kBackupAbandoned = "backup.abandoned";
 constexpr auto kLongestCatchUp = std::chrono::seconds(30);
+constexpr Millis kCatchUpStep{20};
 constexpr std::string_view kListFile = "backup.json";
-
 /// The journal is put in place first, so that a restore which is cut short never passes for an empty store.
 constexpr auto kBackupParts = names(kJournalFolder, kSecretFiles[0], kSecretFiles[1], layout::kMirrors);
 
@@ -81,39 +73,64 @@ void prepare_backup_folder(const fs::path& folder, const fs::path& data) {
   fs::permissions(folder, fs::perms::owner_all);
 }
 
-Json enter_backup(Ledger& catalog, std::string_view type, const Backup& backup) {
-  type == kBackupStarted ? catalog.save(type, backup) : catalog.remove(type, backup);
-  return {};
-}
-
-void note_backup(Services& services, std::string_view type, const Backup& backup) {
-  if (Cluster* cluster = services.cluster) {
-    const auto leader = cluster->leader();
-    if (!leader) fail(ErrorKind::no_quorum, "a backup must be noted by the leader, and there is none");
-    cluster->mesh().ask(*leader, type, to_json(backup).text());
-    return;
+class BackupJob final : public KeeperJob {
+ public:
+  BackupJob(storage::Journal& journal, const storage::DataFolder& data, const WallClock& clock, IdSource& ids,
+            fs::path folder)
+      : journal_(journal), data_(data), clock_(clock), ids_(ids), folder_(std::move(folder)) {
+    then(&BackupJob::note, &BackupJob::copy_record, &BackupJob::copy_mirrors);
   }
-  Commits commits;
-  commits.in_ledger(services, kCatalogStream, [&](Ledger& catalog) { enter_backup(catalog, type, backup); });
-  commits.wait();
-}
 
-void write_backup(Services& services, const fs::path& folder, BackupList& list) {
-  if (!storage::get<Backup>(services.journal->durable(), list.id))
-    fail(ErrorKind::internal, "this replica is too far behind the leader to make a backup");
-  const fs::path& data = services.data->path();
-  // Before the mirrors, so that they hold every commit that the journal names.
-  copy_journal(*services.journal, data, folder);
-  awaited(*services.executors, GatherCommits{});
-  if (fs::exists(data / layout::kMirrors)) {
-    for (const auto& mirror : fs::directory_iterator(data / layout::kMirrors)) {
-      if (mirror.is_directory()) copy_mirror(mirror, folder / layout::kMirrors / mirror.path().filename());
+ private:
+  /// First, so that no crash leaves a copy which an erasure does not know of.
+  void note() {
+    prepare_backup_folder(folder_, data_.path());
+    backup_ = {ids_.next("bkp"), folder_.string(), clock_.now()};
+    ask(NoteBackup{backup_}, [this](const Json&) { is_noted_ = true; });
+  }
+
+  /// Before the mirrors, so that they hold every commit that the journal names.
+  void copy_record() {
+    // A follower that has the note has all that was acknowledged before it.
+    if (storage::get<Backup>(journal_.durable(), backup_.id)) {
+      copy_journal(journal_, data_.path(), folder_);
+      return ask(GatherCommits{});
     }
+    if ((waited_ += kCatchUpStep) > kLongestCatchUp)
+      fail(ErrorKind::internal, "this replica is too far behind the leader to make a backup");
+    ask(kCatchUpStep);
+    then(&BackupJob::copy_record);
   }
-  list.read_files(folder);
-  sync_files_of(folder);
-  write_file_durably(folder / kListFile, to_json(list).text() + '\n');
-}
+
+  void copy_mirrors() {
+    if (const fs::path mirrors = data_.path() / layout::kMirrors; fs::exists(mirrors)) {
+      for (const auto& mirror : fs::directory_iterator(mirrors)) {
+        if (mirror.is_directory()) copy_mirror(mirror, folder_ / layout::kMirrors / mirror.path().filename());
+      }
+    }
+    BackupList list{{backup_, data_.public_key()}};
+    list.read_files(folder_);
+    sync_files_of(folder_);
+    write_file_durably(folder_ / kListFile, to_json(list).text() + '\n');
+    result_ = to_json<BackupSummary>(list);
+    log_record(config::LogLevel::info, "backup.made", result_);
+  }
+
+  void give_up(const Error& error) override {
+    if (!std::exchange(is_noted_, false)) throw error;
+    for (const std::string_view part : kBackupParts) fs::remove_all(folder_ / part);
+    ask(NoteBackup{backup_, true}, [error](const Json&) { throw error; });
+  }
+
+  storage::Journal& journal_;
+  const storage::DataFolder& data_;
+  const WallClock& clock_;
+  IdSource& ids_;
+  const fs::path folder_;
+  Backup backup_;
+  bool is_noted_ = false;
+  Millis waited_{0};
+};
 
 BackupList read_backup_list(const fs::path& folder) {
   if (!fs::is_regular_file(folder / kListFile))
@@ -131,39 +148,9 @@ BackupList read_backup_list(const fs::path& folder) {
 
 }  // namespace
 
-void serve_backup_notes(Services& services) {
-  for (const std::string_view type : {kBackupStarted, kBackupAbandoned}) {
-    const auto note = [&services, type](const std::string&, const std::string& json,
-                                        const Done<std::string>& reply) {
-      const auto enter = [type, backup = from_json<Backup>(JsonDoc::parse(json))](Ledger& catalog) {
-        return enter_backup(catalog, type, backup);
-      };
-      if (services.cluster->mesh().self().term == 0) fail(ErrorKind::no_quorum, "the leader has changed");
-      transact(services, kCatalogStream, enter, [reply](const Result<Json>& noted) {
-        reply(try_result([&] { return noted.value().text(); }));
-      });
-    };
-    services.cluster->mesh().serve(std::string(type), note);
-  }
-}
-
-BackupSummary make_backup(Services& services, const fs::path& folder) {
-  if (services.cluster != nullptr && !services.cluster->mesh().self().has_journal)
-    fail(ErrorKind::lifecycle_conflict, "this node keeps no journal: back up a replica");
-  prepare_backup_folder(folder, services.data->path());
-  const Backup backup{new_id("bkp"), folder.string(), now()};
-  // Noted first, so that no crash leaves a copy which an erasure does not know of.
-  note_backup(services, kBackupStarted, backup);
-  // A follower that has this note has all that was acknowledged before it.
-  for (const Time deadline = now() + kLongestCatchUp;
-       !storage::get<Backup>(services.journal->durable(), backup.id) && now() < deadline;)
-    std::this_thread::sleep_for(Millis(20));
-  BackupList list{{backup, services.data->public_key()}};
-  const auto written = try_result([&] { write_backup(services, folder, list); });
-  if (written.ok()) return static_cast<const BackupSummary&>(list);
-  for (const std::string_view part : kBackupParts) fs::remove_all(folder / part);
-  note_backup(services, kBackupAbandoned, backup);
-  throw Error(written.error());
+std::unique_ptr<KeeperJob> backup_job(storage::Journal& journal, const storage::DataFolder& data,
+                                      const WallClock& clock, IdSource& ids, fs::path folder) {
+  return std::make_unique<BackupJob>(journal, data, clock, ids, std::move(folder));
 }
 
 BackupSummary restore_backup(const fs::path& folder, const fs::path& data) {

@@ -2,17 +2,10 @@
 
 #include <set>
 
-#include "actors/tree/ledger.hpp"
+#include "protocol/messages/catalog.hpp"
+#include "storage/schema.hpp"
 
 namespace helix::actors {
-
-/// Something that an erasure leaves, and lists.
-struct Retained {
-  std::string kind;
-  std::string id;
-  std::string reason;
-  std::string location;
-};
 
 /// What a run has left outside its own stream, without the subject's tag.
 struct Remains {

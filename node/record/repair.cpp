@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <cstdio>
-#include <future>
 #include <set>
 
 #include "actors/tree/run_log.hpp"
@@ -110,9 +109,10 @@ void mend(storage::Journal& journal, Repair& repair) {
   // A replica that lacks rows which the others have must not follow them, or lead them.
   repair.detached = stored_mark(batch).has_value();
   batch.remove(storage::mark_row(std::nullopt).first);
-  std::promise<Result<>> written;
-  journal.commit(std::move(batch), [&written](Result<> outcome) { written.set_value(std::move(outcome)); });
-  written.get_future().get().value();
+  Result<> written;
+  journal.commit(std::move(batch), [&written](Result<> outcome) { written = std::move(outcome); });
+  journal.write_waiting();
+  written.value();
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ Repair repair_journal(const fs::path& data) {
     const storage::Losses losses = storage::salvage(journal, other);
     repair.lost_writes = losses.last_writes;
     for (const storage::Range& keys : losses.rows) repair.lost_rows.push_back(storage::describe(keys));
-    storage::Journal mended(other, folder.blinding_key());
+    storage::Journal mended(other, folder.blinding_key(), {}, storage::Journal::Writing::by_hand);
     mend(mended, repair);
   } catch (const std::exception&) {
     fs::remove_all(other);

@@ -1,6 +1,7 @@
 #include "node/telemetry/log.hpp"
 
 #include <spdlog/async.h>
+#include <spdlog/sinks/null_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -49,12 +50,16 @@ std::size_t dropped_log_lines() {
   return pool ? pool->overrun_counter() : 0;
 }
 
-void finish_log(Time deadline) {
+void flush_log(Done<> done) {
   const auto pool = spdlog::thread_pool();
-  if (!pool) return;
-  // A flush waits in the same queue, so once it has been taken every line before it is out.
-  spdlog::default_logger()->flush();
-  while (pool->queue_size() > 0 && now() < deadline) std::this_thread::sleep_for(Millis(1));
+  if (!pool) return done(Unit{});
+  // A flush waits in the lines' queue, and holds its logger, and so this sink, until its turn has come.
+  const spdlog::sink_ptr last(new spdlog::sinks::null_sink_mt, [done = std::move(done)](const auto* sink) {
+    delete sink;
+    done(Unit{});
+  });
+  std::make_shared<spdlog::async_logger>("", last, pool, spdlog::async_overflow_policy::overrun_oldest)
+      ->flush();
 }
 
 }  // namespace helix::actors

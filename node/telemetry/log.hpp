@@ -4,6 +4,7 @@
 /// as no erasure could take it out again.
 
 #include "actors/system/log_record.hpp"
+#include "protocol/base/async.hpp"
 #include "storage/secrets.hpp"
 
 namespace helix::actors {
@@ -15,7 +16,7 @@ void start_log();
 void mask_log(const storage::Secrets& secrets);
 
 std::size_t dropped_log_lines();
-/// Waits, until the deadline at most, for the lines to be written.
-void finish_log(Time deadline);
+/// `done` hears when the lines so far have been written, which is never while stderr is stalled.
+void flush_log(Done<> done);
 
 }  // namespace helix::actors

@@ -7,7 +7,6 @@
 #include "protocol/base/text.hpp"
 #include "protocol/events/agent.hpp"
 #include "protocol/events/run.hpp"
-#include "storage/journal.hpp"
 #include "storage/schema.hpp"
 
 namespace helix::actors {
@@ -110,8 +109,8 @@ void Metrics::count(const Run& run, const Event& event) {
   }
 }
 
-std::string Metrics::text(const Services& services, const ClusterStatus* cluster) const {
-  const storage::Reader& rows = services.journal->durable();
+std::string Metrics::text(const storage::Journal& journal, const ClusterStatus* cluster) const {
+  const storage::Reader& rows = journal.durable();
   Page page;
   page.family("helix_build_info", "gauge", "The version that is running.");
   page.sample("helix_build_info", "version", HELIX_VERSION, 1);
@@ -143,12 +142,12 @@ std::string Metrics::text(const Services& services, const ClusterStatus* cluster
                 holds_decided_);
   page.histogram("helix_hold_wait_seconds", "From a hold to its decision.", hold_seconds_);
 
-  const auto journal = services.journal->totals();
-  page.gauge("helix_journal_ok", "0 once a write has failed.", services.journal->failure() ? 0 : 1);
-  page.counter("helix_journal_commits_total", "Commits.", journal.commits);
-  page.counter("helix_journal_syncs_total", "Synced writes, each for a group of commits.", journal.syncs);
+  const auto totals = journal.totals();
+  page.gauge("helix_journal_ok", "0 once a write has failed.", journal.failure() ? 0 : 1);
+  page.counter("helix_journal_commits_total", "Commits.", totals.commits);
+  page.counter("helix_journal_syncs_total", "Synced writes, each for a group of commits.", totals.syncs);
   page.counter("helix_journal_write_seconds_total", "Time spent writing and syncing.",
-               journal.writing.count());
+               totals.writing.count());
 
   if (cluster != nullptr) {
     const ClusterStatus& status = *cluster;

@@ -2,11 +2,11 @@
 
 #include <atomic>
 
-#include "actors/services.hpp"
 #include "protocol/cluster.hpp"
 #include "protocol/event.hpp"
 #include "protocol/hold.hpp"
 #include "protocol/run.hpp"
+#include "storage/journal.hpp"
 
 namespace helix::actors {
 
@@ -14,13 +14,15 @@ namespace helix::actors {
 /// work is left to the scrape. Any thread may call.
 class Metrics {
  public:
+  explicit Metrics(Time started_at) : started_at_(started_at) {}
+
   /// `run` is as the event left it.
   void count(const Run& run, const Event& event);
   void count_call() { ++calls_; }
   void count_trace(bool sent) { ++traces_[sent ? 0 : 1]; }
 
   /// The counters, and gauges read from the journal, in Prometheus's text format.
-  std::string text(const Services& services, const ClusterStatus* cluster) const;
+  std::string text(const storage::Journal& journal, const ClusterStatus* cluster) const;
 
  private:
   using Counter = std::atomic<std::uint64_t>;
@@ -36,7 +38,7 @@ class Metrics {
   };
   class Page;
 
-  const Time started_at_ = now();
+  const Time started_at_;
   Counter calls_ = 0;
   Counter runs_started_ = 0;
   CounterBy<RunState> runs_ended_{};

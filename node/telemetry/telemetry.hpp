@@ -1,24 +1,35 @@
 #pragma once
 
-#include "node/telemetry/trace_sender.hpp"
+#include "actors/system/actor_system.hpp"
+#include "actors/tree/transaction.hpp"
+#include "clients/http/loop.hpp"
+#include "node/telemetry/metrics.hpp"
+#include "protocol/base/workers.hpp"
+#include "protocol/messages/traces.hpp"
 
 namespace helix::actors {
 
 /// What the node tells its operators: metrics, log lines and traces, all drawn from the envelopes of events.
 class Telemetry final : public RunObserver {
  public:
-  explicit Telemetry(Services& services) : traces_(services, metrics_) {}
-
-  Metrics& metrics() { return metrics_; }
+  Telemetry(const config::Settings& settings, Metrics& metrics, const Traces& traces)
+      : settings_(settings), metrics_(metrics), traces_(traces) {}
 
   void observe(Transaction& transaction, const Run& run, const Event& event, const Json& envelope) override;
 
-  /// Gives traces and log lines a moment to leave, as the node stops.
-  void finish();
-
  private:
-  Metrics metrics_;
-  TraceSender traces_;
+  const config::Settings& settings_;
+  Metrics& metrics_;
+  const Traces& traces_;
 };
+
+/// The URL of the OTLP collector; empty when there is none.
+std::string trace_endpoint(const config::Settings& settings);
+
+/// A trace is read back from the journal, so a live run pays nothing for it and a restart loses no span. A
+/// collector that is slow or away costs traces, never time.
+void spawn_trace_sender(ActorSystem& system, Traces& address, const storage::Reader& durable,
+                        const config::Settings& settings, clients::HttpLoop& loop, const WallClock& clock,
+                        Workers& workers, Metrics& metrics);
 
 }  // namespace helix::actors

@@ -241,9 +241,8 @@ def marks_in(text):
 
 
 def test_every_method_and_route_has_a_row():
-    methods = re.findall(
-        r'^\s*\{\{(?:\.name = )?"([^"]+)"', (ROOT / "actors/api/methods.cpp").read_text(), re.M
-    )
+    sources = "".join(path.read_text() for path in (ROOT / "node").glob("a*/*.cpp"))
+    methods = re.findall(r'^\s*\{\{(?:\.name = )?"([^"]+)"', sources, re.M)
     assert set(methods) == set(METHODS) | NOT_OVER_RPC
     routes = re.findall(r'"([A-Z]+)", "(/[^"]*)"', (ROOT / "protocol/server/router.cpp").read_text())
     assert {" ".join(route) for route in routes} == set(ROUTES) | OPEN_ROUTES

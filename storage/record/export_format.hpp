@@ -4,10 +4,11 @@
 
 #include <deque>
 
+#include "protocol/events/run.hpp"
 #include "protocol/tree_records.hpp"
 #include "storage/chunk.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 
 inline constexpr int kExportFormat = 1;
 
@@ -76,7 +77,7 @@ std::string export_line(const T& record) {
 }
 
 /// The event as it is streamed, with what its hash needs as two more members.
-std::string export_line(const storage::SealedEvent& event);
+std::string export_line(const SealedEvent& event);
 
 /// What an export must still show, in order: a run, then the artifacts and children that its events name.
 class ExportAgenda {
@@ -89,10 +90,13 @@ class ExportAgenda {
   void pop() { ids_.pop_front(); }
 
   /// Adds what the event names, if anything.
-  void note(const storage::SealedEvent& event);
+  void note(const SealedEvent& event);
 
  private:
   std::deque<std::string> ids_;
 };
 
-}  // namespace helix::actors
+/// What the node signs in `content.erased`; `head` is the stream's before that event.
+std::string erasure_statement(std::string_view stream, const Head& head, const ContentErased& erased);
+
+}  // namespace helix::storage

@@ -1,13 +1,12 @@
-#include "node/record/export_reader.hpp"
+#include "storage/record/export_reader.hpp"
 
 #include <boost/algorithm/hex.hpp>
 
-#include "actors/tree/erasure.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 namespace {
 
 constexpr std::size_t kMaxLineBytes = 256 << 20;
@@ -53,7 +52,7 @@ struct EventLine {
     boost::algorithm::unhex(hex, std::back_inserter(proof));
   }
 
-  storage::SealedEvent sealed(std::uint64_t seq) const { return {seq, wire, content_at, erased, proof}; }
+  SealedEvent sealed(std::uint64_t seq) const { return {seq, wire, content_at, erased, proof}; }
 };
 
 }  // namespace
@@ -134,7 +133,7 @@ void ExportReader::take_event(std::string_view line) {
   const std::string_view type = parsed["type"].view();
   const std::string head = event_head(run_id, seq, type, from_json<Time>(parsed["emitted_at"], "emitted_at"));
   const EventLine bytes(line, parsed);
-  const storage::SealedEvent event = bytes.sealed(seq);
+  const SealedEvent event = bytes.sealed(seq);
   demand(is_plain_id(type) && event.wire.starts_with(head) && event.wire.ends_with("}}") &&
              event.content_at >= head.size() && event.content_at <= event.wire.size() - 2 &&
              export_line(event) == line,
@@ -153,7 +152,7 @@ void ExportReader::take_event(std::string_view line) {
   if (visit_) visit_(run_id, event);
 }
 
-void ExportReader::take_erasure(const storage::SealedEvent& event) {
+void ExportReader::take_erasure(const SealedEvent& event) {
   const auto erasure = from_json<ContentErased>(JsonDoc::parse(event.envelope().text()));
   check_signature("erasure", erasure_statement(agenda_->next(), run_->head, erasure), erasure.signature);
   std::set<std::uint64_t>& blanked = run_->blanked;
@@ -227,4 +226,4 @@ ExportSummary read_export(std::string_view bytes, ExportVisitor visit) {
   return reader.finish();
 }
 
-}  // namespace helix::actors
+}  // namespace helix::storage

@@ -1,38 +1,34 @@
 #pragma once
 
-#include "actors/services.hpp"
-#include "node/record/export_format.hpp"
 #include "protocol/base/digest.hpp"
 #include "protocol/messages/backend.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/reader.hpp"
+#include "storage/record/export_format.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 
 /// Writes one run's export, a page at a time. It keeps no snapshot between pages, so a slow reader delays no
 /// erasure; a live run is shown up to where it is when the writer reaches its end.
 class ExportWriter {
  public:
-  ExportWriter(const storage::DataFolder& signer, const std::string& run_id, Time time);
+  ExportWriter(const DataFolder& signer, const std::string& run_id, Time time);
 
   /// `rows` must be a snapshot. Throws `not_found` if what is half written has been deleted.
-  Subscription::Page next_page(const storage::Reader& rows);
+  Subscription::Page next_page(const Reader& rows);
 
  private:
   template <class T>
   void put(const T& record);
-  void write_run(const storage::Reader& rows);
-  void write_artifact(const storage::Reader& rows);
+  void write_run(const Reader& rows);
+  void write_artifact(const Reader& rows);
   void move_on();
 
-  const storage::DataFolder& signer_;
+  const DataFolder& signer_;
   ExportAgenda agenda_;
   std::uint64_t done_ = 0;  ///< the events or bytes already written of the agenda's next item
   std::string page_;
   Digest digest_;
 };
 
-/// The pages of an export, read on the reader threads. Throws `not_found` for an unknown run.
-std::shared_ptr<Subscription> open_export(Services& services, const std::string& run_id);
-
-}  // namespace helix::actors
+}  // namespace helix::storage

@@ -4,12 +4,13 @@
 #include <fmt/format.h>
 
 #include "node/access/keys.hpp"
-#include "node/api/handlers.hpp"
+#include "node/api/methods.hpp"
+#include "node/owners.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/data_folder.hpp"
 
-namespace helix::actors::api {
+namespace helix::actors {
 namespace {
 
 constexpr auto kCodeLife = std::chrono::minutes(5);
@@ -74,11 +75,11 @@ std::vector<std::string> scopes_in(std::string_view text) {
 }
 
 /// Checks an authorization request. With `redirect`, an error may be sent back to the client.
-Json examine(const Call& call) {
+Json examine(const Call& call, const storage::DataFolder& keys) {
   const JsonDoc& params = call.params;
   const auto client = try_result([&] {
     const std::string sealed = translate(params["client_id"].string(), "-_.", "+/=");
-    return from_json<OAuthClient>(JsonDoc::parse(call.services.data->unseal(sealed)));
+    return from_json<OAuthClient>(JsonDoc::parse(keys.unseal(sealed)));
   });
   if (!client.ok()) return oauth_error("invalid_client", "client_id is not registered here");
   const std::string uri = params["redirect_uri"].string();
@@ -115,7 +116,64 @@ std::string issue(Ledger& access, const Key& grant, KeyKind kind, Millis life,
   return mint(access, key);
 }
 
-Json redeem(Ledger& access, const JsonDoc& params, KeyKind kind) {
+void oauth_register(const Call& call, const storage::DataFolder& keys) {
+  constexpr std::size_t kMaxRegistrationBytes = 2000;
+  const auto client = from_json<OAuthClient>(call.params);
+  if (client.redirect_uris.empty() || !std::ranges::all_of(client.redirect_uris, is_safe_redirect)) {
+    return call.reply(oauth_error(
+        "invalid_redirect_uri", "each must be https, http to this machine, or an application's own scheme"));
+  }
+  const Json registration = to_json(client);
+  if (registration.text().size() > kMaxRegistrationBytes)
+    return call.reply(oauth_error("invalid_client_metadata", "it is too long"));
+  call.reply(
+      merged(registration,
+             json_object("client_id", translate(keys.seal(registration.text()), "+/=", "-_."),
+                         "token_endpoint_auth_method", "none", "grant_types",
+                         names("authorization_code", "refresh_token"), "response_types", names("code"))));
+}
+
+void oauth_describe(const Call& call, const storage::DataFolder& keys) { call.reply(examine(call, keys)); }
+
+void oauth_authorize(const Call& call, const storage::DataFolder& keys, const AccessOwner& access) {
+  const Json examined = examine(call, keys);
+  const JsonDoc request(examined);
+  if (request["error"].exists()) return call.reply(examined);
+  // Only what the consenting key has itself is granted.
+  auto scopes = from_json<std::vector<std::string>>(request["scopes"]);
+  std::erase_if(scopes, [&](const auto& scope) { return scope != kOfflineScope && !call.caller.has(scope); });
+  Key grant{.kind = KeyKind::grant,
+            .name = call.caller.name,
+            .scopes = std::move(scopes),
+            .parent_id = call.caller.key_id,
+            .oauth = to_json(from_json<Consent>(call.params))};
+  access.send(ToAccess{GrantConsent{std::move(grant)}}, call.reply);
+}
+
+void oauth_token(const Call& call, const AccessOwner& access) {
+  const std::string_view type = call.params["grant_type"].view();
+  if (type != "authorization_code" && type != "refresh_token") {
+    return call.reply(
+        oauth_error("unsupported_grant_type", "grant_type must be authorization_code or refresh_token"));
+  }
+  access.send(ToAccess{RedeemGrant{type == "refresh_token" ? KeyKind::refresh : KeyKind::code, call.params}},
+              call.reply);
+}
+
+void oauth_revoke(const Call& call, const AccessOwner& access) {
+  access.send(ToAccess{RevokeGrant{call.text("token")}}, call.reply);
+}
+
+}  // namespace
+
+Json AccessDecider::decide(Ledger& access, GrantConsent& consent) {
+  mint(access, consent.grant);
+  return json_object("code", issue(access, consent.grant, KeyKind::code, kCodeLife));
+}
+
+Json AccessDecider::decide(Ledger& access, const RedeemGrant& redemption) {
+  const KeyKind kind = redemption.kind;
+  const JsonDoc& params = redemption.form;
   const auto token = find_key(access.rows(), params[kind == KeyKind::code ? "code" : "refresh_token"].view());
   if (!token || token->kind != kind) return oauth_error("invalid_grant", "the code or token is not known");
   const auto grant = storage::require<Key>(access.rows(), token->parent_id);
@@ -145,64 +203,21 @@ Json redeem(Ledger& access, const JsonDoc& params, KeyKind kind) {
   return merged(answer, json_object("refresh_token", issue(access, grant, KeyKind::refresh, kRefreshLife)));
 }
 
-}  // namespace
-
-void oauth_register(const Call& call) {
-  constexpr std::size_t kMaxRegistrationBytes = 2000;
-  const auto client = from_json<OAuthClient>(call.params);
-  if (client.redirect_uris.empty() || !std::ranges::all_of(client.redirect_uris, is_safe_redirect)) {
-    return call.reply(oauth_error(
-        "invalid_redirect_uri", "each must be https, http to this machine, or an application's own scheme"));
-  }
-  const Json registration = to_json(client);
-  if (registration.text().size() > kMaxRegistrationBytes)
-    return call.reply(oauth_error("invalid_client_metadata", "it is too long"));
-  call.reply(
-      merged(registration,
-             json_object("client_id", translate(call.services.data->seal(registration.text()), "+/=", "-_."),
-                         "token_endpoint_auth_method", "none", "grant_types",
-                         names("authorization_code", "refresh_token"), "response_types", names("code"))));
+Json AccessDecider::decide(Ledger& access, const RevokeGrant& revocation) {
+  const auto key = find_key(access.rows(), revocation.token);
+  if (key && (key->kind == KeyKind::access || key->kind == KeyKind::refresh))
+    revoke(access, storage::require<Key>(access.rows(), key->parent_id));
+  return Json::empty_object();
 }
 
-void oauth_describe(const Call& call) { call.reply(examine(call)); }
-
-void oauth_authorize(const Call& call) {
-  const Json examined = examine(call);
-  const JsonDoc request(examined);
-  if (request["error"].exists()) return call.reply(examined);
-  // Only what the consenting key has itself is granted.
-  auto scopes = from_json<std::vector<std::string>>(request["scopes"]);
-  std::erase_if(scopes, [&](const auto& scope) { return scope != kOfflineScope && !call.caller.has(scope); });
-  Key grant{.kind = KeyKind::grant,
-            .name = call.caller.name,
-            .scopes = std::move(scopes),
-            .parent_id = call.caller.key_id,
-            .oauth = to_json(from_json<Consent>(call.params))};
-  call.transact(kAccessStream, [grant](Ledger& access) mutable {
-    mint(access, grant);
-    return json_object("code", issue(access, grant, KeyKind::code, kCodeLife));
-  });
+MethodRows oauth_methods(const storage::DataFolder& keys, const AccessOwner& access) {
+  return {
+      {{.name = "oauth.register", .over_rpc = false}, given(oauth_register, keys)},
+      {{.name = "oauth.describe", .over_rpc = false}, given(oauth_describe, keys)},
+      {{.name = "oauth.authorize", .over_rpc = false}, given(oauth_authorize, keys, access)},
+      {{.name = "oauth.token", .over_rpc = false}, given(oauth_token, access)},
+      {{.name = "oauth.revoke", .over_rpc = false}, given(oauth_revoke, access)},
+  };
 }
 
-void oauth_token(const Call& call) {
-  const std::string_view type = call.params["grant_type"].view();
-  if (type != "authorization_code" && type != "refresh_token") {
-    return call.reply(
-        oauth_error("unsupported_grant_type", "grant_type must be authorization_code or refresh_token"));
-  }
-  call.transact(kAccessStream,
-                [params = call.params, kind = type == "refresh_token" ? KeyKind::refresh : KeyKind::code](
-                    Ledger& access) { return redeem(access, params, kind); });
-}
-
-void oauth_revoke(const Call& call) {
-  call.transact(kAccessStream, [token = call.text("token")](Ledger& access) {
-    const auto key = find_key(access.rows(), token);
-    if (key && (key->kind == KeyKind::access || key->kind == KeyKind::refresh)) {
-      revoke(access, storage::require<Key>(access.rows(), key->parent_id));
-    }
-    return Json::empty_object();
-  });
-}
-
-}  // namespace helix::actors::api
+}  // namespace helix::actors

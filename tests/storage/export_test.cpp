@@ -3,17 +3,16 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "actors/tree/erasure.hpp"
-#include "node/record/export_reader.hpp"
-#include "node/record/export_writer.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/blobs.hpp"
 #include "storage/journal.hpp"
+#include "storage/record/export_reader.hpp"
+#include "storage/record/export_writer.hpp"
 #include "storage/streams.hpp"
 #include "tests/support.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 namespace {
 
 /// A store's rows, in memory, with the real chunks, blobs and signer.
@@ -21,20 +20,20 @@ struct Archive {
   Archive() { add_run("run_top"); }
 
   void append(const std::string& run_id, const Draft& draft) {
-    storage::ChunkWriter chunk(run_id, storage::read_head(rows, run_id));
+    ChunkWriter chunk(run_id, read_head(rows, run_id));
     chunk.add(draft, Time(Millis(1'700'000'000'000)));
-    const std::string key = storage::chunk_key(run_id, chunk.head().seq);
+    const std::string key = chunk_key(run_id, chunk.head().seq);
     rows.put(key, std::move(chunk).finish(1));
   }
 
   void add_run(const std::string& id) {
-    storage::put(rows, Run{.id = id});
+    put(rows, Run{.id = id});
     append(id, draft_of(RunStarted{.run_id = id, .goal = "a goal"}));
   }
 
   void add_artifact(const std::string& id, const std::string& bytes) {
-    storage::put(rows, Artifact{.id = id, .size_bytes = bytes.size(), .sha256 = to_hex(sha256(bytes))});
-    storage::put_blob(rows, id, bytes);
+    put(rows, Artifact{.id = id, .size_bytes = bytes.size(), .sha256 = to_hex(sha256(bytes))});
+    put_blob(rows, id, bytes);
     append("run_top", draft_of(ArtifactCreated{id}));
   }
 
@@ -55,12 +54,12 @@ struct Archive {
   }
 
   std::vector<std::uint64_t> blank() {
-    return storage::erase_content(rows, "run_top", [](const Event&) { return true; });
+    return erase_content(rows, "run_top", [](const Event&) { return true; });
   }
 
   void sign_erasure(std::uint64_t first, std::uint64_t last) {
     ContentErased erased{"ers_1", {first, last}};
-    erased.signature = signer.sign(erasure_statement("run_top", storage::read_head(rows, "run_top"), erased));
+    erased.signature = signer.sign(erasure_statement("run_top", read_head(rows, "run_top"), erased));
     append("run_top", draft_of(erased));
   }
 
@@ -76,7 +75,7 @@ struct Archive {
 
   void replace_in_store(const std::string& prefix, const std::string& from, const std::string& to) {
     std::pair<std::string, std::string> row;
-    rows.scan(storage::Range::prefix(prefix), [&](std::string_view key, std::string_view value) {
+    rows.scan(Range::prefix(prefix), [&](std::string_view key, std::string_view value) {
       row = {std::string(key), std::string(value)};
       return value.find(from) == std::string_view::npos;
     });
@@ -84,9 +83,9 @@ struct Archive {
   }
 
   TempDir folder;
-  storage::DataFolder signer{folder.path()};
-  storage::Store empty{folder.path() / "journal", "key"};
-  storage::Batch rows{empty};
+  DataFolder signer{folder.path()};
+  Store empty{folder.path() / "journal", "key"};
+  Batch rows{empty};
 };
 
 std::string export_fault(std::string_view bytes) {
@@ -178,7 +177,7 @@ BOOST_AUTO_TEST_CASE(an_artifact_edited_in_the_store_is_not_signed_for) {
 }
 
 BOOST_AUTO_TEST_CASE(large_runs_and_artifacts_come_in_bounded_pages_and_an_erasure_between_two_is_lawful) {
-  add_artifact("art_large", std::string(3 * storage::kBlobPieceBytes + 1, 'x'));
+  add_artifact("art_large", std::string(3 * kBlobPieceBytes + 1, 'x'));
   for (int step = 0; step < 30; ++step)
     append("run_top", draft_of(RunSaid{"owner", std::string(50'000, 'y')}));
   BOOST_TEST(read_export(exported()).events == 32U);
@@ -199,4 +198,4 @@ BOOST_AUTO_TEST_CASE(the_deepest_value_that_a_caller_can_send_is_read_and_a_bott
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
-}  // namespace helix::actors
+}  // namespace helix::storage

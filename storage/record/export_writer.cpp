@@ -1,36 +1,14 @@
-#include "node/record/export_writer.hpp"
+#include "storage/record/export_writer.hpp"
 
-#include "actors/system/worker_pool.hpp"
 #include "protocol/base/crypto.hpp"
 #include "storage/blobs.hpp"
-#include "storage/journal.hpp"
 #include "storage/schema.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 namespace {
 
 constexpr std::size_t kPageBytes = 256 << 10;
-
-class ExportPages final : public Subscription, public std::enable_shared_from_this<ExportPages> {
- public:
-  ExportPages(Services& services, const std::string& run_id)
-      : services_(services), writer_(*services.data, run_id, now()) {
-    ++services_.chores;
-  }
-  ~ExportPages() override { --services_.chores; }
-
-  void next(Done<Page> done) override {
-    services_.readers->post("exports", [self = shared_from_this(), done = std::move(done)] {
-      done(
-          try_result([&] { return self->writer_.next_page(self->services_.journal->durable().snapshot()); }));
-    });
-  }
-
- private:
-  Services& services_;
-  ExportWriter writer_;
-};
 
 }  // namespace
 
@@ -41,12 +19,12 @@ void ExportWriter::put(const T& record) {
   page_ += line;
 }
 
-ExportWriter::ExportWriter(const storage::DataFolder& signer, const std::string& run_id, Time time)
+ExportWriter::ExportWriter(const DataFolder& signer, const std::string& run_id, Time time)
     : signer_(signer), agenda_(run_id) {
   put(ExportHeader{.run_id = run_id, .public_key = signer.public_key(), .exported_at = time});
 }
 
-Subscription::Page ExportWriter::next_page(const storage::Reader& rows) {
+Subscription::Page ExportWriter::next_page(const Reader& rows) {
   while (!agenda_.empty() && page_.size() < kPageBytes)
     agenda_.next_is_run() ? write_run(rows) : write_artifact(rows);
   if (agenda_.empty()) {
@@ -62,22 +40,22 @@ void ExportWriter::move_on() {
   done_ = 0;
 }
 
-void ExportWriter::write_run(const storage::Reader& rows) {
+void ExportWriter::write_run(const Reader& rows) {
   const std::string id = agenda_.next();
-  const auto run = storage::get<Run>(rows, id);
+  const auto run = get<Run>(rows, id);
   if (!run) {
-    if (done_ > 0) storage::refuse_missing("run", id);
+    if (done_ > 0) refuse_missing("run", id);
     put(ExportGone{id});
     return move_on();
   }
-  storage::read_events(rows, id, done_, [this](const storage::SealedEvent& event) {
+  read_events(rows, id, done_, [this](const SealedEvent& event) {
     put(event);
     agenda_.note(event);
     done_ = event.seq;
     return page_.size() < kPageBytes;
   });
   // The head as it was stored, not as it is computed now, so that damage to the store is not signed for.
-  const storage::Head head = storage::read_head(rows, id);
+  const Head head = read_head(rows, id);
   if (done_ < head.seq && page_.size() >= kPageBytes) return;
   ExportSeal seal{id, head.seq, to_hex(head.hash), !run->is_live()};
   seal.signature = signer_.sign(seal.statement());
@@ -85,22 +63,17 @@ void ExportWriter::write_run(const storage::Reader& rows) {
   move_on();
 }
 
-void ExportWriter::write_artifact(const storage::Reader& rows) {
+void ExportWriter::write_artifact(const Reader& rows) {
   const std::string id = agenda_.next();
-  const auto artifact = storage::get<Artifact>(rows, id);
+  const auto artifact = get<Artifact>(rows, id);
   if (done_ == 0) artifact ? put(ExportArtifact{*artifact}) : put(ExportGone{id});
   const std::size_t size = artifact ? artifact->size_bytes : 0;
   if (done_ > 0 || size > 0) {
-    const std::string piece = storage::read_blob_piece(rows, id, done_);
+    const std::string piece = read_blob_piece(rows, id, done_);
     put(ExportBytes{to_base64(piece)});
     done_ += piece.size();
   }
   if (done_ >= size) move_on();
 }
 
-std::shared_ptr<Subscription> open_export(Services& services, const std::string& run_id) {
-  return std::make_shared<ExportPages>(services,
-                                       storage::require<Run>(services.journal->durable(), run_id).id);
-}
-
-}  // namespace helix::actors
+}  // namespace helix::storage

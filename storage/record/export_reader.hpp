@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "node/record/export_format.hpp"
 #include "protocol/base/digest.hpp"
+#include "storage/record/export_format.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 
 /// What a sound export holds.
 struct ExportSummary {
@@ -24,7 +24,7 @@ struct ExportSummary {
 
 /// Is shown each event, with its run's id, before the file is known to be sound. The event is well formed
 /// whatever the file holds.
-using ExportVisitor = std::function<void(const std::string& run_id, const storage::SealedEvent& event)>;
+using ExportVisitor = std::function<void(const std::string& run_id, const SealedEvent& event)>;
 
 /// Checks an export as its bytes arrive, holding one line at a time. It trusts nothing in them. Both methods
 /// throw at the first fault, naming its line.
@@ -37,7 +37,7 @@ class ExportReader {
 
  private:
   struct OpenRun {
-    storage::Head head;
+    Head head;
     bool ended = false;
     std::set<std::uint64_t> blanked;  ///< those that no erasure has yet accounted for
   };
@@ -51,7 +51,7 @@ class ExportReader {
   void take_record(std::string_view line);
   void take_header(const ExportHeader& header);
   void take_event(std::string_view line);
-  void take_erasure(const storage::SealedEvent& event);
+  void take_erasure(const SealedEvent& event);
   void take_seal(const ExportSeal& seal);
   void take_artifact(const Artifact& artifact);
   void take_bytes(const ExportBytes& bytes);
@@ -75,4 +75,4 @@ class ExportReader {
 /// Checks a whole export.
 ExportSummary read_export(std::string_view bytes, ExportVisitor visit = {});
 
-}  // namespace helix::actors
+}  // namespace helix::storage

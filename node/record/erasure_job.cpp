@@ -1,87 +1,45 @@
-#include "node/record/eraser.hpp"
-
-#include "actors/tree/agents.hpp"
-#include "actors/tree/erasure.hpp"
+#include "actors/tree/manifest.hpp"
 #include "actors/tree/memory_index.hpp"
-#include "actors/tree/runs.hpp"
 #include "actors/tree/subjects.hpp"
-#include "node/api/call.hpp"
-#include "node/commits.hpp"
+#include "node/record/keeper.hpp"
 #include "node/record/remains.hpp"
-#include "protocol/messages/executors.hpp"
 #include "storage/erased_mission.hpp"
 
 namespace helix::actors {
 namespace {
 
-class ErasureJob {
+class ErasureJob final : public KeeperJob {
  public:
-  ErasureJob(Services& services, Erasure erasure)
-      : services_(services),
-        rows_(services.journal->durable()),
+  ErasureJob(const storage::Reader& rows, MemoryIndex& memory_index, Erasure erasure)
+      : rows_(rows),
+        memory_index_(memory_index),
         erasure_(std::move(erasure)),
-        tag_(rows_.blind(erasure_.subject_id)) {}
-
-  Json run() {
-    const std::vector<std::string> holds = legal_holds_.on(rows_, erasure_.subject_id);
-    for (const std::string& id : holds)
-      retained_.push_back({"subject", id, id == erasure_.subject_id ? "legal_hold" : "misplaced_legal_hold"});
-    if (holds.empty()) erase();
-    commits_.in_ledger(services_, kCatalogStream, [this](Ledger& catalog) {
-      list_retained(catalog);
-      erasure_.manifest = Manifest(catalog.rows(), erasure_).close(catalog.now());
-      log(catalog, "erasure.finished");
-    });
-    commits_.wait();
-    return erasure_.manifest;
+        tag_(rows_.blind(erasure_.subject_id)) {
+    then(&ErasureJob::begin, &ErasureJob::finish);
   }
 
  private:
-  void erase() {
-    commits_.in_ledger(services_, kCatalogStream,
-                       [this](Ledger& catalog) { log(catalog, "erasure.started"); });
-    commits_.wait();
-    // An agent whose directives are about to go must start no more runs.
+  void begin() {
+    const std::vector<std::string> holds = legal_holds_.on(rows_, erasure_.subject_id);
+    for (const std::string& id : holds)
+      retained_.push_back({"subject", id, id == erasure_.subject_id ? "legal_hold" : "misplaced_legal_hold"});
+    if (!holds.empty()) return;
+    ask(ToCatalog{StartErasure{erasure_}});
+    then(&ErasureJob::archive_agents, &ErasureJob::revisit_missions, &ErasureJob::stop_runs,
+         &ErasureJob::delete_redacted, &ErasureJob::erase_shared_streams, &ErasureJob::erase_registrations,
+         &ErasureJob::purge_missions, &ErasureJob::purge_files);
+  }
+
+  void finish() {
+    ask(ToCatalog{FinishErasure{erasure_, std::move(retained_)}},
+        [this](const Json& manifest) { result_ = manifest; });
+  }
+
+  /// An agent whose directives are about to go must start no more runs.
+  void archive_agents() {
     for (const Agent& agent : storage::select<Agent>(rows_, {"subject", tag_})) {
-      if (agent.subject_ids.size() == 1) archive(agent.root_agent_id, agent.id);
+      if (agent.subject_ids.size() == 1) ask(ToTree{agent.root_agent_id, RetireAgent{agent.id}});
     }
-    commits_.wait();
-    revisit_missions();
-    // A run may spawn or tag another until it is stopped, and be forked until it is erased.
-    while (erase_runs()) continue;
-    if (erasure_.mode == EraseMode::hard_delete) delete_redacted();
-    erase_shared_streams();
-    erase_registrations();
-    services_.memory_index->forget();
-    const std::vector<std::string> missions = storage::erased_missions(rows_, {"subject", tag_});
-    const auto absent =
-        missions.empty() ? missions : awaited(*services_.executors, EraseWorkspaces{missions});
-    for (const std::string& replica : purged(services_))
-      retained_.push_back({"replica", replica, "erased_when_it_returns"});
-    for (const std::string& node : absent) retained_.push_back({"node", node, "erased_when_it_returns"});
-    for (const Backup& backup : storage::select<Backup>(rows_, {}))
-      retained_.push_back({"backup", backup.folder, "made_before_the_erasure"});
-  }
-
-  void in_run(const std::string& run_id, RunCommand command) {
-    services_.runs->send(ToRun{run_id, std::move(command)}, commits_.add());
-  }
-
-  void log(Ledger& catalog, std::string_view type) const {
-    const auto before = storage::get<Erasure>(catalog.rows(), erasure_.id);
-    catalog.save(type, erasure_, before ? &*before : nullptr);
-  }
-
-  void list_retained(Ledger& catalog) {
-    Manifest manifest(catalog.rows(), erasure_);
-    for (const Retained& kept : std::exchange(retained_, {}))
-      manifest.add(Manifest::Fate::retained, kept.kind, kept.id, kept.reason, kept.location);
-  }
-
-  void archive(const std::string& root_id, const std::string& agent_id) {
-    commits_.in_ledger(services_, root_id, [agent_id](Tree& tree) {
-      retire_agent(tree, storage::require<Agent>(tree.rows(), agent_id), Lifecycle::archived);
-    });
   }
 
   /// A mission that continues an erased one was told its goal, and holds its commits. Up to 0.2.0 it was not
@@ -103,42 +61,46 @@ class ErasureJob {
     return runs;
   }
 
-  /// Returns whether there were any.
-  bool erase_runs() {
-    std::map<std::string, std::string> doomed;  // with their trees
+  void stop_runs() {
     const auto tagged = storage::select<Run>(rows_, {"subject", tag_});
     auto touched = storage::select<Run>(rows_, {"touched", tag_});
     std::ranges::move(continuations(), std::back_inserter(touched));
     for (const Run& run : tagged) {
       if (run.subject_ids.size() == 1) {
-        doomed[run.id] = run.root_agent_id;
-        continue;
+        doomed_[run.id] = run.root_agent_id;
+      } else {
+        ask(ToRun{run.id, UntagRun{erasure_}});
       }
-      in_run(run.id, UntagRun{erasure_});
     }
     for (const Run& run : touched) {
       if (legal_holds_.cover_any(rows_, run.subject_ids)) {
         retained_.push_back({"run", run.id, "legal_hold"});
       } else {
-        doomed[run.id] = run.root_agent_id;
+        doomed_[run.id] = run.root_agent_id;
       }
     }
-    for (const auto& [id, tree] : doomed) in_run(id, CancelRun{"subject_erased", false});
-    commits_.wait();
-    // What runs have left is dealt with before the runs, which are how an interrupted erasure finds it again.
-    for (const auto& [id, tree] : doomed) {
+    for (const auto& [id, tree] : doomed_) ask(ToRun{id, CancelRun{"subject_erased", false}});
+    // A run may spawn or tag another until it is stopped, and be forked until it is erased.
+    if (!doomed_.empty() || !tagged.empty()) then(&ErasureJob::stop_runs);
+    then(&ErasureJob::find_remains, &ErasureJob::erase_runs);
+  }
+
+  /// What runs have left is dealt with before the runs, which are how an interrupted erasure finds it again.
+  void find_remains() {
+    for (const auto& [id, tree] : doomed_) {
       const Remains remains = remains_of(rows_, id, erasure_.subject_id);
       note(id, remains);
       for (const std::string& record : remains.to_erase) {
         results_[tree].insert(record);
-        if (record.starts_with("agt_")) archive(tree, record);
+        if (record.starts_with("agt_")) ask(ToTree{tree, RetireAgent{record}});
       }
     }
     save_notes();
-    if (!results_.empty()) erase_shared_streams();
-    for (const auto& [id, tree] : doomed) in_run(id, EraseRun{erasure_});
-    commits_.wait();
-    return !doomed.empty() || !tagged.empty();
+    if (!results_.empty()) then(&ErasureJob::erase_shared_streams);
+  }
+
+  void erase_runs() {
+    for (const auto& [id, tree] : std::exchange(doomed_, {})) ask(ToRun{id, EraseRun{erasure_}});
   }
 
   void note(const std::string& run_id, const Remains& remains) {
@@ -147,14 +109,7 @@ class ErasureJob {
   }
 
   void save_notes() {
-    commits_.in_ledger(services_, kCatalogStream, [this](Ledger& catalog) {
-      list_retained(catalog);
-      for (const std::string& id : std::exchange(missions_, {})) {
-        const auto before = storage::get<storage::ErasedMission>(catalog.rows(), id);
-        catalog.save("mission.erased", storage::ErasedMission{id, tag_}, before ? &*before : nullptr);
-      }
-    });
-    commits_.wait();
+    ask(ToCatalog{NoteRemains{erasure_, std::exchange(retained_, {}), std::exchange(missions_, {})}});
   }
 
   /// The ids that earlier erasures of the subject list under this fate.
@@ -194,20 +149,16 @@ class ErasureJob {
     }
     if (may_be_more)
       retained_.push_back({"registrations", "misplaced", "may_be_the_subjects", "/api/me/subjects"});
-    for (const std::string& id : ids) {
-      commits_.in_ledger(services_, kCatalogStream,
-                         [this, id](Ledger& catalog) { erase_registration(catalog, erasure_, id); });
-    }
-    commits_.wait();
+    for (const std::string& id : ids) ask(ToCatalog{EraseRegistration{erasure_, id}});
   }
 
   /// What an earlier erasure redacted has lost its tag, and is found through that erasure's manifest.
   void delete_redacted() {
-    for (const std::string& id : listed_earlier(Manifest::Fate::redacted)) delete_redacted(id);
-    commits_.wait();
+    if (erasure_.mode != EraseMode::hard_delete) return;
+    for (const std::string& id : listed_earlier(Manifest::Fate::redacted)) delete_record(id);
   }
 
-  void delete_redacted(const std::string& id) {
+  void delete_record(const std::string& id) {
     const auto note = [&]<class T>(const std::string T::*tree) {
       if (const auto record = storage::get<T>(rows_, id)) results_[*record.*tree].insert(id);
     };
@@ -223,53 +174,55 @@ class ErasureJob {
     // Its key may have been written again since.
     if (const auto memory = storage::get<MemoryRecord>(rows_, id); memory && memory->tombstone)
       note(&MemoryRecord::tree_root_id);
-    if (const auto run = storage::get<Run>(rows_, id); run && run->goal == kRedacted) {
-      in_run(id, EraseRun{erasure_});
-    }
+    if (const auto run = storage::get<Run>(rows_, id); run && run->goal == kRedacted)
+      ask(ToRun{id, EraseRun{erasure_}});
   }
 
   void erase_shared_streams() {
     for (const std::string& stream : streams_of_subject(rows_, erasure_.subject_id))
       results_.try_emplace(stream);
-    results_.erase(kCatalogStream);
-    for (auto& [stream, results] : std::exchange(results_, {})) {
-      commits_.in_ledger(services_, stream,
-                         [this, ids = std::move(results)](Tree& tree) { erase_tree(tree, erasure_, ids); });
-    }
-    commits_.wait();
+    results_.erase(std::string(ToCatalog::stream));
+    for (auto& [stream, ids] : std::exchange(results_, {}))
+      ask(ToTree{stream, EraseRecords{erasure_, std::move(ids)}});
   }
 
-  Services& services_;
+  void purge_missions() {
+    memory_index_.forget();
+    if (auto missions = storage::erased_missions(rows_, {"subject", tag_}); !missions.empty())
+      ask(EraseWorkspaces{std::move(missions)},
+          [this](const Json& absent) { absent_nodes_ = from_json<Names>(absent); });
+  }
+
+  void purge_files() {
+    ask(PurgeFiles{}, [this](const Json& absent) {
+      for (const std::string& replica : from_json<Names>(absent))
+        retained_.push_back({"replica", replica, "erased_when_it_returns"});
+      for (const std::string& node : absent_nodes_)
+        retained_.push_back({"node", node, "erased_when_it_returns"});
+      for (const Backup& backup : storage::select<Backup>(rows_, {}))
+        retained_.push_back({"backup", backup.folder, "made_before_the_erasure"});
+    });
+  }
+
+  using Names = std::vector<std::string>;
+
   const storage::Reader& rows_;
-  Erasure erasure_;
+  MemoryIndex& memory_index_;
+  const Erasure erasure_;
   const std::string tag_;
   LegalHolds legal_holds_;
   std::vector<Retained> retained_;                        ///< not yet in the manifest
   std::vector<std::string> missions_;                     ///< not yet noted as erased
   std::map<std::string, std::set<std::string>> results_;  ///< untagged records to erase, by tree
-  Commits commits_;  ///< last, so that it waits before anything that the commits use is gone
+  std::map<std::string, std::string> doomed_;  ///< the runs to erase in this round, with their trees
+  Names absent_nodes_;
 };
 
 }  // namespace
 
-void Eraser::erase(Erasure erasure, Done<Json> done) {
-  thread_.post([this, erasure = std::move(erasure), done = std::move(done)] {
-    done(try_result([&] { return ErasureJob(services_, erasure).run(); }));
-  });
-}
-
-void Eraser::between_erasures(std::function<Json()> work, Done<Json> done) {
-  ++services_.chores;
-  thread_.post([this, work = std::move(work), done = std::move(done)] {
-    done(try_result(work));
-    --services_.chores;
-  });
-}
-
-void Eraser::recover() {
-  for (Erasure& erasure : storage::select<Erasure>(services_.journal->durable(), {"unfinished", "", true})) {
-    erase(std::move(erasure), [](const Result<Json>&) {});
-  }
+std::unique_ptr<KeeperJob> erasure_job(const storage::Reader& durable, MemoryIndex& memory_index,
+                                       Erasure erasure) {
+  return std::make_unique<ErasureJob>(durable, memory_index, std::move(erasure));
 }
 
 }  // namespace helix::actors

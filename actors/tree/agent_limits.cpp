@@ -1,8 +1,4 @@
-#include "node/access/agent_limits.hpp"
-
-#include "actors/tools/mcp/mcp_source.hpp"
-#include "config/settings.hpp"
-#include "storage/secrets.hpp"
+#include "actors/tree/agent_limits.hpp"
 
 namespace helix::actors {
 namespace {
@@ -34,10 +30,9 @@ bool keeps_policy(const Agent& before, const Agent& after) {
 }
 
 /// What the change would give a key that did not make the agent, if anything.
-std::optional<std::string> gain_from(const storage::Reader& rows, const Agent& before, const Agent& after,
-                                     const TopKey& editor, bool keeps_credentials) {
-  const config::Settings& settings = *the_services->settings;
-  const config::Limits limits = settings.config()->limits;
+std::optional<std::string> gain_from(const storage::Reader& rows, const config::Limits& limits,
+                                     const Agent& before, const Agent& after, const AgentEditor& editor,
+                                     bool keeps_credentials) {
   if (const auto root = storage::get<Agent>(rows, before.root_agent_id); root && root->source_sha256)
     return "change a subagent of an agent that the configuration defines";
   if (written_budget(after, limits) > written_budget(before, limits)) return "raise its budget";
@@ -47,11 +42,8 @@ std::optional<std::string> gain_from(const storage::Reader& rows, const Agent& b
   if (AgentOptions::of(after).share_memory && !AgentOptions::of(before).share_memory)
     return "share its memory between subjects";
   if (keeps_credentials) return "use the credentials of its MCP servers: give external_mcp_servers anew";
-  for (const auto& [name, server] : configured_servers(settings)) {
-    const bool reached = is_wanted(after, name) ||
-                         std::ranges::count(after.external_mcp_servers, storage::masked_url(server.url),
-                                            &AttachedServer::url) > 0;
-    if (reached && is_open_to(server.keys, after.created_by_key) && !is_open_to(server.keys, editor))
+  for (const auto& [name, url, is_in_toolset] : editor.closed_servers) {
+    if (is_in_toolset || std::ranges::count(after.external_mcp_servers, url, &AttachedServer::url) > 0)
       return fmt::format("change an agent that uses [mcp.{}], whose `keys` do not name it", name);
   }
   return std::nullopt;
@@ -59,24 +51,22 @@ std::optional<std::string> gain_from(const storage::Reader& rows, const Agent& b
 
 }  // namespace
 
-void check_new_agent(const Services& services, const Definition& definition, const TopKey& maker) {
+void check_new_agent(const config::Limits& limits, const Definition& definition, const TopKey& maker) {
   if (!maker) return;
-  const auto config = services.settings->config();
-  check_key_budget(definition, config->limits);
-  check_key_ceilings(definition, config->limits);
+  check_key_budget(definition, limits);
+  check_key_ceilings(definition, limits);
 }
 
-void check_agent_change(const storage::Reader& rows, const Agent& before, const Agent& after,
-                        const TopKey& editor, bool keeps_credentials) {
-  if (editor && editor != before.created_by_key) {
-    if (const auto gain = gain_from(rows, before, after, editor, keeps_credentials))
-      fail(ErrorKind::authz_denied, "the key \"{}\" did not make {}, so it cannot {}", *editor, before.id,
+void check_agent_change(const storage::Reader& rows, const config::Limits& limits, const Agent& before,
+                        const Agent& after, const AgentEditor& editor, bool keeps_credentials) {
+  if (editor.key && editor.key != before.created_by_key) {
+    if (const auto gain = gain_from(rows, limits, before, after, editor, keeps_credentials))
+      fail(ErrorKind::authz_denied, "the key \"{}\" did not make {}, so it cannot {}", *editor.key, before.id,
            *gain);
-    return check_new_agent((*the_services), after, editor);
+    return check_new_agent(limits, after, editor.key);
   }
   if (!before.created_by_key) return;
   // Limits that have since been lowered must not stand in the way of other changes.
-  const config::Limits limits = (*the_services).settings->config()->limits;
   if (written_budget(after, limits) > written_budget(before, limits)) check_key_budget(after, limits);
   if (after.ceilings.first_above(before.ceilings)) check_key_ceilings(after, limits);
 }

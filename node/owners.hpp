@@ -1,0 +1,64 @@
+#pragma once
+
+/// What the owners of the access stream and of the catalog do with each command.
+
+#include "actors/system/actor_system.hpp"
+#include "actors/tree/ledger.hpp"
+#include "protocol/messages/access.hpp"
+#include "protocol/messages/catalog.hpp"
+
+namespace helix::actors {
+
+class Models;
+
+/// Its decisions are in access/.
+class AccessDecider {
+ public:
+  explicit AccessDecider(std::string owner_token) : owner_token_(std::move(owner_token)) {}
+
+  static Json decide(Ledger& access, const OpenSession& open);
+  static Json decide(Ledger& access, const RemoveSessions& removal);
+  static Json decide(Ledger& access, CreateKey& creation);
+  static Json decide(Ledger& access, const RevokeKey& revocation);
+  static Json decide(Ledger& access, const SweepKeys& sweep);
+  Json decide(Ledger& access, const SignIn& sign_in) const;
+  static Json decide(Ledger& access, const SignOut& sign_out);
+  static Json decide(Ledger& access, GrantConsent& consent);
+  static Json decide(Ledger& access, const RedeemGrant& redemption);
+  static Json decide(Ledger& access, const RevokeGrant& revocation);
+
+ private:
+  std::string owner_token_;
+};
+
+/// Its decisions are in catalog/.
+class CatalogDecider {
+ public:
+  CatalogDecider(const storage::DataFolder& keys, storage::Secrets& secrets, Models& models)
+      : keys_(keys), secrets_(secrets), models_(models) {}
+
+  Json decide(Ledger& catalog, const SaveProvider& save) const;
+  static Json decide(Ledger& catalog, const NoteProviderTest& test);
+  Json decide(Ledger& catalog, const DeleteProvider& deletion) const;
+  static Json decide(Ledger& catalog, const RegisterSubject& registration);
+  static Json decide(Ledger& catalog, PauseAtStart /*command*/);
+  static Json decide(Ledger& catalog, const EndStartPause& end);
+  static Json decide(Ledger& catalog, const NoteBackup& note);
+  static Json decide(Ledger& catalog, const StartErasure& start);
+  static Json decide(Ledger& catalog, const NoteRemains& note);
+  static Json decide(Ledger& catalog, const EraseRegistration& erase);
+  static Json decide(Ledger& catalog, FinishErasure& finish);
+  static Json decide(Ledger& catalog, SweepIdempotencyKeys /*command*/);
+
+ private:
+  const storage::DataFolder& keys_;
+  storage::Secrets& secrets_;
+  Models& models_;
+};
+
+void spawn_access_owner(ActorSystem& system, AccessOwner& address, const Recorder& recorder,
+                        const AccessDecider& decider);
+void spawn_catalog_owner(ActorSystem& system, CatalogOwner& address, const Recorder& recorder,
+                         const CatalogDecider& decider);
+
+}  // namespace helix::actors
