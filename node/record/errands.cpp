@@ -1,4 +1,4 @@
-#include "actors/mesh/cluster.hpp"
+#include "actors/replica/purge.hpp"
 #include "node/record/keeper.hpp"
 
 namespace helix::actors {
@@ -47,13 +47,7 @@ struct ErrandRunner {
   }
 
   void run(PurgeFiles /*errand*/, const Done<Json>& done) const {
-    if (cluster != nullptr) return cluster->purge_replicas(as_json(done));
-    workers.post([done, &journal = journal] {
-      done(try_result([&] {
-        journal.purge();
-        return to_json(std::vector<std::string>());
-      }));
-    });
+    purge_everywhere(cluster, journal, workers, as_json(done));
   }
 
   /// The rest are the executors'.

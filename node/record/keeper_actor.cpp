@@ -1,4 +1,5 @@
 #include "actors/system/shell.hpp"
+#include "actors/tree/memory_index.hpp"
 #include "node/record/keeper.hpp"
 
 namespace helix::actors {
