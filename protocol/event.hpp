@@ -12,6 +12,7 @@ concept Payload = Record<T> && requires { T::kType; };
 
 /// A payload that is marked `kReadsBack` comes out of its JSON just as it went in: `fields` lists all its
 /// members, and a null in any of them is read as a null. A live run then need not parse what it has written.
+/// tests/protocol/json_test.cpp compares both routes for each such payload.
 template <class T>
 concept ReadsBack = Payload<T> && T::kReadsBack;
 

@@ -11,6 +11,10 @@ namespace helix::clients {
 
 /// gRPC calls of one request and one answer, to one server and never through a proxy. Any thread may call,
 /// and each call under way has a connection to itself.
+///
+/// This stands in for grpc++, which every node would pay for, with or without a cluster. Merely loading
+/// Debian 12's build of it raises a single node's idle memory by 11% (38 to 43 MiB), its start by 15%, and
+/// the shared libraries that a portable binary must carry from 60 to 107.
 class GrpcChannel {
  public:
   GrpcChannel(std::string url, TlsFiles tls);

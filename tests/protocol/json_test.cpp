@@ -6,6 +6,7 @@
 #include "protocol/base/fields.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/events/agent.hpp"
+#include "protocol/events/run.hpp"
 #include "protocol/model.hpp"
 #include "tests/support.hpp"
 
@@ -60,6 +61,63 @@ BOOST_AUTO_TEST_CASE(a_live_event_gives_the_payload_that_its_text_would) {
       same(ModelReasoned{.text = "caf\u00e9\u2028\n", .tool_calls = {{.name = "a"}}, .cost_usd = 0.1}));
   BOOST_TEST(same(ModelReasoned{.text = "caf\xe9"}));
   BOOST_TEST(same(ModelReasoned{.cost_usd = INFINITY}));
+}
+
+namespace {
+
+/// Gives every field a random value, awkward ones among them.
+template <class T>
+void scramble(T& value, std::mt19937& random) {
+  constexpr auto kTexts = names("", "plain", "caf\u00e9\u2028\n", "caf\xe9", "\"\\\x01");
+  constexpr auto kJson = names("null", "{}", R"({"a":[1.5,null,"\u2028"]})", "-0.0");
+  constexpr std::array kNumbers{0.0, 0.1, -1e-300, 1e21, double{INFINITY}};
+  if constexpr (std::same_as<T, Json>) {
+    // A field that has a default, such as a call's arguments, is never null.
+    value = Json::parse(kJson[value.is_null() ? random() % kJson.size() : 1 + random() % (kJson.size() - 1)]);
+  } else if constexpr (std::same_as<T, std::string>) {
+    value = kTexts[random() % kTexts.size()];
+  } else if constexpr (std::floating_point<T>) {
+    value = kNumbers[random() % kNumbers.size()];
+  } else if constexpr (std::integral<T>) {
+    value = static_cast<T>(random() % 3 * 1000);
+  } else if constexpr (NamedEnum<T>) {
+    value = static_cast<T>(random() % enum_names(value).size());
+  } else if constexpr (Optional<T>) {
+    if (random() % 2 == 0) scramble(value.emplace(), random);
+  } else if constexpr (List<T>) {
+    value.resize(random() % 3);
+    for (auto& item : value) scramble(item, random);
+  } else {
+    value.fields([&](std::string_view /*name*/, auto& field, FieldFlags = 0) { scramble(field, random); });
+  }
+}
+
+template <ReadsBack T>
+void check_both_routes() {
+  std::mt19937 random(3);
+  int shortcuts = 0;
+  for (int round = 0; round < 500; ++round) {
+    T payload;
+    scramble(payload, random);
+    const Draft draft = draft_of(payload);
+    const std::string wire = event_head("run_a", 1, draft.type, now()) +
+                             merged(draft.envelope, draft.content).text().substr(1) + '}';
+    shortcuts += draft.origin != nullptr ? 1 : 0;
+    BOOST_TEST_REQUIRE(to_json(*Event(1, wire, draft.origin).as<T>()).text() ==
+                       to_json(*Event(1, wire).as<T>()).text());
+  }
+  BOOST_TEST(shortcuts > 0);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(every_payload_that_skips_its_text_agrees_with_it) {
+  check_both_routes<BudgetReserved>();
+  check_both_routes<BudgetSettled>();
+  check_both_routes<ModelCalled>();
+  check_both_routes<ModelReasoned>();
+  check_both_routes<ToolCalled>();
+  check_both_routes<ToolReturned>();
 }
 
 BOOST_AUTO_TEST_CASE(no_character_that_may_end_a_line_is_written_as_itself) {
