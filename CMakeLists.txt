@@ -27,7 +27,6 @@ helix_layer(protocol/server USES helix_protocol restinio::restinio OpenSSL::SSL)
 include(cmake/console.cmake)
 helix_layer(actors USES helix_config helix_sim helix_workspace spdlog::spdlog ${CAF_CORE} ${CAF_IO} OpenSSL::SSL)
 helix_layer(node USES helix_actors)
-target_link_libraries(helix_actors PUBLIC helix_node) # TRANSITIONAL
 helix_layer(cli EXCEPT "^cli/main.cpp" USES helix_node helix_protocol_server CLI11::CLI11)
 
 # The simulation is vectorised in every build type. Without fused multiply-adds, a seed gives the same

@@ -6,9 +6,9 @@
 
 #include "actors/agent/agent_loop.hpp"
 #include "actors/agent/models.hpp"
-#include "actors/mission/crew.hpp"
 #include "actors/mission/mission.hpp"
 #include "actors/mission/worktree_tools.hpp"
+#include "actors/placement/placement.hpp"
 #include "actors/replica/member.hpp"
 #include "actors/review/review_queue_actor.hpp"
 #include "actors/run/directory_actor.hpp"
@@ -25,12 +25,10 @@
 #include "node/dispatcher.hpp"
 #include "node/owners.hpp"
 #include "node/record/keeper.hpp"
-#include "node/shells.hpp"
 #include "node/supervisor.hpp"
 #include "node/telemetry/log.hpp"
 #include "node/telemetry/telemetry.hpp"
 #include "node/upkeep.hpp"
-#include "protocol/messages/executors.hpp"
 #include "storage/blobs.hpp"
 #include "storage/damage.hpp"
 #include "storage/data_folder.hpp"
@@ -56,24 +54,11 @@ class RunningNode final : public Node {
             data_.path() / "journal", data_.blinding_key(),
             [this](std::string_view stream, std::string_view chunk) { feed_.publish(stream, chunk); })) {
     secrets_.add(data_.owner_token());
-    services_.data = &data_;
-    services_.journal = &journal_;
-    services_.loop = &loop_;
-    services_.settings = &settings_;
-    services_.secrets = &secrets_;
-    services_.models = &models_;
-    services_.toolbox = &toolbox_;
-    services_.readers = &readers_;
-    services_.runs = &runs_;
-    services_.trees = &trees_;
-    services_.executors = &executors_;
-    services_.workers = &workers_;
-    services_.clock = &clock_;
-    services_.ids = &ids_;
-    the_services = &services_;
     const MakeMachine make_machine = [this](RunCore& run,
                                             std::string_view agent_id) -> std::unique_ptr<Machine> {
-      if (agent_id == kMissionAgent) return std::make_unique<Mission>(run, services_);
+      if (agent_id == kMissionAgent)
+        return std::make_unique<Mission>(run, system_, models_, executors_, outcomes_, forges_,
+                                         member_ != nullptr);
       return make_agent_loop(run, toolbox_, models_);
     };
     spawn_run_directory(system_, runs_, journal_, clock_, readers_,
@@ -88,15 +73,14 @@ class RunningNode final : public Node {
     spawn_review_queue(system_, reviews_, journal_.durable(), settings_, toolbox_, notifier_, runs_,
                        readers_);
     if (cluster_config() != nullptr) {
-      services_.cluster = (member_ = make_member(system_, workers_, surroundings.network(), settings_, data_,
-                                                 journal_, name_, hooks()))
-                              .get();
+      member_ =
+          make_member(system_, workers_, surroundings.network(), settings_, data_, journal_, name_, hooks());
     }
-    services_.crew = (crew_ = spawn_crew(system_.caf(), services_)).get();
+    spawn_executors();
     spawn_keeper(
         system_, keeper_, journal_, data_, memory_index_, clock_, ids_, workers_,
         errand_runner(runs_, trees_, access_, catalog_, journal_, workers_, member_.get(), executors_));
-    toolbox_.add_source(make_worktree_tools());
+    toolbox_.add_source(make_worktree_tools(executors_, runs_));
     add_built_in_tools(toolbox_, make_memory_search(memory_index_, readers_),
                        {make_send_email(settings_, loop_), make_fetch_url(settings_, loop_, workers_),
                         make_web_search(settings_, loop_), make_run_code(settings_, data_.path(), workers_)});
@@ -159,7 +143,7 @@ class RunningNode final : public Node {
   }
 
   void wind_down(Done<> done) override {
-    services_.stopping = true;
+    is_stopping_ = true;
     const auto all = when_released([done = std::move(done)] { done(Unit{}); });
     reviews_.send(StopAttending{});
     runs_.send(StopRuns{}, [all](const Result<>&) {});
@@ -174,10 +158,11 @@ class RunningNode final : public Node {
     traces_.send(DrainTraces{}, std::move(done));
   }
 
-  bool is_stopping() const override { return services_.stopping; }
+  bool is_stopping() const override { return is_stopping_; }
 
   void step_down() override {
-    services_.stopping = true;
+    is_stopping_ = true;
+    executors_.send(StopExecutors{});
     if (member_) member_->resign();
     journal_.close();
   }
@@ -261,6 +246,17 @@ class RunningNode final : public Node {
          data_.path().string());
   }
 
+  void spawn_executors() {
+    Mesh* const mesh = member_ ? &member_->mesh() : nullptr;
+    if (member_) {
+      spawn_mirror_service(system_, mirrors_, *mesh, workers_, data_.path(), settings_);
+      spawn_commit_replicator(system_, replicator_, *member_, mirrors_, journal_.durable(), workers_,
+                              data_.path());
+    }
+    spawn_executor_host(system_, executor_host_, *workspaces_, workers_, mesh);
+    spawn_placement(system_, executors_, executor_host_, ids_, mesh, mirrors_, replicator_);
+  }
+
   NodeHooks hooks() {
     const auto lead = [this](Done<> done) {
       log_record(config::LogLevel::info, "cluster.leading", json_object("node", name_));
@@ -295,7 +291,7 @@ class RunningNode final : public Node {
     methods_.add(cluster_methods(cluster, executors_));
     methods_.add(agent_methods(settings_, secrets_, data_, ids_, trees_, runs_));
     methods_.add(run_methods(settings_, cluster, ids_, trees_, runs_, reviews_));
-    methods_.add(mission_methods(ids_, *crew_));
+    methods_.add(mission_methods(ids_, executors_));
     methods_.add(tree_methods(journal_, memory_index_, trees_));
     methods_.add(subject_methods(ids_, catalog_, keeper_));
     methods_.add(dossier_methods());
@@ -308,7 +304,6 @@ class RunningNode final : public Node {
   const WallClock& clock_ = surroundings_.clock();
   IdSource& ids_ = surroundings_.ids();
   Workers& workers_ = surroundings_.workers();
-  Services services_;
   storage::Secrets secrets_;
   config::Settings settings_;
   const std::shared_ptr<const config::Config> first_config_ = settings_.config();
@@ -342,8 +337,15 @@ class RunningNode final : public Node {
   Dispatcher dispatcher_{methods_, journal_, clock_, readers_, workers_, surroundings_.background()};
   ActorSystem& system_ = surroundings_.start_actors(cluster_config() != nullptr);
   std::unique_ptr<Member> member_;
-  std::unique_ptr<Crew> crew_;
+  const std::unique_ptr<Workspaces> workspaces_ =
+      surroundings_.open_workspaces(data_.path(), settings_, secrets_);
+  ExecutorHost executor_host_;
+  MirrorService mirrors_;
+  CommitReplicator replicator_;
+  OutcomeHistory outcomes_{system_, recorder_, journal_.durable(), readers_};
+  Forges forges_{settings_, toolbox_, loop_};
 
+  std::atomic<bool> is_stopping_ = false;
   std::atomic<bool> starts_paused_ = false;
   std::atomic<Time> active_at_ = clock_.now();
   std::atomic<Time> idle_at_ = clock_.now();  ///< when it was last found to have no work

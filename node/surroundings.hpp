@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/executor/workspaces.hpp"
 #include "actors/system/actor_system.hpp"
 #include "actors/tools/tool.hpp"
 #include "protocol/base/clock.hpp"
@@ -27,6 +28,11 @@ class Surroundings {
                                                          storage::Journal::Listener listener) = 0;
   /// Asked for only with a `[cluster]` table.
   virtual ClusterNetwork& network() = 0;
+  /// Called once, for what missions do with git and sandboxes.
+  virtual std::unique_ptr<Workspaces> open_workspaces(const fs::path& data, const config::Settings& settings,
+                                                      const storage::Secrets& secrets) {
+    return make_workspaces(data, settings, secrets);
+  }
   /// Offered beside the built-in ones.
   virtual ToolList more_tools() { return {}; }
 

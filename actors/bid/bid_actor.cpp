@@ -1,97 +1,103 @@
-#include <caf/actor_system.hpp>
-#include <caf/send.hpp>
-#include <caf/typed_event_based_actor.hpp>
-
-#include "actors/agent/models.hpp"
-#include "actors/mission/shells.hpp"
+#include "actors/bid/bid.hpp"
+#include "actors/system/shell.hpp"
 #include "protocol/base/crypto.hpp"
+#include "protocol/base/text.hpp"
 
 namespace helix::actors {
 namespace {
 
 constexpr int kMaxBidTries = 3;
 constexpr Millis kBidRetryDelay{500};
+constexpr std::size_t kMaxBidSummaryBytes = 600;
+constexpr std::size_t kMaxBidFiles = 20;
 
-class BidShell final : public BidActor::base {
+BidPlaced read_answer(const MakeBid& asked, const Json& arguments) {
+  const auto bid = from_json<sim::Bid>(arguments);
+  BidPlaced placed{.phase = asked.phase,
+                   .strategy = asked.strategy,
+                   .summary = one_line(bid.summary, kMaxBidSummaryBytes),
+                   .confidence = std::clamp(bid.confidence, 0.0, 1.0)};
+  for (const std::string& file : bid.files | std::views::take(kMaxBidFiles))
+    placed.files.push_back(one_line(file));
+  return placed;
+}
+
+PlanDrafted read_answer(const DraftPlan& /*asked*/, const Json& arguments) {
+  return {from_json<Plan>(arguments).phases};
+}
+
+template <class Request>
+class BidActor final : public Shell {
  public:
-  BidShell(caf::actor_config& config, Services* services, Question question, Done<Answer> done)
-      : BidActor::base(config),
-        services_(*services),
-        question_(std::move(question)),
-        done_(std::move(done)) {}
+  using Reply = typename Request::Reply;
 
-  behavior_type make_behavior() override {
-    delayed_send(handle(), question_.time_limit, halt_atom::value);
-    send(handle(), BidStep{[this] { call(); }});
-    return {
-        [this](const BidStep& step) {
-          if (const auto outcome = try_result(step.work); !outcome.ok())
-            finish({.problem = outcome.error().what()});
-        },
-        [this](halt_atom) {
-          if (cancel_) cancel_();
-          done_(Answer{.problem = "the model gave no answer in time"});
-          quit();
-        },
-    };
+  BidActor(caf::actor_config& config, std::shared_ptr<clients::Model> model)
+      : Shell(config, "a bid"), model_(std::move(model)) {}
+
+  caf::behavior make_behavior() override { return handling<Request, DropQuestion>(this); }
+
+  void handle(Request& request, Done<Reply> reply) {
+    request_ = std::move(request);
+    reply_ = std::move(reply);
+    after(request_.question.time_limit, [this] { handle(DropQuestion{}); });
+    call();
+  }
+
+  void handle(DropQuestion /*drop*/) {
+    if (cancel_) cancel_();
+    finish({unanswered(request_, "the model gave no answer in time")});
   }
 
  private:
-  BidActor handle() { return caf::actor_cast<BidActor>(this); }
-
   void call() {
-    const std::array messages{ChatMessage{.text = question_.prompt}};
-    const std::string cache_key = to_hex(sha256(question_.shared));
-    const ModelRequest request{question_.shared,
-                               {&question_.tool, 1},
-                               messages,
-                               question_.max_output_tokens,
-                               question_.replies_so_far,
-                               cache_key,
-                               {},
-                               question_.reserved_usd};
+    const ModelQuestion& question = request_.question;
+    const std::array messages{ChatMessage{.text = question.prompt}};
+    const std::string cache_key = to_hex(sha256(question.shared));
+    const ModelRequest request{
+        question.shared,         {&question.tool, 1}, messages, question.max_output_tokens,
+        question.replies_so_far, cache_key,           {},       question.reserved_usd};
     ++tries_;
-    cancel_ = services_.models->get(question_.runner)
-                  ->call(
-                      request, [](std::string_view /*text*/) {},
-                      [this, self = handle()](clients::ModelOutcome outcome) {
-                        caf::anon_send(self, BidStep{[this, outcome = std::move(outcome)] {
-                                         std::visit([this](const auto& given) { take(given); }, outcome);
-                                       }});
-                      });
+    const auto heard = resume<clients::ModelOutcome>([this](const Result<clients::ModelOutcome>& outcome) {
+      guarded([&] { std::visit([this](const auto& given) { take(given); }, outcome.value()); });
+    });
+    guarded([&] {
+      cancel_ = model_->call(
+          request, [](std::string_view /*text*/) {}, heard);
+    });
   }
 
   void take(const ModelReply& reply) {
     cost_usd_ += reply.cost_usd;
-    const auto call = std::ranges::find_if(reply.tool_calls, [this](const ToolCall& each) {
-      return each.name.ends_with(question_.tool.name) && !each.fault;
-    });
-    if (call == reply.tool_calls.end())
-      return finish({.problem = "the model did not call " + question_.tool.name});
-    finish({.arguments = call->arguments});
+    const std::string& tool = request_.question.tool.name;
+    const auto call = std::ranges::find_if(
+        reply.tool_calls, [&](const ToolCall& each) { return each.name.ends_with(tool) && !each.fault; });
+    if (call == reply.tool_calls.end()) fail(ErrorKind::invalid_params, "the model did not call {}", tool);
+    finish({read_answer(request_, call->arguments), cost_usd_});
   }
 
   void take(const clients::ModelFailure& failure) {
     using Kind = clients::ModelFailure::Kind;
     cost_usd_ += failure.cost_usd;
     // Only one call's money is set aside, so a failure that was billed is the last.
-    if (failure.retryable && tries_ < kMaxBidTries && cost_usd_ == 0) {
-      return delayed_send(handle(), failure.retry_after.value_or(kBidRetryDelay * tries_),
-                          BidStep{[this] { call(); }});
-    }
-    finish({.problem = failure.message,
-            .misconfigured = failure.kind == Kind::auth_failed || failure.kind == Kind::model_invalid});
+    if (failure.retryable && tries_ < kMaxBidTries && cost_usd_ == 0)
+      return after(failure.retry_after.value_or(kBidRetryDelay * tries_), [this] { call(); });
+    finish({unanswered(request_, failure.message), cost_usd_,
+            failure.kind == Kind::auth_failed || failure.kind == Kind::model_invalid});
   }
 
-  void finish(Answer answer) {
-    answer.cost_usd = cost_usd_;
-    done_(std::move(answer));
+  void guarded(const std::function<void()>& work) {
+    if (const auto done = try_result(work); !done.ok())
+      finish({unanswered(request_, done.error().what()), cost_usd_});
+  }
+
+  void finish(Reply answer) {
+    reply_(std::move(answer));
     quit();
   }
 
-  Services& services_;
-  const Question question_;
-  const Done<Answer> done_;
+  const std::shared_ptr<clients::Model> model_;
+  Request request_;
+  Done<Reply> reply_;
   Cancel cancel_;
   int tries_ = 0;
   double cost_usd_ = 0;
@@ -99,8 +105,15 @@ class BidShell final : public BidActor::base {
 
 }  // namespace
 
-BidActor spawn_bid(caf::actor_system& system, Services& services, Question question, Done<Answer> done) {
-  return system.spawn<BidShell>(&services, std::move(question), std::move(done));
+template <class Request>
+Cancel ask_model(ActorSystem& system, std::shared_ptr<clients::Model> model, Request request,
+                 Done<typename Request::Reply> done) {
+  const caf::actor bid = system.caf().spawn<BidActor<Request>>(std::move(model));
+  ask(bid, std::move(request), std::move(done));
+  return [bid] { ask(bid, DropQuestion{}); };
 }
+
+template Cancel ask_model(ActorSystem&, std::shared_ptr<clients::Model>, MakeBid, Done<MakeBid::Reply>);
+template Cancel ask_model(ActorSystem&, std::shared_ptr<clients::Model>, DraftPlan, Done<DraftPlan::Reply>);
 
 }  // namespace helix::actors

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "actors/executor/jobs.hpp"
+#include "protocol/messages/jobs.hpp"
+#include "workspace/git/mirror.hpp"
 
 namespace helix::actors {
 

@@ -1,27 +1,27 @@
 #pragma once
 
 #include "actors/executor/mission_workspace.hpp"
+#include "actors/executor/workspaces.hpp"
 
 namespace helix::actors {
 
-/// A worktree executor without its actor. It holds at most one worktree, and nothing that a restart needs.
-/// One thread uses it, which must outlive it, since sandboxes die with the thread that started them.
-class Executor {
+/// Does jobs in a mission's workspace. It holds at most one worktree, and nothing that a restart needs. The
+/// threads that use it must outlive it, since sandboxes die with the thread that started them.
+class Executor final : public JobRunner {
  public:
-  explicit Executor(std::shared_ptr<MissionWorkspace> workshop) : workshop_(std::move(workshop)) {}
+  explicit Executor(std::shared_ptr<MissionWorkspace> shared) : workspace_(std::move(shared)) {}
 
-  /// Blocks until the job is done, and gives its reply. On a stop, a search or a command still keeps and
-  /// reports its work; any other job throws.
-  Json perform(const Order& order, std::stop_token stop);
+  JobResult perform(const JobRequest& request, std::stop_token stop) override;
 
  private:
-  template <class... Jobs>
-  Json dispatch(const Order& order);
+  /// The reply as the journal may hold it: valid UTF-8, and without credentials.
+  template <class Reply>
+  Reply masked(Reply reply);
   /// Does `work`, and does it again if it failed because the mirror was damaged.
   void with_mending(const std::function<void()>& work);
 
   MissionSurveyed run(const SurveyJob& job);
-  MissionHoused run(const HouseJob& job);
+  MissionTies run(const FindTiesJob& job);
   static bool run(const ReadyJob& /*job*/) { return true; }
   std::vector<Unavailable> run(const PreflightJob& job);
   Measured run(const BaselineJob& job);
@@ -35,7 +35,8 @@ class Executor {
   std::string run(const DiffJob& job);
   workspace::Applied run(const ApplyJob& job);
 
-  // The jobs that work in the worktree.
+  // The jobs that work in the worktree. Whatever they change goes under the attempt's ref before they reply,
+  // so the worktree is never the only copy.
   AttemptExecuted run(const CollectJob& job);
   AttemptExecuted run(const SearchJob& job);
   AttemptExecuted run(const CommandJob& job);
@@ -46,17 +47,17 @@ class Executor {
   std::string snapshot(const std::string& label);
   void close_worktree();
 
-  const workspace::Checkout& checkout() { return workshop_->checkout(site_); }
-  const workspace::Mirror& mirror() { return workshop_->mirror(site_); }
-  const std::string& subfolder() { return workshop_->subfolder(site_); }
-  workspace::Validator& validator() { return workshop_->validator(site_, stop_); }
-  std::string end_of(const Change& change);
-  /// The mirror's refs, unless the order has brought its own.
+  const workspace::Checkout& checkout() { return workspace_->checkout(context_); }
+  const workspace::Mirror& mirror() { return workspace_->mirror(context_); }
+  const std::string& subfolder() { return workspace_->subfolder(context_); }
+  workspace::Validator& validator() { return workspace_->validator(context_, stop_); }
+  std::string end_of(const KeptChange& change);
+  /// The mirror's refs, unless the request has brought its own.
   std::optional<std::string> kept(const std::string& name);
   void keep(const std::string& name, const std::string& commit);
 
-  std::shared_ptr<MissionWorkspace> workshop_;
-  Site site_;
+  std::shared_ptr<MissionWorkspace> workspace_;
+  MissionContext context_;
   std::stop_token stop_;
   std::optional<Refs> refs_;
   Refs to_keep_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/executor/repositories.hpp"
 #include "config/toml.hpp"
 #include "workspace/git/mending.hpp"
 #include "workspace/git/packs.hpp"
@@ -13,11 +14,11 @@ namespace {
 
 /// The server's variables, which alone can hold secrets, with the caller's toolchains in place of its own.
 /// The caller's folders mean nothing on another machine.
-workspace::Env with_toolchains(workspace::Env server, const Site& site) {
-  if (site.inputs.env.empty()) return server;
-  const auto chosen = site.away ? workspace::portable_env : workspace::toolchain_env;
+workspace::Env with_toolchains(workspace::Env server, const MissionContext& context) {
+  if (context.inputs.env.empty()) return server;
+  const auto chosen = context.away ? workspace::portable_env : workspace::toolchain_env;
   for (const auto& [name, value] : chosen(server)) server.erase(name);
-  server.merge(chosen(site.inputs.env));
+  server.merge(chosen(context.inputs.env));
   return server;
 }
 
@@ -38,121 +39,135 @@ MissionWorkspace::~MissionWorkspace() {
     try_result([this] { workspace::Worktree::clean_idle(*mirror_); });
 }
 
-void MissionWorkspace::enter(const Site& site) {
+void MissionWorkspace::enter(const MissionContext& context) {
   const std::scoped_lock lock(opening_);
-  if (!at_work_) at_work_.emplace(data_dir_, site.run_id);
+  if (!at_work_) at_work_.emplace(data_dir_, context.run_id);
 }
 
-void MissionWorkspace::learn_credentials(const Site& site, const Grants& grants) {
-  credentials_.learn(grants, server_env_, grants.files.empty() ? fs::path() : checkout(site).root());
+Grants MissionWorkspace::grants_in_cluster(const MissionContext& context) const {
+  if (!context.away) return mission_grants(listed_(context.root, context.inputs.repo), context.inputs.key);
+  return {.network = context.ties && context.ties->setup_has_network ? Network::setup : Network::never};
 }
 
-workspace::CredentialTest MissionWorkspace::credential_test(const Site& site, const std::string& base) {
-  learn_credentials(site, site.grants);
-  return [this, committed = Credentials::Committed{mirror(site), base}](std::string_view bytes) {
+void MissionWorkspace::learn_credentials(const MissionContext& context, const Grants& grants) {
+  credentials_.learn(grants, server_env_, grants.files.empty() ? fs::path() : checkout(context).root());
+}
+
+workspace::CredentialTest MissionWorkspace::credential_test(const MissionContext& context,
+                                                            const std::string& base) {
+  learn_credentials(context, context.grants);
+  return [this, committed = Credentials::Committed{mirror(context), base}](std::string_view bytes) {
     return credentials_.appear_in(bytes, committed);
   };
 }
 
-Json MissionWorkspace::masked(const Site& site, Json reply) {
-  if (site.base.empty()) return reply;
-  learn_credentials(site, site.grants);
-  return credentials_.mask(std::move(reply), {mirror(site), site.base});
+Json MissionWorkspace::masked(const MissionContext& context, Json reply) {
+  if (context.base.empty()) return reply;
+  learn_credentials(context, context.grants);
+  return credentials_.mask(std::move(reply), {mirror(context), context.base});
 }
 
-bool MissionWorkspace::rebuild_mirror(const Site& site, const std::stop_token& stop) {
-  const bool was_damaged = mend(mirror(site), workspace::Inspection::thorough);
-  if (site.away) return was_damaged;
-  bool is_refilled = restore_lost_objects(checkout(site), mirror(site), stop);
+bool MissionWorkspace::rebuild_mirror(const MissionContext& context, const std::stop_token& stop) {
+  const bool was_damaged = mend(mirror(context), workspace::Inspection::thorough);
+  if (context.away) return was_damaged;
+  bool is_refilled = restore_lost_objects(checkout(context), mirror(context), stop);
   // Uncommitted work is in no repository, but its files may still be as they were.
-  if (site.origin != site.base && !site.base.empty() && !gaps_in(mirror(site), {site.origin}).empty()) {
-    import_start(checkout(site), mirror(site), std::nullopt, stop, confidential(site, site.base));
-    is_refilled = is_refilled || gaps_in(mirror(site), {site.origin}).empty();
+  if (context.origin != context.base && !context.base.empty() &&
+      !gaps_in(mirror(context), {context.origin}).empty()) {
+    import_start(checkout(context), mirror(context), std::nullopt, stop, confidential(context, context.base));
+    is_refilled = is_refilled || gaps_in(mirror(context), {context.origin}).empty();
   }
   return was_damaged || is_refilled;
 }
 
-workspace::Confidential MissionWorkspace::confidential(const Site& site, const std::string& base) {
-  workspace::Confidential kept_out{.holds_credential = credential_test(site, base)};
-  const fs::path& root = checkout(site).root();
-  const Grants grants = listed_ ? listed_(root, site.inputs.repo) : site.grants;
-  learn_credentials(site, grants);
+workspace::Confidential MissionWorkspace::confidential(const MissionContext& context,
+                                                       const std::string& base) {
+  workspace::Confidential kept_out{.holds_credential = credential_test(context, base)};
+  const fs::path& root = checkout(context).root();
+  const Grants grants = listed_ ? listed_(root, context.inputs.repo) : context.grants;
+  learn_credentials(context, grants);
   for (const fs::path& file : granted_files(grants, root)) kept_out.paths.push_back(file.string());
   return kept_out;
 }
 
-const workspace::Checkout& MissionWorkspace::checkout(const Site& site) {
-  if (site.away) fail(ErrorKind::internal, "the checkout is on another node");
+const workspace::Checkout& MissionWorkspace::checkout(const MissionContext& context) {
+  if (context.away) fail(ErrorKind::internal, "the checkout is on another node");
   const std::scoped_lock lock(opening_);
-  if (!checkout_) checkout_.emplace(site.inputs.repo, with_toolchains(server_env_, site));
+  if (!checkout_) checkout_.emplace(context.inputs.repo, with_toolchains(server_env_, context));
   return *checkout_;
 }
 
-const workspace::Mirror& MissionWorkspace::mirror(const Site& site) {
+const workspace::Mirror& MissionWorkspace::mirror(const MissionContext& context) {
   const std::scoped_lock lock(opening_);
   if (mirror_) return *mirror_;
-  const std::string home = site.inputs.node ? *site.inputs.node + ':' : "";
-  const std::string name =
-      site.mirror.empty() ? workspace::Mirror::name_for(home + checkout(site).root().string()) : site.mirror;
+  const std::string home = context.inputs.node ? *context.inputs.node + ':' : "";
+  const std::string name = context.mirror.empty()
+                               ? workspace::Mirror::name_for(home + checkout(context).root().string())
+                               : context.mirror;
   const auto opened = workspace::Mirror::named(data_dir_, name)
-                          .for_mission(site.run_id.starts_with("run_") ? site.run_id : "");
-  if (mend(opened, workspace::Inspection::quick) && !site.away)
-    try_result([&] { restore_lost_objects(checkout(site), opened); });
+                          .for_mission(context.run_id.starts_with("run_") ? context.run_id : "");
+  if (mend(opened, workspace::Inspection::quick) && !context.away)
+    try_result([&] { restore_lost_objects(checkout(context), opened); });
   return mirror_.emplace(opened);
 }
 
-const std::string& MissionWorkspace::subfolder(const Site& site) {
-  return site.away ? site.subfolder : checkout(site).subfolder();
+const std::string& MissionWorkspace::subfolder(const MissionContext& context) {
+  return context.away ? context.subfolder : checkout(context).subfolder();
 }
 
-workspace::SandboxOptions MissionWorkspace::sandbox_options(const Site& site) const {
-  return {data_dir_, with_toolchains(server_env_, site), site.grants, site.inputs.no_sandbox, limits_};
+workspace::SandboxOptions MissionWorkspace::sandbox_options(const MissionContext& context) const {
+  return {data_dir_, with_toolchains(server_env_, context), context.grants, context.inputs.no_sandbox,
+          limits_};
 }
 
-workspace::RepoSettings MissionWorkspace::written_settings(const Site& site) {
-  const std::string path = fs::path(subfolder(site)) / workspace::kRepoSettingsFile;
-  return config::parse_toml<workspace::RepoSettings>(mirror(site).read(site.origin, path).value_or(""), path);
+workspace::RepoSettings MissionWorkspace::written_settings(const MissionContext& context) {
+  const std::string path = fs::path(subfolder(context)) / workspace::kRepoSettingsFile;
+  return config::parse_toml<workspace::RepoSettings>(mirror(context).read(context.origin, path).value_or(""),
+                                                     path);
 }
 
-std::vector<std::string> MissionWorkspace::protected_by_user(const Site& site) {
-  if (site.away) return site.housed.value().protect;
-  std::vector<std::string> patterns = workspace::validation::expand_braces(site.inputs.protect);
+std::vector<std::string> MissionWorkspace::protected_by_user(const MissionContext& context) {
+  if (context.away) return context.ties.value().protect;
+  std::vector<std::string> patterns = workspace::validation::expand_braces(context.inputs.protect);
   for (std::string& given : patterns) {
-    given = workspace::validation::pattern_in_repository(given, checkout(site).root(), subfolder(site),
-                                                         {mirror(site), site.origin});
+    given = workspace::validation::pattern_in_repository(given, checkout(context).root(), subfolder(context),
+                                                         {mirror(context), context.origin});
   }
   return patterns;
 }
 
-MissionHoused MissionWorkspace::housing(const Site& site, const std::stop_token& stop) {
-  const bool has_setup = !written_settings(site).setup.empty();
-  return {
-      site.inputs.node.value(),
-      workspace::tie_of(checkout(site), mirror(site), site.origin, sandbox_options(site), has_setup, stop),
-      site.grants.network == Network::setup, protected_by_user(site)};
+MissionTies MissionWorkspace::ties(const MissionContext& context, const std::stop_token& stop) {
+  const bool has_setup = !written_settings(context).setup.empty();
+  return {context.inputs.node.value(),
+          workspace::tie_of(checkout(context), mirror(context), context.origin, sandbox_options(context),
+                            has_setup, stop),
+          context.grants.network == Network::setup, protected_by_user(context)};
 }
 
-workspace::SandboxFactory& MissionWorkspace::sandboxes(const Site& site, const std::stop_token& stop) {
+workspace::SandboxFactory& MissionWorkspace::sandboxes(const MissionContext& context,
+                                                       const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
   if (sandboxes_) return *sandboxes_;
-  return site.away ? sandboxes_.emplace(site.root, site.subfolder, sandbox_options(site))
-                   : sandboxes_.emplace(checkout(site), sandbox_options(site), stop);
+  return context.away ? sandboxes_.emplace(context.root, context.subfolder, sandbox_options(context))
+                      : sandboxes_.emplace(checkout(context), sandbox_options(context), stop);
 }
 
-workspace::Baseline MissionWorkspace::origin_baseline(const Site& site, const std::stop_token& stop) {
+workspace::Baseline MissionWorkspace::origin_baseline(const MissionContext& context,
+                                                      const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
   if (!validator_) {
-    workspace::RepoSettings settings = written_settings(site);
-    if (!site.inputs.test.empty()) settings.test = site.inputs.test;
-    std::ranges::move(protected_by_user(site), std::back_inserter(settings.protect));
-    validator_.emplace(mirror(site), sandboxes(site, stop), subfolder(site), std::move(settings));
+    workspace::RepoSettings settings = written_settings(context);
+    if (!context.inputs.test.empty()) settings.test = context.inputs.test;
+    std::ranges::move(protected_by_user(context), std::back_inserter(settings.protect));
+    validator_.emplace(mirror(context), sandboxes(context, stop), subfolder(context), std::move(settings));
   }
-  if (!origin_baseline_) origin_baseline_ = validator_->baseline(site.origin, stop);
+  if (!origin_baseline_) origin_baseline_ = validator_->baseline(context.origin, stop);
   return *origin_baseline_;
 }
 
-workspace::Validator& MissionWorkspace::validator(const Site& site, const std::stop_token& stop) {
-  origin_baseline(site, stop);
+workspace::Validator& MissionWorkspace::validator(const MissionContext& context,
+                                                  const std::stop_token& stop) {
+  origin_baseline(context, stop);
   return *validator_;
 }
 

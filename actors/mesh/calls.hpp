@@ -20,13 +20,6 @@ void call_node(Mesh& mesh, const std::string& node, const Request& request,
       });
 }
 
-/// TRANSITIONAL. Blocks, and throws the service's error or the loss of the link.
-template <class Request>
-typename Request::Reply ask_node(Mesh& mesh, const std::string& node, const Request& request) {
-  return from_json<typename Request::Reply>(
-      JsonDoc::parse(mesh.ask(node, Request::kTopic, to_json(request).text())));
-}
-
 template <class Request>
 void tell_node(
     Mesh& mesh, const std::string& node, const Request& request,

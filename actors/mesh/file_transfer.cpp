@@ -1,7 +1,6 @@
 #include "actors/mesh/file_transfer.hpp"
 
 #include <fstream>
-#include <future>
 
 #include "protocol/base/ids.hpp"
 
@@ -120,14 +119,6 @@ void FileTransfer::fetch_piece(const std::shared_ptr<Incoming>& incoming, std::s
   mesh_.call(incoming->node, topic, std::move(request), [this, keep](Result<std::string> piece) {
     pool_.post([keep, piece = std::move(piece)] { keep(piece); });
   });
-}
-
-void FileTransfer::fetch(const std::string& node, std::string_view topic, std::string request,
-                         const fs::path& file) const {
-  const auto fetched = std::make_shared<std::promise<Result<>>>();
-  fetch(node, topic, std::move(request), file,
-        [fetched](Result<> outcome) { fetched->set_value(std::move(outcome)); });
-  fetched->get_future().get().value();
 }
 
 }  // namespace helix::actors

@@ -24,9 +24,6 @@ class FileTransfer {
   /// Calls `done`, on one of the pool's threads, once `file` holds the whole reply.
   void fetch(const std::string& node, std::string_view topic, std::string request, fs::path file,
              Done<> done) const;
-  /// TRANSITIONAL. Blocks until `file` holds the whole reply.
-  void fetch(const std::string& node, std::string_view topic, std::string request,
-             const fs::path& file) const;
 
  private:
   struct Outgoing;

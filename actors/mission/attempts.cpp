@@ -1,8 +1,7 @@
 /// The machine of one attempt: execute, validate, learn, and then keep or roll back.
 
-#include "actors/mission/outcomes.hpp"
-#include "actors/mission/stages.hpp"
-#include "actors/mission/strategies/command_line.hpp"
+#include "actors/executor/command_line.hpp"
+#include "actors/mission/mission.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/mission/verdict.hpp"
 #include "actors/tree/signals.hpp"
@@ -39,18 +38,17 @@ void validate_attempt(Mission& mission, const Attempt& attempt) {
     const std::string why = mission.is_late() ? "the deadline passed" : validation.error().what();
     record_validation(mission, judged, {.reason = "it could not be validated: " + why}, false);
   };
-  mission.order(attempt.attempt,
-                ValidateJob{attempt.base, work.commit, mission.state().phase(attempt.phase).targets,
-                            inquiry_of(mission.state())},
-                then, mission.time_left());
+  mission.start_job(attempt.attempt,
+                    ValidateJob{attempt.base, work.commit, mission.state().phase(attempt.phase).targets,
+                                inquiry_of(mission.state())},
+                    then, mission.time_left());
 }
 
 void close_attempt(Mission& mission, const Attempt& attempt) {
   const MissionState& state = mission.state();
   RunCore& run = mission.run();
   // The worktree goes back to the pool, whose next user resets it. The work stays under the attempt's ref.
-  run.transaction().on_durable([crew = mission.services().crew, run_id = state.run_id,
-                                lane = attempt.attempt] { crew->dismiss(run_id, lane); });
+  run.transaction().send(mission.executors(), DismissLanes{state.run_id, attempt.attempt});
   if (state.phase(attempt.phase).winner == attempt.attempt) {
     return run.emit(
         CheckpointAccepted{attempt.attempt, attempt.phase, attempt.strategy, attempt.work->commit});
@@ -63,26 +61,27 @@ void close_attempt(Mission& mission, const Attempt& attempt) {
 void learn_and_close(Mission& mission, const Attempt& attempt) {
   if (!attempt.judged) return close_attempt(mission, attempt);
   const auto record = [&mission, number = attempt.attempt](Done<Json> done) {
-    record_outcome(mission.services(), mission.state(), mission.state().attempt(number), std::move(done));
+    mission.history().record(mission.state(), mission.state().attempt(number), std::move(done));
     return Cancel();
   };
-  mission.occupy(attempt.attempt, record, [&mission, number = attempt.attempt](Result<Json> recorded) {
+  const Done<Json> close = [&mission, number = attempt.attempt](Result<Json> recorded) {
     recorded.value();
     close_attempt(mission, mission.state().attempt(number));
-  });
+  };
+  mission.run().start<Json>(record, mission.occupy(attempt.attempt, close));
 }
 
 /// Stops the work of an attempt that has lost a race. It still reports what it did and spent.
 void interrupt_attempt(Mission& mission, const Attempt& attempt) {
   if (!mission.first_interruption(attempt.attempt)) return;
-  mission.services().crew->halt(mission.state().run_id, attempt.attempt);
+  mission.executors().send(HaltLane{mission.state().run_id, attempt.attempt});
   if (!attempt.waits_for_child()) return;
   mission.run().with_tree([child = *attempt.child_run_id](Tree& tree) {
     send_signal(tree, child, Signal::Kind::cancel, "overtaken");
   });
 }
 
-/// Neither an attempt's time nor its money is taken up while it queues. The crew journals where it is placed.
+/// Neither an attempt's time nor its money is taken up while it queues.
 void await_slot(Mission& mission, const Attempt& attempt) {
   const auto then = [&mission, number = attempt.attempt](const Result<bool>& ready) {
     if (ready.ok()) return;
@@ -91,8 +90,8 @@ void await_slot(Mission& mission, const Attempt& attempt) {
                     ? Error(ErrorKind::ceiling_exceeded, "no node was ready before the deadline")
                     : ready.error());
   };
-  mission.order(attempt.attempt, ReadyJob{grants_of(mission.state().strategy(attempt.strategy))}, then,
-                mission.time_left());
+  mission.start_job(attempt.attempt, ReadyJob{grants_of(mission.state().strategy(attempt.strategy))}, then,
+                    mission.time_left());
 }
 
 bool step_attempt(Mission& mission, const Attempt& attempt) {
@@ -105,7 +104,7 @@ bool step_attempt(Mission& mission, const Attempt& attempt) {
     attempt.validation || overtaken ? learn_and_close(mission, attempt) : validate_attempt(mission, attempt);
   } else if (!attempt.child_end && (overtaken || mission.is_late())) {
     report_work(mission, attempt.attempt, Error(ErrorKind::lifecycle_conflict, "its time was over"));
-  } else if (mission.services().cluster != nullptr && attempt.node.empty() && !attempt.child_end) {
+  } else if (mission.is_in_cluster() && attempt.node.empty() && !attempt.child_end) {
     await_slot(mission, attempt);
   } else {
     make_strategy(mission, mission.state().strategy(attempt.strategy))->work(attempt);

@@ -5,25 +5,15 @@
 #include <ranges>
 #include <string_view>
 
-#include "actors/mission/outcomes.hpp"
-#include "actors/mission/stages.hpp"
+#include "actors/mission/mission.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/run/budget.hpp"
-#include "actors/system/worker_pool.hpp"
 #include "sim/bids.hpp"
-#include "sim/market.hpp"
-#include "storage/journal.hpp"
 
 namespace helix::actors {
 namespace {
 
 using Strategies = std::vector<std::unique_ptr<Strategy>>;
-
-struct Simulation {
-  sim::Situation situation;
-  sim::Decision decision;
-  std::size_t history = 0;
-};
 
 void start_phase(Mission& mission, const PhaseState& phase) {
   const MissionState& state = mission.state();
@@ -48,7 +38,7 @@ void start_phase(Mission& mission, const PhaseState& phase) {
     mission.run().emit(PhaseStarted{number, mission.state().phase(number).goal, mission.state().head, targets,
                                     targets.empty() ? "" : baseline.output});
   };
-  mission.order(kOwnLane, job, then, mission.time_left());
+  mission.start_job(kOwnLane, job, then, mission.time_left());
 }
 
 Strategies eligible_for(Mission& mission, const PhaseState& phase) {
@@ -94,13 +84,8 @@ void simulate(Mission& mission, sim::Situation situation, std::function<void(con
   mission.run().with_tree(
       [&mission, situation = std::move(situation), then = std::move(then)](Tree& tree) mutable {
         situation.budget_usd = std::max(account_of(tree.rows(), mission.run().record()).available_usd(), 0.0);
-        const auto work = [&services = mission.services(), situation](const Done<Simulation>& done) {
-          services.readers->post("simulations", [&services, situation, done] {
-            done(try_result([&] {
-              const auto history = past_outcomes(services.journal->durable());
-              return Simulation{situation, sim::decide(history, situation), history.size()};
-            }));
-          });
+        const auto work = [&history = mission.history(), situation](Done<Simulation> done) {
+          history.simulate(situation, std::move(done));
           return Cancel();
         };
         mission.run().start<Simulation>(work,

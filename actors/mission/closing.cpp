@@ -2,8 +2,8 @@
 #include <string>
 #include <vector>
 
+#include "actors/mission/mission.hpp"
 #include "actors/mission/report.hpp"
-#include "actors/mission/stages.hpp"
 #include "actors/mission/verdict.hpp"
 #include "actors/run/artifacts.hpp"
 #include "actors/run/budget.hpp"
@@ -19,7 +19,7 @@ void judge_whole(Mission& mission) {
   const MissionState& state = mission.state();
   if (const auto verdict = verdict_from_phases(state)) return record_verdict(mission, *verdict);
   const JudgeJob job{whole_targets(state, state.survey->origin), state.head, inquiry_of(state)};
-  mission.order(kOwnLane, job, [&mission](Result<workspace::Validation> outcome) {
+  mission.start_job(kOwnLane, job, [&mission](Result<workspace::Validation> outcome) {
     auto validation =
         outcome.ok() ? outcome.value() : workspace::Validation{.reason = outcome.error().what()};
     if (!validation.accepted()) {
@@ -33,7 +33,7 @@ void judge_whole(Mission& mission) {
 /// If a branch of the user's is in the way of `helix/NAME`, the result goes to `helix-NAME`.
 void deliver(Mission& mission, const std::string& branch) {
   const DeliverJob job{mission.state().head, branch};
-  mission.order(kOwnLane, job, [&mission, job](Result<std::vector<workspace::FileChange>> changes) {
+  mission.start_job(kOwnLane, job, [&mission, job](Result<std::vector<workspace::FileChange>> changes) {
     std::string flat = job.branch;
     std::ranges::replace(flat, '/', '-');
     if (!changes.ok() && changes.error().kind() == ErrorKind::lifecycle_conflict && flat != job.branch)
@@ -47,7 +47,7 @@ void write_report(Mission& mission) {
     const double cost_usd = account_of(tree.rows(), mission.run().record()).spent_usd;
     const MissionState& state = mission.state();
     save_artifact(mission.run(), tree, "report.md", "text/markdown",
-                  report_of(state, *state.judgement, cost_usd, Audience::user));
+                  report_of(state, *state.judgement, cost_usd, ReportReader::user));
   });
 }
 
@@ -63,8 +63,8 @@ bool step_check(Mission& mission) {
     if (!validation.accepted()) validation.verdict = workspace::Verdict::refused;
     record_verdict(mission, validation);
   };
-  mission.order(kOwnLane, JudgeJob{check_targets(state), state.head, inquiry_of(state)}, then,
-                mission.time_left());
+  mission.start_job(kOwnLane, JudgeJob{check_targets(state), state.head, inquiry_of(state)}, then,
+                    mission.time_left());
   return true;
 }
 

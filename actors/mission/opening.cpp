@@ -1,11 +1,8 @@
-#include "actors/agent/models.hpp"
-#include "actors/mission/admission.hpp"
-#include "actors/mission/forge/forge.hpp"
+#include "actors/mission/mission.hpp"
 #include "actors/mission/prompts.hpp"
-#include "actors/mission/stages.hpp"
+#include "actors/mission/strategies/strategy.hpp"
 #include "actors/mission/verdict.hpp"
 #include "actors/run/budget.hpp"
-#include "config/settings.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 
@@ -31,13 +28,13 @@ void survey(Mission& mission) {
       std::erase(job.earlier->earlier_tests, check);
     }
   }
-  mission.order(kOwnLane, job,
-                [&mission](Result<MissionSurveyed> found) { mission.run().emit(found.value()); });
+  mission.start_job(kOwnLane, job,
+                    [&mission](Result<MissionSurveyed> found) { mission.run().emit(found.value()); });
 }
 
-void house(Mission& mission) {
-  mission.order(kOwnLane, HouseJob{},
-                [&mission](Result<MissionHoused> housed) { mission.run().emit(housed.value()); });
+void find_ties(Mission& mission) {
+  mission.start_job(kOwnLane, FindTiesJob{},
+                    [&mission](Result<MissionTies> ties) { mission.run().emit(ties.value()); });
 }
 
 std::uint32_t seed_of(std::string_view run_id) {
@@ -72,8 +69,8 @@ void staff(MissionPreflight& preflight, const config::MissionSettings& settings,
 
 void preflight(Mission& mission) {
   const MissionState& state = mission.state();
-  if (state.inputs.publish) forge_of(mission, true);
-  const auto config = mission.services().settings->config();
+  if (state.inputs.publish) mission.forge(true);
+  const auto config = mission.run().transaction().config();
   const config::MissionSettings& settings = config->mission;
   MissionPreflight checked{
       .strategies = state.inputs.change ? std::vector<NamedStrategy>() : strategies_of(*config),
@@ -84,19 +81,19 @@ void preflight(Mission& mission) {
       .max_parallel = settings.max_parallel,
       .seed = settings.seed.value_or(seed_of(state.run_id))};
   const PreflightJob job{checked.strategies};
-  mission.order(kOwnLane, job,
-                [&mission, checked, settings](Result<std::vector<Unavailable>> lacking) mutable {
-                  checked.unavailable = closed_strategies(checked.strategies, mission.state().inputs.key);
-                  std::ranges::move(lacking.value(), std::back_inserter(checked.unavailable));
-                  if (!mission.state().inputs.change) staff(checked, settings, *mission.services().models);
-                  mission.run().emit(checked);
-                });
+  mission.start_job(kOwnLane, job,
+                    [&mission, checked, settings](Result<std::vector<Unavailable>> lacking) mutable {
+                      checked.unavailable = closed_strategies(checked.strategies, mission.state().inputs.key);
+                      std::ranges::move(lacking.value(), std::back_inserter(checked.unavailable));
+                      if (!mission.state().inputs.change) staff(checked, settings, mission.models());
+                      mission.run().emit(checked);
+                    });
 }
 
 void read_issue(Mission& mission) {
   const std::int64_t number = *mission.state().inputs.issue;
-  with_forge<clients::Issue>(
-      mission, [number](Forge& forge) { return forge.read_issue(number); },
+  mission.ask_forge<clients::Issue>(
+      [number](clients::Forge& forge, auto done) { forge.read_issue(number, done); },
       [&mission, number](Result<clients::Issue> issue) {
         mission.run().emit(IssueRead{number, one_line(issue.value().title), issue_text(issue.value())});
       });
@@ -143,7 +140,7 @@ void measure_baseline(Mission& mission) {
   const BaselineJob job = state.inputs.change
                               ? check_targets(state)
                               : BaselineJob{state.head, state.inputs.must_pass, state.inputs.checks};
-  mission.order(kOwnLane, job, then, mission.time_left());
+  mission.start_job(kOwnLane, job, then, mission.time_left());
 }
 
 }  // namespace
@@ -152,8 +149,8 @@ bool step_opening(Mission& mission) {
   const MissionState& state = mission.state();
   if (!state.survey) {
     survey(mission);
-  } else if (mission.services().cluster != nullptr && !state.housed && !state.preflight) {
-    house(mission);
+  } else if (mission.is_in_cluster() && !state.ties && !state.preflight) {
+    find_ties(mission);
   } else if (!state.preflight) {
     preflight(mission);
   } else if (state.inputs.issue && !state.issue) {

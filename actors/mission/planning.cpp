@@ -1,6 +1,5 @@
+#include "actors/mission/mission.hpp"
 #include "actors/mission/prompts.hpp"
-#include "actors/mission/review.hpp"
-#include "actors/mission/stages.hpp"
 #include "actors/mission/verdict.hpp"
 #include "protocol/base/text.hpp"
 
@@ -20,13 +19,8 @@ bool needs_new_plan(const MissionState& state) {
          has_planner(state);
 }
 
-PlanDrafted draft_from(const MissionState& state, const Answer& answer) {
-  PlanDrafted draft{
-      .model = answer.model, .problem = answer.problem, .cost_usd = answer.cost_usd.value_or(0)};
-  if (!answer.arguments.is_null()) {
-    auto plan = try_result([&] { return from_json<Plan>(answer.arguments); });
-    plan.ok() ? void(draft.phases = plan.value().phases) : void(draft.problem = plan.error().what());
-  }
+/// Numbers the phases. Without a first plan, the goal is the one phase.
+PlanDrafted completed(const MissionState& state, PlanDrafted draft) {
   if (draft.phases.empty() && state.phases.empty()) draft.phases = {{.goal = state.goal}};
   int position = 0;
   for (Phase& phase : draft.phases) phase.number = ++position;
@@ -35,13 +29,13 @@ PlanDrafted draft_from(const MissionState& state, const Answer& answer) {
 
 void draft_plan(Mission& mission) {
   const MissionState& state = mission.state();
-  if (!has_planner(state)) return mission.run().emit(draft_from(state, {}));
+  if (!has_planner(state)) return mission.run().emit(completed(state, {}));
   const Excerpts* excerpts = mission.excerpts();
   if (excerpts == nullptr) return;
-  mission.ask(plan_question(state, *excerpts), [&mission](const Answer& answer) {
+  mission.ask(DraftPlan{plan_question(state, *excerpts)}, [&mission](const DraftPlan::Reply& answer) {
     if (answer.misconfigured)
-      fail(ErrorKind::invalid_params, "the planner's provider refuses: {}", answer.problem);
-    mission.run().emit(draft_from(mission.state(), answer));
+      fail(ErrorKind::invalid_params, "the planner's provider refuses: {}", answer.event.problem);
+    mission.run().emit(completed(mission.state(), answer.event));
   });
 }
 

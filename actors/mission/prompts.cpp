@@ -147,7 +147,7 @@ std::string hints_for(const MissionState& state) {
                   : state.baseline->output);
 }
 
-Question plan_question(const MissionState& state, const Excerpts& excerpts) {
+ModelQuestion plan_question(const MissionState& state, const Excerpts& excerpts) {
   const bool named = state.targets.proof == workspace::Proof::user_named;
   const std::string output = clip_middle(state.baseline->output, kMaxBriefOutputBytes);
   const std::string tests = named
@@ -170,8 +170,8 @@ Question plan_question(const MissionState& state, const Excerpts& excerpts) {
           .time_limit = std::chrono::minutes(5)};
 }
 
-Question bid_question(const MissionState& state, const PhaseState& phase, const Excerpts& excerpts,
-                      const StrategySpec& strategy) {
+ModelQuestion bid_question(const MissionState& state, const PhaseState& phase, const Excerpts& excerpts,
+                           const StrategySpec& strategy) {
   return {
       .shared =
           "You bid for a piece of coding work. Do not do it: answer with one short call of submit_bid. Your "

@@ -2,9 +2,10 @@
 
 /// All that a mission says to models and coding commands. Each text is bounded.
 
-#include "actors/mission/crew.hpp"
 #include "actors/mission/state.hpp"
-#include "clients/github/github.hpp"
+#include "clients/forge/forge.hpp"
+#include "protocol/messages/bid.hpp"
+#include "protocol/messages/jobs.hpp"
 
 namespace helix::actors {
 
@@ -13,11 +14,11 @@ std::string issue_text(const clients::Issue& issue);
 /// The words by which the passages of source for the next step are chosen.
 std::string hints_for(const MissionState& state);
 
-Question plan_question(const MissionState& state, const Excerpts& excerpts);
+ModelQuestion plan_question(const MissionState& state, const Excerpts& excerpts);
 
 /// It lacks a runner. All the bids of a round share everything but their last few lines.
-Question bid_question(const MissionState& state, const PhaseState& phase, const Excerpts& excerpts,
-                      const StrategySpec& strategy);
+ModelQuestion bid_question(const MissionState& state, const PhaseState& phase, const Excerpts& excerpts,
+                           const StrategySpec& strategy);
 
 std::string worker_directives(const StrategySpec& strategy, const Excerpts& excerpts);
 

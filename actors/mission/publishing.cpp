@@ -1,9 +1,7 @@
 /// One draft pull request, asked for at most once for each approval.
 
-#include "actors/mission/forge/forge.hpp"
+#include "actors/mission/mission.hpp"
 #include "actors/mission/report.hpp"
-#include "actors/mission/review.hpp"
-#include "actors/mission/stages.hpp"
 #include "actors/mission/verdict.hpp"
 #include "actors/run/budget.hpp"
 
@@ -22,19 +20,19 @@ void validate_replayed(Mission& mission, const std::string& commit) {
     if (validation.accepted()) return mission.run().emit(PublishPrepared{commit, validation});
     do_not_publish(mission, "without your uncommitted work, the change is refused: " + validation.reason);
   };
-  mission.order(kOwnLane, JudgeJob{whole_targets(state, state.survey->base), commit, inquiry_of(state)},
-                then);
+  mission.start_job(kOwnLane, JudgeJob{whole_targets(state, state.survey->base), commit, inquiry_of(state)},
+                    then);
 }
 
 void prepare_publication(Mission& mission) {
   const MissionState& state = mission.state();
   if (state.survey->origin == state.survey->base)
     return mission.run().emit(PublishPrepared{state.head, *state.judgement});
-  mission.order(kOwnLane, ReplayJob{state.head, state.survey->base, title_of(state)},
-                [&mission](Result<std::string> commit) {
-                  commit.ok() ? validate_replayed(mission, commit.value())
-                              : do_not_publish(mission, commit.error().what());
-                });
+  mission.start_job(kOwnLane, ReplayJob{state.head, state.survey->base, title_of(state)},
+                    [&mission](Result<std::string> commit) {
+                      commit.ok() ? validate_replayed(mission, commit.value())
+                                  : do_not_publish(mission, commit.error().what());
+                    });
 }
 
 Publication publication_of(const Mission& mission) {
@@ -44,7 +42,7 @@ Publication publication_of(const Mission& mission) {
   Publication publication{
       state.survey->remote_url, state.delivered->branch,
       state.prepared->commit,   state.survey->base_branch,
-      title_of(state),          report_of(state, validation, cost_usd, Audience::pull_request)};
+      title_of(state),          report_of(state, validation, cost_usd, ReportReader::pull_request)};
   if (state.decision) {
     const auto approved = from_json<Publication>(state.decision->args);
     publication.title = approved.title;
@@ -66,15 +64,14 @@ void open_pull_request(Mission& mission, const Publication& publication) {
   mission.run().transaction().batch().announce_external_call();
   const clients::NewPullRequest pull{publication.title, publication.body, publication.branch,
                                      publication.base};
-  with_forge<DraftOutcome>(
-      mission,
-      [pull, resume = mission.state().publish_resume](Forge& forge) {
-        return forge.open_draft(pull, resume);
+  mission.ask_forge<clients::PullOutcome>(
+      [pull, resume = mission.state().publish_resume](clients::Forge& forge, auto done) {
+        forge.open_draft(pull, resume, done);
       },
-      [&mission, publication](Result<DraftOutcome> given) {
+      [&mission, publication](Result<clients::PullOutcome> given) {
         using enum clients::PullOutcome::Status;
         if (!given.ok()) return do_not_publish(mission, given.error().what());
-        const DraftOutcome& outcome = given.value();
+        const clients::PullOutcome& outcome = given.value();
         if (outcome.status == opened) return mission.run().emit(PublishEnded{outcome.pull.url});
         if (!outcome.resume.is_null()) {
           return hold_publication(
@@ -88,18 +85,18 @@ void open_pull_request(Mission& mission, const Publication& publication) {
 
 /// Pushing is safe to repeat, so it comes before the start is journaled.
 void publish(Mission& mission, const Publication& publication) {
-  mission.order(kOwnLane, PushJob{publication.commit, publication.branch},
-                [&mission, publication](const Result<bool>& pushed) {
-                  pushed.ok() ? open_pull_request(mission, publication)
-                              : do_not_publish(mission, pushed.error().what());
-                });
+  mission.start_job(kOwnLane, PushJob{publication.commit, publication.branch},
+                    [&mission, publication](const Result<bool>& pushed) {
+                      pushed.ok() ? open_pull_request(mission, publication)
+                                  : do_not_publish(mission, pushed.error().what());
+                    });
 }
 
 /// Finding the pull request settles an unknown outcome. Not finding it does not: the call may yet arrive.
 void look_for_pull_request(Mission& mission, const Publication& publication) {
   using Found = std::optional<clients::PullRequest>;
-  with_forge<Found>(
-      mission, [head = publication.branch](Forge& forge) { return forge.find_pull_request(head); },
+  mission.ask_forge<Found>(
+      [head = publication.branch](clients::Forge& forge, auto done) { forge.find_pull_request(head, done); },
       [&mission, publication](Result<Found> found) {
         if (found.ok() && found.value()) return mission.run().emit(PublishEnded{found.value()->url});
         hold_publication(mission, publication, {.reason = std::string(kOutcomeUnknown)});

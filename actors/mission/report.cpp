@@ -153,9 +153,9 @@ std::string the_attempts(const MissionState& state, double cost_usd) {
 }
 
 std::string the_nodes(const MissionState& state) {
-  if (!state.housed) return "";
-  const auto& tie = state.housed->tie;
-  std::string out = fmt::format("\n## Nodes\n\nThe checkout is on {}.{}\n\n", code_span(state.housed->home),
+  if (!state.ties) return "";
+  const auto& tie = state.ties->tie;
+  std::string out = fmt::format("\n## Nodes\n\nThe checkout is on {}.{}\n\n", code_span(state.ties->home),
                                 tie.empty() ? "" : fmt::format(" All work stayed there, as {}.", prose(tie)));
   for (const Attempt& attempt : state.attempts) {
     if (attempt.node.empty()) continue;
@@ -233,18 +233,18 @@ MissionResult result_of(const MissionState& state, double cost_usd) {
 }
 
 std::string report_of(const MissionState& state, const workspace::Validation& verdict, double cost_usd,
-                      Audience audience) {
-  std::string out = audience == Audience::user ? fmt::format("# {}\n\n", prose(title_of(state))) : "";
+                      ReportReader reader) {
+  std::string out = reader == ReportReader::user ? fmt::format("# {}\n\n", prose(title_of(state))) : "";
   out += fmt::format("**{}**{}{}: {}\n", name_of(verdict.verdict),
                      verdict.proof ? fmt::format(" (proof: {})", code_span(name_of(*verdict.proof))) : "",
                      verdict.kind ? fmt::format(" (kind: {})", code_span(name_of(*verdict.kind))) : "",
                      prose(verdict.reason));
   if (state.goal != kCheckGoal) out += fmt::format("\nGoal: {}\n", prose(state.goal));
-  if (audience == Audience::user) out += whereabouts(state);
+  if (reader == ReportReader::user) out += whereabouts(state);
   if (state.issue) out += fmt::format("\n{} #{}.\n", verdict.proof ? "Fixes" : "For", state.issue->number);
   if (state.has_change()) out += findings(verdict) + evidence(verdict) + the_change(state);
   if (!state.inputs.change) out += the_plan(state) + the_attempts(state, cost_usd);
-  return audience == Audience::user ? out + the_nodes(state) : out;
+  return reader == ReportReader::user ? out + the_nodes(state) : out;
 }
 
 std::string title_of(const MissionState& state) { return subject_for(state, state.goal, state.targets); }

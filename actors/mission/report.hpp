@@ -9,14 +9,14 @@ namespace helix::actors {
 /// For a mission at any point; one that has not been judged is `partial` or `failed`.
 MissionResult result_of(const MissionState& state, double cost_usd);
 
-enum class Audience {
+enum class ReportReader {
   user,
   pull_request,  ///< is told nothing of the user's machine or uncommitted work
 };
 
 /// Markdown, in which text from models, tests and issues stays text.
 std::string report_of(const MissionState& state, const workspace::Validation& verdict, double cost_usd,
-                      Audience audience);
+                      ReportReader reader);
 
 /// One line that names the whole change.
 std::string title_of(const MissionState& state);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/streams.hpp"
+
 namespace helix::actors {
 namespace {
 
@@ -76,9 +78,9 @@ void MissionState::apply_opening(const Event& event) {
     survey = event.as<MissionSurveyed>();
     head = survey->start;
     if (survey->changes) changes = *survey->changes;
-  } else if (event.type() == MissionHoused::kType) {
-    housed = event.as<MissionHoused>();
-    inputs.node = housed->home;
+  } else if (event.type() == MissionTies::kType) {
+    ties = event.as<MissionTies>();
+    inputs.node = ties->home;
   } else if (event.type() == MissionPreflight::kType) {
     preflight = event.as<MissionPreflight>();
   } else if (event.type() == IssueRead::kType) {
@@ -191,6 +193,23 @@ void MissionState::apply_closing(const Event& event) {
   } else if (event.type() == PublishEnded::kType) {
     published = event.as<PublishEnded>();
   }
+}
+
+MissionState state_of(const storage::Reader& rows, const Run& run) {
+  if (run.agent_id != kMissionAgent) fail(ErrorKind::invalid_params, "{} is not a mission", run.id);
+  MissionState state;
+  storage::read_events(rows, run.id, 0, [&state](const storage::SealedEvent& sealed) {
+    state.apply(sealed.event());
+    return true;
+  });
+  return state;
+}
+
+MissionResult ended_mission(const Run& run) {
+  if (run.agent_id != kMissionAgent) fail(ErrorKind::invalid_params, "{} is not a mission", run.id);
+  if (run.is_live()) fail(ErrorKind::invalid_params, "{} has not ended yet", run.id);
+  if (!run.result.is_object()) fail(ErrorKind::invalid_params, "the result of {} was erased", run.id);
+  return from_json<MissionResult>(run.result);
 }
 
 }  // namespace helix::actors

@@ -1,14 +1,13 @@
 #pragma once
 
-/// A mission as a fold over its events. It knows no clock, disk or actor.
+/// A mission as a fold over its events. It knows no clock or actor.
 
 #include <set>
 
 #include "protocol/events/mission.hpp"
 #include "protocol/events/run.hpp"
-#include "protocol/market.hpp"
-#include "protocol/validation.hpp"
-#include "workspace/git/mirror.hpp"
+#include "protocol/run.hpp"
+#include "storage/reader.hpp"
 
 namespace helix::actors {
 
@@ -66,7 +65,7 @@ struct MissionState {
   std::vector<std::string> notes;  ///< what people have said to it
 
   std::optional<MissionSurveyed> survey;
-  std::optional<MissionHoused> housed;
+  std::optional<MissionTies> ties;
   std::optional<MissionPreflight> preflight;
   std::optional<IssueRead> issue;
   std::optional<workspace::Baseline> baseline;
@@ -116,5 +115,11 @@ struct MissionState {
   PhaseState& edit_phase(int number) { return const_cast<PhaseState&>(phase(number)); }
   Attempt& edit_attempt(int number) { return const_cast<Attempt&>(attempt(number)); }
 };
+
+/// Folds a mission from the journal. Throws `invalid_params` for any other run.
+MissionState state_of(const storage::Reader& rows, const Run& run);
+
+/// The result of a mission that has ended. Throws `invalid_params` for any other run.
+MissionResult ended_mission(const Run& run);
 
 }  // namespace helix::actors

@@ -2,8 +2,8 @@
 
 /// How the verdicts on phases add up to a mission's. Pure functions of its state.
 
-#include "actors/executor/jobs.hpp"
 #include "actors/mission/state.hpp"
+#include "protocol/messages/jobs.hpp"
 
 namespace helix::actors {
 

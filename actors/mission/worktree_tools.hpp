@@ -2,22 +2,23 @@
 
 /// The tools of a model strategy's sub-run. Each call is a job for the executor of its attempt.
 
-#include "actors/executor/jobs.hpp"
 #include "actors/tools/tool.hpp"
+#include "protocol/messages/executors.hpp"
+#include "protocol/messages/run.hpp"
 
 namespace helix::actors {
 
 /// The `workspace` of such a run.
 struct WorktreeAddress {
-  Site site;
+  MissionContext context;
   int lane = 0;
   Assignment assignment;
 
-  HELIX_FIELDS(site, lane, assignment)
+  HELIX_FIELDS(RENAMED("site", context), lane, assignment)
 };
 
 std::vector<std::string> worktree_tool_names();
 
-std::unique_ptr<ToolSource> make_worktree_tools();
+std::unique_ptr<ToolSource> make_worktree_tools(const Executors& executors, const Runs& runs);
 
 }  // namespace helix::actors

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "actors/mission/admission.hpp"
+#include "actors/executor/repositories.hpp"
 #include "protocol/base/crypto.hpp"
+#include "protocol/base/steps.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {
@@ -21,10 +22,26 @@ struct FindCheckout {
 };
 
 /// A node answers for itself alone.
-FindCheckout::Reply checkout_on(Mesh& mesh, const std::string& node, const FindCheckout& request) {
-  auto home = ask_node(mesh, node, request);
-  if (home) home->node = node;
-  return home;
+void find_checkout(Mesh& mesh, const std::string& node, const FindCheckout& request,
+                   const Done<FindCheckout::Reply>& done) {
+  call_node(mesh, node, request, and_then(done, [node, done](FindCheckout::Reply home) {
+              if (home) home->node = node;
+              done(std::move(home));
+            }));
+}
+
+/// Those of the nodes that have a checkout at this path, whatever else the inputs ask of it.
+void find_checkouts(Mesh& mesh, std::vector<std::string> nodes, const std::string& repo, bool is_owner,
+                    const Done<std::vector<Home>>& done) {
+  const auto found = std::make_shared<std::vector<Home>>();
+  const auto look_on = [&mesh, found, request = FindCheckout{{.repo = repo}, is_owner}](
+                           const std::string& node, const Done<>& next) {
+    find_checkout(mesh, node, request, [found, next](const Result<FindCheckout::Reply>& home) {
+      if (home.ok() && home.value()) found->push_back(*home.value());
+      next(Unit{});
+    });
+  };
+  for_each_in_order(std::move(nodes), look_on, and_then(done, [found, done](Unit) { done(*found); }));
 }
 
 std::vector<std::string> linked_nodes(const Mesh& mesh) {
@@ -45,45 +62,49 @@ std::string folder_id_of(const std::string& folder) {
 
 }  // namespace
 
-std::string acting_home(Mesh& mesh, const MissionInputs& inputs) {
+void find_acting_home(Mesh& mesh, const MissionInputs& inputs, const Done<std::string>& done) {
   const std::vector<std::string> nodes = linked_nodes(mesh);
-  if (std::ranges::count(nodes, inputs.node) > 0) return inputs.node.value();
-  const auto stand_in = std::ranges::find_if(nodes, [&](const std::string& node) {
-    const auto found = try_result([&] {
-      return ask_node(mesh, node, FindCheckout{{.repo = inputs.repo}, true}).value();
-    });
-    return found.ok() && found.value().folder_id == inputs.folder_id;
-  });
-  return stand_in != nodes.end() ? *stand_in : inputs.node.value();
+  if (std::ranges::count(nodes, inputs.node) > 0) return done(inputs.node.value());
+  find_checkouts(
+      mesh, nodes, inputs.repo, true, and_then(done, [inputs, done](const std::vector<Home>& found) {
+        const auto same =
+            std::ranges::find_if(found, [&](const Home& each) { return each.folder_id == inputs.folder_id; });
+        done(same != found.end() ? same->node : inputs.node.value());
+      }));
 }
 
-Home find_home(Mesh& mesh, const MissionInputs& inputs, bool is_owner, const std::string& via) {
+void find_home(Mesh& mesh, const MissionInputs& inputs, bool is_owner, const std::string& via,
+               const Done<Home>& done) {
   const std::string first = inputs.node.value_or(via.empty() ? mesh.self().name : via);
   std::vector<std::string> others = linked_nodes(mesh);
   if (std::erase(others, first) == 0) {
-    fail(ErrorKind::invalid_params, "no node named '{}' can be reached; there are {}", one_line(first),
-         fmt::join(others, ", "));
+    return done(make_error(ErrorKind::invalid_params, "no node named '{}' can be reached; there are {}",
+                           one_line(first), fmt::join(others, ", ")));
   }
-  if (const auto home = checkout_on(mesh, first, FindCheckout{inputs, is_owner})) return *home;
-
-  // Whether a node has the checkout must not depend on whether it has the base.
-  FindCheckout any{{.repo = inputs.repo}, is_owner};
-  std::erase_if(others, [&](const std::string& node) {
-    return inputs.node || !try_result([&] { ask_node(mesh, node, any).value(); }).ok();
-  });
-  if (others.size() > 1) {
-    fail(ErrorKind::invalid_params, "{} is not on {}, but on {}; choose one with --node",
-         one_line(inputs.repo), first, fmt::join(others, " and "));
-  }
-  if (others.size() == 1) return checkout_on(mesh, others.front(), FindCheckout{inputs, is_owner}).value();
-  // A guest does not learn which folders exist.
-  if (!is_owner) fail(ErrorKind::authz_denied, "{}", kUnlistedRepository);
-  fail(ErrorKind::invalid_params, "{} is not a folder on {}{}", one_line(inputs.repo), first,
-       inputs.node ? "" : ", nor a checkout on any node that can be reached");
+  if (inputs.node) others.clear();
+  const auto choose = [&mesh, inputs, is_owner, first, done](const std::vector<Home>& found) {
+    if (found.size() == 1) {
+      return find_checkout(mesh, found.front().node, {inputs, is_owner},
+                           and_then(done, [done](const FindCheckout::Reply& home) { done(home.value()); }));
+    }
+    if (found.size() > 1) {
+      fail(ErrorKind::invalid_params, "{} is not on {}, but on {}; choose one with --node",
+           one_line(inputs.repo), first, fmt::join(found | std::views::transform(&Home::node), " and "));
+    }
+    // A guest does not learn which folders exist.
+    if (!is_owner) fail(ErrorKind::authz_denied, "{}", kUnlistedRepository);
+    fail(ErrorKind::invalid_params, "{} is not a folder on {}{}", one_line(inputs.repo), first,
+         inputs.node ? "" : ", nor a checkout on any node that can be reached");
+  };
+  find_checkout(mesh, first, {inputs, is_owner},
+                and_then(done, [&mesh, others, repo = inputs.repo, is_owner, choose,
+                                done](const FindCheckout::Reply& home) {
+                  home ? done(*home) : find_checkouts(mesh, others, repo, is_owner, and_then(done, choose));
+                }));
 }
 
-void serve_homes(Mesh& mesh, WorkerPool& pool, const config::Settings& settings) {
-  serve_in<FindCheckout>(pool, mesh,
+void serve_homes(Mesh& mesh, Workers& workers, const config::Settings& settings) {
+  serve_in<FindCheckout>(workers, mesh,
                          [&mesh, &settings](const std::string& /*from*/, const FindCheckout& asked) {
                            std::error_code absent;
                            if (!fs::is_directory(asked.inputs.repo, absent)) return FindCheckout::Reply();

@@ -3,7 +3,6 @@
 /// Nodes share no disk, so a mission has a home: the node on which its checkout lies.
 
 #include "actors/mesh/calls.hpp"
-#include "actors/system/worker_pool.hpp"
 #include "config/settings.hpp"
 #include "protocol/mission.hpp"
 
@@ -18,14 +17,15 @@ struct Home {
 };
 
 /// The node that the inputs name; else `via`, or this one, if it has the folder; else the only other node
-/// that has such a checkout. That node checks the inputs as `admit_checkout` does. It blocks.
-Home find_home(Mesh& mesh, const MissionInputs& inputs, bool is_owner, const std::string& via);
+/// that has such a checkout. That node checks the inputs as `admit_checkout` does.
+void find_home(Mesh& mesh, const MissionInputs& inputs, bool is_owner, const std::string& via,
+               const Done<Home>& done);
 
 /// The mission's home; or while that is absent, a linked node on its machine that sees the same folder, if
-/// there is one. It blocks.
-std::string acting_home(Mesh& mesh, const MissionInputs& inputs);
+/// there is one.
+void find_acting_home(Mesh& mesh, const MissionInputs& inputs, const Done<std::string>& done);
 
 /// Answers other nodes' `find_home`.
-void serve_homes(Mesh& mesh, WorkerPool& pool, const config::Settings& settings);
+void serve_homes(Mesh& mesh, Workers& workers, const config::Settings& settings);
 
 }  // namespace helix::actors

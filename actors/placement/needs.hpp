@@ -2,19 +2,19 @@
 
 /// Where in a cluster a job can be done, and whether to believe a node that is not the mission's home.
 
-#include "actors/executor/jobs.hpp"
+#include "protocol/messages/jobs.hpp"
 
 namespace helix::actors {
 
-enum class Place {
+enum class JobLocation {
   home,        ///< it uses the checkout
   leader,      ///< it uses only commits
   slot,        ///< an attempt's work and validation
   home_first,  ///< the mission's own test runs, which another node takes on while the home is absent
 };
 
-struct Needs {
-  Place place = Place::home;
+struct JobNeeds {
+  JobLocation place = JobLocation::home;
   std::string tie;  ///< why the slot has to be the home's
   std::vector<std::string> commits;
   std::string ref;        ///< the one that it reads or moves, if any
@@ -22,7 +22,7 @@ struct Needs {
   bool has_a_run = true;  ///< otherwise a caller is on the line, and nothing is waited for
 };
 
-Needs needs_of(const Order& order);
+JobNeeds needs_of(const JobRequest& request);
 
 /// It leaves out what two runs on one machine may differ in: times, output, and which flaky tests failed.
 BaselineDigest digest_of(const workspace::Baseline& baseline);
@@ -31,6 +31,10 @@ BaselineDigest digest_of(const workspace::Baseline& baseline);
 std::string shortfall(const BaselineDigest& home, const workspace::Baseline& here);
 
 /// Why a reply from another node may be that node's fault, and not the work's; empty if it cannot be.
-std::string doubt_about(const Order& order, const Json& reply);
+std::string doubt_about(const Job& job, const JobReply& reply);
+
+/// Throws `authz_denied` if an executor's reply leads to another mission's refs, or to the mirror of another
+/// home.
+void require_own_work(const std::string& node, const MissionContext& context, const JobResult& done);
 
 }  // namespace helix::actors

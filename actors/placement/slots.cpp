@@ -13,35 +13,36 @@ void Slots::link(const Peer& node) {
 void Slots::lose(const std::string& node) {
   nodes_.erase(node);
   busy_.erase(node);
-  std::erase_if(seated_, [&](const auto& seat) { return seat.second == node; });
+  std::erase_if(placed_, [&](const auto& slot) { return slot.second == node; });
   serve_queue();
 }
 
-void Slots::ask(const LaneId& lane, Wish wish) {
-  if (!seated_.contains(lane) && queue_.emplace(lane, std::move(wish)).second) serve_queue();
+void Slots::ask(const LaneId& lane, SlotRequest request) {
+  if (!placed_.contains(lane) && queue_.emplace(lane, std::move(request)).second) serve_queue();
 }
 
 void Slots::release(const LaneId& lane) {
   queue_.erase(lane);
-  const auto seat = seated_.extract(lane);
-  if (!seat) return;
-  --busy_.at(seat.mapped());
+  const auto slot = placed_.extract(lane);
+  if (!slot) return;
+  --busy_.at(slot.mapped());
   serve_queue();
 }
 
 std::optional<std::string> Slots::node_of(const LaneId& lane) const {
-  const auto seat = seated_.find(lane);
-  return seat == seated_.end() ? std::nullopt : std::optional(seat->second);
+  const auto slot = placed_.find(lane);
+  return slot == placed_.end() ? std::nullopt : std::optional(slot->second);
 }
 
-std::vector<std::string> Slots::candidates(const Wish& wish) const {
+std::vector<std::string> Slots::candidates(const SlotRequest& request) const {
   std::vector<std::string> found;
   for (const auto& [name, node] : nodes_) {
-    if (node.slots > 0 && !wish.unfit.contains(name) && (!wish.is_tied || name == wish.home))
+    if (node.slots > 0 && !request.unfit.contains(name) && (!request.is_tied || name == request.home))
       found.push_back(name);
   }
   // A home with no slots still takes what no other node can do, or that would wait for ever.
-  if (found.empty() && (wish.is_tied || !wish.unfit.empty()) && is_linked(wish.home)) return {wish.home};
+  if (found.empty() && (request.is_tied || !request.unfit.empty()) && is_linked(request.home))
+    return {request.home};
   std::ranges::stable_sort(found, {}, [this](const std::string& name) {
     const Peer& node = nodes_.at(name);
     return std::tuple(-free_on(name), node.role != NodeRole::executor, node.term != 0);
@@ -60,7 +61,7 @@ void Slots::serve_queue() {
       ++waiting;
       continue;
     }
-    ++busy_.at(seated_[waiting->first] = nodes.front());
+    ++busy_.at(placed_[waiting->first] = nodes.front());
     waiting = queue_.erase(waiting);
   }
 }

@@ -10,7 +10,7 @@ namespace helix::actors {
 using LaneId = std::pair<std::string, int>;
 
 /// The nodes that an attempt can use.
-struct Wish {
+struct SlotRequest {
   std::string home;
   bool is_tied = false;
   std::set<std::string> unfit;
@@ -25,14 +25,14 @@ class Slots {
   bool is_linked(const std::string& node) const { return nodes_.contains(node); }
 
   /// Joins the queue, unless the lane is in it or has a slot. Older missions are served first.
-  void ask(const LaneId& lane, Wish wish);
+  void ask(const LaneId& lane, SlotRequest request);
   /// Gives up a slot, or a place in the queue.
   void release(const LaneId& lane);
   std::optional<std::string> node_of(const LaneId& lane) const;
 
-  /// The nodes that could take the wish, full ones too, from the best: the most free slots, then an executor
-  /// before a follower before the leader.
-  std::vector<std::string> candidates(const Wish& wish) const;
+  /// The nodes that could take the request, full ones too, from the best: the most free slots, then an
+  /// executor before a follower before the leader.
+  std::vector<std::string> candidates(const SlotRequest& request) const;
   /// Slots in use, by node.
   const std::map<std::string, int>& busy() const { return busy_; }
 
@@ -42,8 +42,8 @@ class Slots {
 
   std::map<std::string, Peer> nodes_;
   std::map<std::string, int> busy_;
-  std::map<LaneId, std::string> seated_;
-  std::map<LaneId, Wish> queue_;
+  std::map<LaneId, std::string> placed_;
+  std::map<LaneId, SlotRequest> queue_;
 };
 
 }  // namespace helix::actors

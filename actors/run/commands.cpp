@@ -78,8 +78,6 @@ void obey_signal(RunCore& run, const Signal& signal) {
 
 Json decide(RunCore& /*run*/, const TakeTurn& /*command*/) { return {}; }
 
-Json decide(RunCore& run, const RunClosure& command) { return command.work(run); }
-
 Json decide(RunCore& run, const ObeySignals& command) {
   for (const Signal& signal : command.signals) {
     if (storage::get<Signal>(run.transaction().batch(), signal.id)) obey_signal(run, signal);

@@ -24,7 +24,6 @@ class TreeDecider {
   static Json decide(Tree& tree, const DeleteArtifact& deletion);
   static Json decide(Tree& tree, const EraseRecords& erase);
   static Json decide(Tree& tree, const RemoveRuns& removal);
-  static Json decide(Tree& tree, OwnerClosure& closure) { return closure.work(tree); }
 
  private:
   void store_credentials(Tree& tree, const std::string& agent_id, const ServerCredentials& credentials) const;

@@ -102,10 +102,9 @@ std::string tell(const MissionSurveyed& survey) {
                                     survey.start == survey.origin ? "" : ", after the earlier result"));
 }
 
-std::string tell(const MissionHoused& housed) {
-  return told("home", housed.tie.empty()
-                          ? housed.home + "; attempts may run on any node"
-                          : fmt::format("{}; all work stays there, as {}", housed.home, housed.tie));
+std::string tell(const MissionTies& ties) {
+  return told("home", ties.tie.empty() ? ties.home + "; attempts may run on any node"
+                                       : fmt::format("{}; all work stays there, as {}", ties.home, ties.tie));
 }
 
 std::string tell(const MissionDelayed& delayed) {
@@ -265,7 +264,7 @@ std::string narrate_aside(std::string_view lines) {
 }
 
 std::string narrate_mission_event(std::string_view type, JsonView payload) {
-  return tell_any<MissionSurveyed, MissionHoused, MissionDelayed, AttemptPlaced, AttemptDisplaced,
+  return tell_any<MissionSurveyed, MissionTies, MissionDelayed, AttemptPlaced, AttemptDisplaced,
                   MissionPreflight, IssueRead, MissionBaseline, PlanDrafted, PhaseStarted, BidsOpened,
                   BidPlaced, BidsSimulated, StandbyPromoted, BidsReopened, AttemptStarted, AttemptExecuted,
                   AttemptValidated, AttemptRolledBack, CheckpointAccepted, PhaseFailed, HoldQueued,

@@ -4,8 +4,9 @@
 #include <future>
 
 #include "actors/executor/executor.hpp"
+#include "actors/executor/repositories.hpp"
 #include "actors/mesh/certificate.hpp"
-#include "actors/mission/admission.hpp"
+#include "actors/mission/strategies/strategy.hpp"
 #include "actors/tools/catalog.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "cli/client.hpp"
@@ -39,8 +40,9 @@ struct Finding {
 };
 
 template <class Job>
-typename Job::Reply perform(actors::Executor& executor, const actors::Site& site, const Job& job) {
-  return from_json<typename Job::Reply>(executor.perform({site, std::string(Job::kName), to_json(job)}, {}));
+typename Job::Reply perform(actors::Executor& executor, const actors::MissionContext& context,
+                            const Job& job) {
+  return std::get<typename Job::Reply>(executor.perform({context, job}, {}).reply);
 }
 
 Finding finding_of(const workspace::Baseline& baseline) {
@@ -250,19 +252,20 @@ class Doctor {
     }
     const auto config = settings_->config();
     const fs::path data = invocation_.data_folder();
-    actors::Site site{
+    actors::MissionContext context{
         new_id("doctor"),
         {.repo = folder, .test = invocation_.text("--test"), .no_sandbox = invocation_.has("--no-sandbox")},
         actors::listed_grants(*config, checkout.value().root(), folder).value_or(Grants{})};
-    const auto workshop =
+    const auto shared =
         std::make_shared<actors::MissionWorkspace>(data, settings_->environment(), secrets_, config->sandbox);
-    actors::Executor executor(workshop);
+    actors::Executor executor(shared);
     const auto strategies = actors::strategies_of(*config);
     std::vector<Unavailable> unavailable;
     const bool usable = check("repository", [&] {
-      const auto kept_out = workshop->confidential(site, checkout.value().resolve("HEAD"));
-      site.origin = import_start(checkout.value(), workshop->mirror(site), std::nullopt, {}, kept_out).commit;
-      unavailable = perform(executor, site, actors::PreflightJob{strategies});
+      const auto kept_out = shared->confidential(context, checkout.value().resolve("HEAD"));
+      context.origin =
+          import_start(checkout.value(), shared->mirror(context), std::nullopt, {}, kept_out).commit;
+      unavailable = perform(executor, context, actors::PreflightJob{strategies});
       return Finding{Health::ok, checkout.value().root()};
     });
     if (!usable) return;
@@ -273,8 +276,9 @@ class Doctor {
                                             ? Finding{Health::ok, "the sandbox has its program"}
                                             : Finding{Health::failed, found->reason});
     }
-    check("tests",
-          [&] { return finding_of(perform(executor, site, actors::BaselineJob{site.origin}).baseline); });
+    check("tests", [&] {
+      return finding_of(perform(executor, context, actors::BaselineJob{context.origin}).baseline);
+    });
   }
 
   const Invocation& invocation_;

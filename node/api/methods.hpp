@@ -14,7 +14,7 @@
 namespace helix::actors {
 
 class Cluster;
-class Crew;
+struct Executors;
 class MemoryIndex;
 class Metrics;
 class Models;
@@ -97,6 +97,6 @@ MethodRows node_methods(const config::Settings& settings, storage::Journal& jour
                         Workers& readers, const Metrics& metrics, const Upkeep& upkeep,
                         const CatalogOwner& catalog, const Keeper& keeper, const std::function<void()>& quit);
 MethodRows cluster_methods(Cluster* cluster, const Executors& executors);
-MethodRows mission_methods(IdSource& ids, Crew& crew);
+MethodRows mission_methods(IdSource& ids, const Executors& executors);
 
 }  // namespace helix::actors

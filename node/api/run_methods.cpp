@@ -1,7 +1,8 @@
-#include "actors/mission/admission.hpp"
 #include "actors/run/fork.hpp"
 #include "actors/tree/signals.hpp"
 #include "node/api/methods.hpp"
+#include "node/api/mission_admission.hpp"
+#include "protocol/base/steps.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/paging.hpp"
 #include "storage/streams.hpp"
@@ -50,9 +51,13 @@ storage::Page<T> filtered_page(const Call& call, const std::vector<storage::Quer
 
 void create_run(const Call& call, const config::Settings& settings, Cluster* cluster, const Trees& trees) {
   auto request = from_json<RunRequest>(call.params);
-  if (request.agent_id == kMissionAgent) admit_mission(call, settings, cluster, request);
-  std::string root = storage::require<Agent>(call.rows, request.agent_id).root_agent_id;
-  trees.send(ToTree{std::move(root), StartRun{std::move(request), call.caller.name}}, call.reply);
+  const std::string root = storage::require<Agent>(call.rows, request.agent_id).root_agent_id;
+  const Done<RunRequest> start =
+      and_then(call.reply, [&trees, root, by = call.caller.name, reply = call.reply](RunRequest admitted) {
+        trees.send(ToTree{root, StartRun{std::move(admitted), by}}, reply);
+      });
+  request.agent_id == kMissionAgent ? admit_mission(call, settings, cluster, std::move(request), start)
+                                    : start(std::move(request));
 }
 
 /// A top run's total includes what its descendants have spent.

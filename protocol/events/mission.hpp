@@ -44,7 +44,7 @@ struct MissionSurveyed {
 };
 
 /// In a cluster: whether the mission's work may leave the node that has the checkout, and what goes with it.
-struct MissionHoused {
+struct MissionTies {
   static constexpr std::string_view kType = "mission.housed";
   std::string home;
   std::string tie;  ///< what keeps all of its work there; empty if nothing does

@@ -2,13 +2,27 @@
 
 /// All that a node's executors can be asked, wherever in its cluster they are.
 
-#include <map>
-#include <optional>
-#include <vector>
-
 #include "protocol/messages/address.hpp"
+#include "protocol/messages/jobs.hpp"
 
 namespace helix::actors {
+
+/// Have a job done, after those that its lane was given before. In a cluster, a job whose node is lost is
+/// done again elsewhere; but a command may have spent money, so it ends with `node_unreachable`.
+struct RunJob {
+  /// It is answered with any news of where the job is done, and last with its reply or its error.
+  using Reply = std::variant<PlacementNews, JobReply>;
+  MissionContext context;
+  int lane = 0;
+  Job job;
+  std::optional<Millis> time_limit;  ///< the lane is halted if the job has not ended by then
+};
+
+/// Stop the lane's jobs so far. Each is still answered.
+struct HaltLane {
+  std::string run_id;
+  int lane = 0;
+};
 
 /// Halt a lane, or all of the run's, and free what it holds. Later jobs for it are refused.
 struct DismissLanes {
@@ -46,7 +60,22 @@ struct StopExecutors {
 };
 
 /// The placement actor.
-struct Executors
-    : Address<DismissLanes, CountBusySlots, GatherCommits, SweepMirrors, EraseWorkspaces, StopExecutors> {};
+struct Executors : Address<RunJob, HaltLane, DismissLanes, CountBusySlots, GatherCommits, SweepMirrors,
+                           EraseWorkspaces, StopExecutors> {};
+
+/// Sends a job of this kind, and sorts its answers. The `Cancel` halts its lane.
+template <class Kind>
+Cancel send_job(const Executors& executors, RunJob job, Done<ReplyOf<Kind>> done,
+                std::function<void(PlacementNews)> hear) {
+  Cancel halt = [&executors, lane = HaltLane{job.context.run_id, job.lane}] { executors.send(lane); };
+  executors.send(std::move(job),
+                 [done = std::move(done), hear = std::move(hear)](Result<RunJob::Reply> answer) {
+                   if (!answer.ok()) return done(answer.error());
+                   if (auto* news = std::get_if<PlacementNews>(&answer.value()))
+                     return hear(std::move(*news));
+                   done(std::get<ReplyOf<Kind>>(std::get<JobReply>(std::move(answer.value()))));
+                 });
+  return halt;
+}
 
 }  // namespace helix::actors

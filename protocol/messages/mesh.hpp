@@ -36,9 +36,6 @@ class Mesh {
   /// that comes after that is dropped.
   virtual void call(const std::string& node, std::string_view topic, std::string request,
                     Done<std::string> reply) = 0;
-
-  /// `call`, waiting for the answer and throwing its error. Not for an actor's thread.
-  std::string ask(const std::string& node, std::string_view topic, std::string request);
 };
 
 Error link_loss(std::string_view node);

@@ -12,12 +12,6 @@
 
 namespace helix::actors {
 
-class RunCore;
-/// TRANSITIONAL
-struct RunClosure {
-  std::function<Json(RunCore&)> work;
-};
-
 /// Take a turn. Its answer shows that the run has done all that it was sent before.
 struct TakeTurn {};
 
@@ -109,7 +103,7 @@ struct ReportExternalCall {};
 /// A run does a command in its next turn, and answers once that turn is on disk.
 using RunCommand = std::variant<TakeTurn, ObeySignals, CancelRun, PauseRun, ContinueRun, SayToRun, DecideHold,
                                 RecordNotice, RecordPlacement, DecidePromptChange, ForkRun, UntagRun,
-                                EraseRun, StopStepping, ReportExternalCall, RunClosure>;
+                                EraseRun, StopStepping, ReportExternalCall>;
 
 /// From work that the run started: its outcome, or a report of its progress. The run knows the value's type.
 struct TaskNews {

@@ -13,12 +13,6 @@
 
 namespace helix::actors {
 
-class Ledger;
-/// TRANSITIONAL
-struct OwnerClosure {
-  std::function<Json(Ledger&)> work;
-};
-
 /// The credentials of an agent's attached MCP servers, by the servers' names.
 using ServerCredentials = std::map<std::string, ServerAuth>;
 
@@ -164,9 +158,9 @@ struct Removed {
   HELIX_FIELDS(runs, events, holds, artifacts, sessions, missions, kept_for_legal_hold)
 };
 
-using TreeCommand = std::variant<AddAgent, UpdateAgent, RetireAgent, ConfigureAgent, FollowSchedule, StartRun,
-                                 MemoryWrite, MemoryFilter, SweepMemory, NewMessage, DeleteArtifact,
-                                 EraseRecords, RemoveRuns, OwnerClosure>;
+using TreeCommand =
+    std::variant<AddAgent, UpdateAgent, RetireAgent, ConfigureAgent, FollowSchedule, StartRun, MemoryWrite,
+                 MemoryFilter, SweepMemory, NewMessage, DeleteArtifact, EraseRecords, RemoveRuns>;
 
 /// Do this as the only writer of the stream, and answer once it is on disk. A refusal writes nothing.
 template <class Command>

@@ -1,4 +1,4 @@
-#include "clients/github/github.hpp"
+#include "clients/forge/github.hpp"
 
 #include <boost/test/unit_test.hpp>
 

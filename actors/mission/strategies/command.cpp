@@ -1,8 +1,7 @@
+#include "actors/executor/command_line.hpp"
 #include "actors/mission/prompts.hpp"
-#include "actors/mission/strategies/command_line.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/run/budget.hpp"
-#include "protocol/messages/mesh.hpp"
 
 namespace helix::actors {
 namespace {
@@ -46,7 +45,7 @@ class CommandStrategy final : public Strategy {
       settle(mission.run(), reservation.id, work.ok() ? work.value().cost_usd : 0);
       report_work(mission, number, std::move(work));
     };
-    mission.order(number, job, then, mission.time_left());
+    mission.start_job(number, job, then, mission.time_left());
   }
 };
 

@@ -1,6 +1,4 @@
-#include <ranges>
 
-#include "actors/agent/models.hpp"
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/mission/worktree_tools.hpp"
@@ -15,22 +13,10 @@ namespace {
 /// With a cycle's usual hundred calls, an attempt has some three hundred.
 constexpr int kMaxAttemptCycles = 3;
 constexpr std::size_t kMaxSummaryBytes = 2000;
-constexpr std::size_t kMaxBidSummaryBytes = 600;
-constexpr std::size_t kMaxBidFiles = 20;
+constexpr std::size_t kMaxFaultBytes = 600;
+
 /// A usual bid, for telling whether a round of them is worth its cost.
 constexpr Usage kUsualBid{.input_tokens = 5000, .output_tokens = 200};
-
-BidPlaced bid_from(const Answer& answer) {
-  BidPlaced placed{.model = answer.model, .summary = answer.problem, .cost_usd = answer.cost_usd.value_or(0)};
-  if (answer.arguments.is_null()) return placed;
-  const auto bid = try_result([&] { return from_json<sim::Bid>(answer.arguments); });
-  placed.summary = bid.ok() ? one_line(bid.value().summary, kMaxBidSummaryBytes) : bid.error().what();
-  if (!bid.ok()) return placed;
-  for (const std::string& file : bid.value().files | std::views::take(kMaxBidFiles))
-    placed.files.push_back(one_line(file));
-  placed.confidence = std::clamp(bid.value().confidence, 0.0, 1.0);
-  return placed;
-}
 
 /// Adds what the sub-run said and spent to what it changed.
 AttemptExecuted with_account(Result<AttemptExecuted> work, const SubagentEnded& child) {
@@ -42,8 +28,7 @@ AttemptExecuted with_account(Result<AttemptExecuted> work, const SubagentEnded& 
   executed.cost_usd = child.cost_usd;
   const bool ran_its_course =
       completed || result["error"]["code"].integer() == static_cast<int>(ErrorKind::ceiling_exceeded);
-  if (executed.commit.empty() && !ran_its_course)
-    executed.fault = one_line(executed.summary, kMaxBidSummaryBytes);
+  if (executed.commit.empty() && !ran_its_course) executed.fault = one_line(executed.summary, kMaxFaultBytes);
   return executed;
 }
 
@@ -64,31 +49,26 @@ class ModelStrategy final : public Strategy {
   }
 
   void bid(const PhaseState& phase, const Excerpts& excerpts, std::size_t position) const override {
-    Question question = bid_question(mission_.state(), phase, excerpts, spec_);
+    ModelQuestion question = bid_question(mission_.state(), phase, excerpts, spec_);
     question.runner = bidder();
     question.replies_so_far = position;
-    mission_.ask(std::move(question),
-                 [&mission = mission_, number = phase.number, name = name()](const Answer& answer) {
-                   BidPlaced placed = bid_from(answer);
-                   placed.phase = number;
-                   placed.strategy = name;
-                   mission.run().emit(placed);
-                 });
+    mission_.ask(MakeBid{phase.number, name(), std::move(question)},
+                 [&run = mission_.run()](const MakeBid::Reply& answer) { run.emit(answer.event); });
   }
 
   void work(const Attempt& attempt) const override {
     if (!attempt.child_end) return delegate(attempt);
-    mission_.order(attempt.attempt, collection(attempt, spec_),
-                   [&mission = mission_, number = attempt.attempt,
-                    child = *attempt.child_end](Result<AttemptExecuted> work) {
-                     report_work(mission, number, with_account(std::move(work), child));
-                   });
+    mission_.start_job(attempt.attempt, collection(attempt, spec_),
+                       [&mission = mission_, number = attempt.attempt,
+                        child = *attempt.child_end](Result<AttemptExecuted> work) {
+                         report_work(mission, number, with_account(std::move(work), child));
+                       });
   }
 
  private:
   Runner runner() const { return {spec_.provider, spec_.model}; }
   clients::ModelTraits traits_of(const Runner& runner) const {
-    return mission_.services().models->get(runner)->traits();
+    return mission_.models().get(runner)->traits();
   }
 
   double list_cost(const Runner& runner) const {
@@ -119,7 +99,7 @@ class ModelStrategy final : public Strategy {
                        .runner = runner()},
         .goal = attempt_prompt(mission_.state(), attempt),
         .workspace = to_json(
-            WorktreeAddress{mission_.site(), attempt.attempt, collection(attempt, spec_).assignment})};
+            WorktreeAddress{mission_.context(), attempt.attempt, collection(attempt, spec_).assignment})};
     mission_.run().with_tree(
         [&run = mission_.run(), number = attempt.attempt, request, seconds](Tree& tree) mutable {
           request.definition.ceilings.max_wall_seconds = static_cast<int>(

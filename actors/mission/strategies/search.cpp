@@ -33,7 +33,7 @@ class SearchStrategy final : public Strategy {
       const sim::Bid& bid = given.value();
       mission.run().emit(BidPlaced{number, name, "", bid.summary, bid.files, bid.confidence});
     };
-    mission_.order(kOwnLane, SearchBidJob{*spec_.search, phase.base, phase.targets}, then);
+    mission_.start_job(kOwnLane, SearchBidJob{*spec_.search, phase.base, phase.targets}, then);
   }
 
   void work(const Attempt& attempt) const override {
@@ -48,7 +48,7 @@ class SearchStrategy final : public Strategy {
     const auto then = [&mission = mission_, number = attempt.attempt](Result<AttemptExecuted> work) {
       report_work(mission, number, std::move(work));
     };
-    mission_.order(attempt.attempt, job, then, mission_.time_left());
+    mission_.start_job(attempt.attempt, job, then, mission_.time_left());
   }
 };
 

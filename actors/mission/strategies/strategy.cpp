@@ -4,10 +4,14 @@
 #include <chrono>
 #include <set>
 
+#include "actors/executor/command_line.hpp"
+#include "actors/executor/repositories.hpp"
 #include "actors/mission/report.hpp"
 
 namespace helix::actors {
 namespace {
+
+constexpr std::array kDefaultApproaches{Approach::fast, Approach::test_first, Approach::safe};
 
 /// How much of the time that is left an attempt may work for. The rest is kept back for validation.
 Millis working_time(const MissionState& state, Millis left) {
@@ -48,6 +52,40 @@ Millis Strategy::allowance() const {
   const Millis timeout = *parse_duration(spec_.timeout);
   const auto left = mission_.time_left();
   return left ? std::min(timeout, working_time(mission_.state(), *left)) : timeout;
+}
+
+std::vector<Unavailable> closed_strategies(const std::vector<NamedStrategy>& strategies, const TopKey& key) {
+  std::vector<Unavailable> closed;
+  for (const NamedStrategy& strategy : strategies) {
+    if (!is_closed_to(grants_of(strategy), key)) continue;
+    closed.push_back(
+        {strategy.name, fmt::format("it has the operator's credentials or network, and `keys` in "
+                                    "[strategies.{}] does not name \"{}\"",
+                                    strategy.name, *key)});
+  }
+  return closed;
+}
+
+std::vector<NamedStrategy> strategies_of(const config::Config& config) {
+  std::vector<NamedStrategy> strategies;
+  for (const std::string& name : config.strategy_order) {
+    NamedStrategy& strategy = strategies.emplace_back(NamedStrategy{config.strategies.at(name), name});
+    if (strategy.is_model() && !strategy.provider && !config.default_provider.empty()) {
+      strategy.provider = config.default_provider;
+    }
+  }
+  if (!strategies.empty()) return strategies;
+  if (config.default_provider.empty()) {
+    for (const SearchKind kind : {SearchKind::revert, SearchKind::mutate}) {
+      strategies.push_back({{.search = kind}, std::string(name_of(kind))});
+    }
+    return strategies;
+  }
+  for (const Approach approach : kDefaultApproaches) {
+    strategies.push_back({{.provider = config.default_provider, .approach = approach},
+                          fmt::format("{}-{}", config.default_provider, name_of(approach))});
+  }
+  return strategies;
 }
 
 void report_work(Mission& mission, int attempt, Result<AttemptExecuted> work) {

@@ -36,6 +36,12 @@ class Strategy {
   const NamedStrategy& spec_;
 };
 
+/// The configured strategies; else a few approaches of the default provider; else the two searches.
+std::vector<NamedStrategy> strategies_of(const config::Config& config);
+
+/// Those that a key's mission may not use: see `mission_grants`.
+std::vector<Unavailable> closed_strategies(const std::vector<NamedStrategy>& strategies, const TopKey& key);
+
 /// Journals an attempt's work. A job that failed is a fault of the attempt, and does not end the mission.
 void report_work(Mission& mission, int attempt, Result<AttemptExecuted> work);
 

@@ -15,15 +15,14 @@ struct ExecutorRig {
                  {"other.py", "def unrelated(): pass\n"},
                  {"src/money.py", std::string(300, '\n') + "def round_cents(amount): pass\n"}});
     restart();
-    site.origin = assignment.base = run(SurveyJob{}).origin;
+    context.origin = assignment.base = run(SurveyJob{}).origin;
   }
 
   void restart() { executor.emplace(std::make_shared<MissionWorkspace>(user.data, user.env, secrets)); }
 
   template <class Job>
   typename Job::Reply run(const Job& job, const std::stop_token& stop = {}) {
-    return from_json<typename Job::Reply>(
-        executor->perform({site, std::string(Job::kName), to_json(job)}, stop));
+    return std::get<typename Job::Reply>(executor->perform({context, job}, stop).reply);
   }
 
   void append(const std::string& call_id) {
@@ -33,7 +32,7 @@ struct ExecutorRig {
 
   workspace::UserRepo user;
   storage::Secrets secrets;
-  Site site{"run_1", {.repo = user.root}};
+  MissionContext context{"run_1", {.repo = user.root}};
   Assignment assignment{.ref = "run_1/attempt-1"};
   std::optional<Executor> executor;
 };
@@ -63,7 +62,7 @@ BOOST_AUTO_TEST_CASE(a_command_that_runs_out_of_time_keeps_its_work) {
 }
 
 BOOST_AUTO_TEST_CASE(excerpts_show_the_passage_that_the_goal_is_about) {
-  const Excerpts excerpts = run(ExcerptJob{site.origin, "round_cents loses a cent"});
+  const Excerpts excerpts = run(ExcerptJob{context.origin, "round_cents loses a cent"});
   BOOST_TEST(excerpts.guide == "Use tabs.\n");
   BOOST_TEST(excerpts.source.find("first:\nsrc/money.py") != std::string::npos);
   BOOST_TEST(excerpts.source.find("def round_cents") != std::string::npos);
@@ -71,8 +70,8 @@ BOOST_AUTO_TEST_CASE(excerpts_show_the_passage_that_the_goal_is_about) {
 
 BOOST_AUTO_TEST_CASE(a_bad_settings_file_is_named_with_its_line) {
   user.commit({{".helix.toml", "\ntset = 'x'\n"}});
-  site.origin = run(SurveyJob{}).origin;
-  BOOST_TEST(error_of([&] { run(BaselineJob{site.origin}); }).starts_with(".helix.toml:2"));
+  context.origin = run(SurveyJob{}).origin;
+  BOOST_TEST(error_of([&] { run(BaselineJob{context.origin}); }).starts_with(".helix.toml:2"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

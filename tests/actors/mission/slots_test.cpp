@@ -12,8 +12,8 @@ Peer executor_with(std::string name, int slots) {
   return {.name = std::move(name), .role = NodeRole::executor, .slots = slots};
 }
 
-std::string seat(Slots& slots, const std::string& run_id, Wish wish = {"a"}) {
-  slots.ask({run_id, 1}, std::move(wish));
+std::string seat(Slots& slots, const std::string& run_id, SlotRequest request = {"a"}) {
+  slots.ask({run_id, 1}, std::move(request));
   return slots.node_of({run_id, 1}).value_or("-");
 }
 
@@ -48,7 +48,7 @@ BOOST_AUTO_TEST_CASE(no_node_is_overfull_and_nothing_waits_beside_a_free_slot) {
   std::mt19937 random(9);
   const auto any = [&](unsigned count) { return static_cast<int>(random() % count); };
   Slots slots;
-  std::map<std::string, Wish> wishes;
+  std::map<std::string, SlotRequest> wishes;
   for (int step = 0; step < 3000; ++step) {
     const int number = any(4);
     const std::string node = std::to_string(number);
@@ -62,16 +62,16 @@ BOOST_AUTO_TEST_CASE(no_node_is_overfull_and_nothing_waits_beside_a_free_slot) {
       slots.release({run, 1});
       wishes.erase(run);
     } else {
-      slots.ask({run, 1}, wishes.emplace(run, Wish{node, any(3) == 0}).first->second);
+      slots.ask({run, 1}, wishes.emplace(run, SlotRequest{node, any(3) == 0}).first->second);
     }
     std::map<std::string, int> used;
-    for (const auto& [id, wish] : wishes) {
+    for (const auto& [id, request] : wishes) {
       const auto at = slots.node_of({id, 1});
       if (at) ++used[*at];
       for (const auto& [name, busy] : slots.busy()) {
-        if (!wish.is_tied || name == wish.home) BOOST_REQUIRE(at || busy == std::stoi(name) + 1);
+        if (!request.is_tied || name == request.home) BOOST_REQUIRE(at || busy == std::stoi(name) + 1);
       }
-      BOOST_REQUIRE(!at || !wish.is_tied || at == wish.home);
+      BOOST_REQUIRE(!at || !request.is_tied || at == request.home);
     }
     for (const auto& [name, busy] : slots.busy())
       BOOST_REQUIRE(busy == used[name] && busy <= std::stoi(name) + 1);

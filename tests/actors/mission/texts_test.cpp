@@ -1,8 +1,8 @@
 #include <boost/test/unit_test.hpp>
 
+#include "actors/executor/command_line.hpp"
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/report.hpp"
-#include "actors/mission/strategies/command_line.hpp"
 #include "actors/mission/verdict.hpp"
 #include "protocol/base/text.hpp"
 #include "tests/actors/mission/story.hpp"
@@ -18,7 +18,7 @@ BOOST_AUTO_TEST_CASE(foreign_text_stays_text_in_a_report) {
   story.try_once(false, hostile);
   story.try_once(true, hostile, "mutate");
   const std::string report =
-      report_of(story.state, *verdict_from_phases(story.state), 0, Audience::pull_request);
+      report_of(story.state, *verdict_from_phases(story.state), 0, ReportReader::pull_request);
   BOOST_TEST(report.find("The `mutate` search made this patch") != std::string::npos);
   BOOST_TEST(report.find('\x1b') == std::string::npos);
   for (const std::string_view line : split(report, '\n')) {

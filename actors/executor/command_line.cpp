@@ -1,4 +1,4 @@
-#include "actors/mission/strategies/command_line.hpp"
+#include "actors/executor/command_line.hpp"
 
 #include "clients/models/catalog.hpp"
 #include "protocol/base/text.hpp"

@@ -1,23 +1,13 @@
 #include "actors/mission/outcomes.hpp"
 
-#include "actors/tree/ledger.hpp"
+#include "actors/tree/owner_actor.hpp"
 #include "protocol/base/crypto.hpp"
 #include "sim/market.hpp"
 
-namespace helix::actors {
-
-struct StoredOutcome : sim::Outcome {
-  std::string id;  ///< the run's and the attempt's, so in the order of time
-
-  HELIX_FIELDS(id, INHERITED(Outcome))
-};
-
-}  // namespace helix::actors
-
 template <>
-struct helix::storage::Table<helix::actors::StoredOutcome> {
+struct helix::storage::Table<helix::actors::RecordOutcome> {
   static constexpr std::string_view kName = "outcome";
-  static void index(const actors::StoredOutcome& /*record*/, IndexKeys& /*keys*/) {}
+  static void index(const actors::RecordOutcome& /*record*/, IndexKeys& /*keys*/) {}
 };
 
 namespace helix::actors {
@@ -36,11 +26,29 @@ double false_accept_of(const workspace::Targets& targets) {
                                                           : kFalseAcceptWithTargets;
 }
 
+struct OutcomeDecider {
+  static Json decide(Ledger& ledger, const RecordOutcome& outcome) {
+    if (!storage::get<RecordOutcome>(ledger.rows(), outcome.id)) ledger.save("outcome.recorded", outcome);
+    return {};
+  }
+};
+
 }  // namespace
 
-std::vector<sim::Outcome> past_outcomes(const storage::Reader& rows) {
-  const auto latest = storage::select<StoredOutcome>(rows, {}, sim::kMaxOutcomes);
-  return {latest.rbegin(), latest.rend()};
+OutcomeHistory::OutcomeHistory(ActorSystem& system, const Recorder& recorder, const storage::Reader& durable,
+                               const WorkLane& readers)
+    : durable_(durable), readers_(readers) {
+  spawn_owner(system, owner_, recorder, OutcomeDecider{});
+}
+
+void OutcomeHistory::simulate(sim::Situation situation, Done<Simulation> done) const {
+  readers_.post("simulations", [this, situation = std::move(situation), done = std::move(done)] {
+    done(try_result([&] {
+      const auto latest = storage::select<RecordOutcome>(durable_, {}, sim::kMaxOutcomes);
+      const std::vector<sim::Outcome> history(latest.rbegin(), latest.rend());
+      return Simulation{situation, sim::decide(history, situation), history.size()};
+    }));
+  });
 }
 
 sim::Situation task_of(const MissionState& state, const PhaseState& phase) {
@@ -50,9 +58,9 @@ sim::Situation task_of(const MissionState& state, const PhaseState& phase) {
           .false_accept = false_accept_of(phase.targets)};
 }
 
-void record_outcome(Services& services, const MissionState& state, const Attempt& attempt, Done<Json> done) {
+void OutcomeHistory::record(const MissionState& state, const Attempt& attempt, Done<Json> done) const {
   const sim::Situation task = task_of(state, state.phase(attempt.phase));
-  const StoredOutcome outcome{
+  const RecordOutcome outcome{
       {.task = task.task,
        .repo = task.repo,
        .strategy = attempt.strategy,
@@ -63,11 +71,7 @@ void record_outcome(Services& services, const MissionState& state, const Attempt
        .seconds = attempt.seconds,
        .confidence = attempt.bid ? std::optional(attempt.bid->confidence) : std::nullopt},
       fmt::format("{}.{:04}", state.run_id, attempt.attempt)};
-  const auto save = [outcome](Ledger& ledger) {
-    if (!storage::get<StoredOutcome>(ledger.rows(), outcome.id)) ledger.save("outcome.recorded", outcome);
-    return Json();
-  };
-  transact(services, kOutcomesStream, save, std::move(done));
+  owner_.send(ToOwner<std::variant<RecordOutcome>>{kOutcomesStream, outcome}, std::move(done));
 }
 
 }  // namespace helix::actors

@@ -1,11 +1,11 @@
 #pragma once
 
 /// What an executor can be asked to do. Jobs and replies are plain records, and each job is safe to repeat.
+/// A job has its `kName`, and is written as JSON, only between nodes.
+
+#include <boost/mp11/algorithm.hpp>
 
 #include "protocol/events/mission.hpp"
-#include "protocol/market.hpp"
-#include "protocol/validation.hpp"
-#include "workspace/git/transfer.hpp"
 
 namespace helix::actors {
 
@@ -19,7 +19,7 @@ struct BaselineDigest {
 };
 
 /// All that an executor needs to know of a mission. It comes with every job, so a restart loses nothing.
-struct Site {
+struct MissionContext {
   std::string run_id;
   MissionInputs inputs;
   Grants grants;
@@ -30,11 +30,12 @@ struct Site {
   std::string mirror;  ///< its name
 
   // Only in a cluster.
-  std::optional<MissionHoused> housed;
-  std::optional<BaselineDigest> yardstick;
+  std::optional<MissionTies> ties;
+  std::optional<BaselineDigest> home_baseline;
   bool away = false;  ///< the executor is not on the home, and must not look for the checkout
 
-  HELIX_FIELDS(run_id, inputs, grants, origin, root, subfolder, base, mirror, housed, yardstick, away)
+  HELIX_FIELDS(run_id, inputs, grants, origin, root, subfolder, base, mirror, RENAMED("housed", ties),
+               RENAMED("yardstick", home_baseline), away)
 };
 
 /// One attempt's place of work.
@@ -56,9 +57,9 @@ struct SurveyJob {
 };
 
 /// Finds what ties a mission to its home.
-struct HouseJob {
+struct FindTiesJob {
   static constexpr std::string_view kName = "house";
-  using Reply = MissionHoused;
+  using Reply = MissionTies;
 
   void fields(auto&& /*f*/) {}
 };
@@ -210,7 +211,7 @@ struct DeliverJob {
   HELIX_FIELDS(commit, branch)
 };
 
-/// Puts the change from the site's origin to `commit` on another commit. Throws if they conflict.
+/// Puts the change from the context's origin to `commit` on another commit. Throws if they conflict.
 struct ReplayJob {
   static constexpr std::string_view kName = "replay";
   using Reply = std::string;
@@ -231,7 +232,7 @@ struct PushJob {
 };
 
 /// A change that the mirror keeps.
-struct Change {
+struct KeptChange {
   std::string from;
   std::string to;
   std::string ref;  ///< names its end when `to` is empty
@@ -240,41 +241,41 @@ struct Change {
 };
 
 /// The patch comes in base64, as it need not be UTF-8.
-struct DiffJob : Change {
+struct DiffJob : KeptChange {
   static constexpr std::string_view kName = "diff";
   using Reply = std::string;
 };
 
-struct ApplyJob : Change {
+struct ApplyJob : KeptChange {
   static constexpr std::string_view kName = "apply";
   using Reply = workspace::Applied;
 };
 
+using Job = std::variant<SurveyJob, FindTiesJob, ReadyJob, PreflightJob, BaselineJob, ExcerptJob,
+                         SearchBidJob, CollectJob, SearchJob, CommandJob, ToolJob, ValidateJob, JudgeJob,
+                         DeliverJob, ReplayJob, PushJob, DiffJob, ApplyJob>;
+
+template <class Kind>
+using ReplyOf = typename Kind::Reply;
+/// The reply to a job holds that job's `Reply`.
+using JobReply = boost::mp11::mp_unique<boost::mp11::mp_transform<ReplyOf, Job>>;
+
 /// Commits, by the names of `Mirror::keep`.
 using Refs = std::map<std::string, std::string>;
 
-/// A job as it travels.
-struct Order {
-  Site site;
-  std::string name;
-  Json job;
+/// A job as an executor gets it.
+struct JobRequest {
+  MissionContext context;
+  Job job;
   /// In a cluster only the leader moves refs. The executor reads these in place of its mirror's, and answers
-  /// with a `Performed`.
+  /// with those that it would have moved.
   std::optional<Refs> refs;
-
-  HELIX_FIELDS(site, name, job, refs)
 };
 
-struct Performed {
-  Json reply;
+struct JobResult {
+  JobReply reply;
   Refs to_keep;
-
-  HELIX_FIELDS(reply, to_keep)
 };
-
-inline std::string mirror_of(const MissionSurveyed& survey) {
-  return survey.mirror.empty() ? workspace::Mirror::name_for(survey.root) : survey.mirror;
-}
 
 /// The names under which the mirror keeps a mission's commits.
 inline std::string attempt_ref(const std::string& run_id, int attempt) {

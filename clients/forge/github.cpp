@@ -1,8 +1,9 @@
-#include "clients/github/github.hpp"
+#include "clients/forge/github.hpp"
 
 #include <algorithm>
 
 #include "clients/http/address.hpp"
+#include "protocol/base/steps.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::clients {
@@ -49,50 +50,60 @@ GitHubRepo github_repo_of(std::string_view remote_url,
   return repo;
 }
 
-Issue GitHub::read_issue(std::int64_t number) const {
-  const JsonDoc given = get(url_of(fmt::format("/issues/{}", number))).json();
-  if (given["pull_request"].exists())
-    fail(ErrorKind::invalid_params, "#{} is a pull request, not an issue", number);
-  Issue issue{given["title"].string(), given["html_url"].string(), given["user"]["login"].string(),
-              given["body"].string()};
-  std::string url = url_of(fmt::format("/issues/{}/comments?per_page=100", number));
+void GitHub::read_issue(std::int64_t number, Done<Issue> done) const {
+  get(url_of(fmt::format("/issues/{}", number)),
+      and_then(done, [*this, number, done](const HttpResponse& response) {
+        const JsonDoc given = response.json();
+        if (given["pull_request"].exists())
+          fail(ErrorKind::invalid_params, "#{} is a pull request, not an issue", number);
+        add_comments({given["title"].string(), given["html_url"].string(), given["user"]["login"].string(),
+                      given["body"].string()},
+                     url_of(fmt::format("/issues/{}/comments?per_page=100", number)), kMaxCommentPages, done);
+      }));
+}
+
+void GitHub::add_comments(Issue issue, const std::string& url, int pages_left,
+                          const Done<Issue>& done) const {
   // The token goes to no other host, whatever a link says.
-  for (int page = 0; page < kMaxCommentPages && origin_of(url) == origin_of(repo_.api_url); ++page) {
-    const HttpResponse response = get(url);
-    const JsonDoc comments = response.json();
-    for (const JsonView comment : comments.items()) {
-      issue.comments.push_back({comment["user"]["login"].string(), comment["body"].string()});
-    }
-    url = next_page(response.header("link"));
-  }
-  return issue;
+  if (pages_left == 0 || origin_of(url) != origin_of(repo_.api_url)) return done(std::move(issue));
+  get(url, and_then(done, [*this, issue, pages_left, done](const HttpResponse& response) {
+        Issue longer = issue;
+        const JsonDoc comments = response.json();
+        for (const JsonView comment : comments.items())
+          longer.comments.push_back({comment["user"]["login"].string(), comment["body"].string()});
+        add_comments(std::move(longer), next_page(response.header("link")), pages_left - 1, done);
+      }));
 }
 
-std::optional<PullRequest> GitHub::find_pull_request(const std::string& head) const {
-  const JsonDoc pulls = get(url_of("/pulls?state=all&head=" + url_escape(repo_.owner + ":" + head))).json();
-  // GitHub ignores a filter that it cannot resolve, and lists everything.
-  for (const JsonView pull : pulls.items()) {
-    if (pull["head"]["ref"].view() == head) return pull_from(pull);
-  }
-  return std::nullopt;
+void GitHub::find_pull_request(const std::string& head, Done<std::optional<PullRequest>> done) const {
+  get(url_of("/pulls?state=all&head=" + url_escape(repo_.owner + ":" + head)),
+      and_then(done, [head, done](const HttpResponse& response) {
+        const JsonDoc pulls = response.json();
+        // GitHub ignores a filter that it cannot resolve, and lists everything.
+        for (const JsonView pull : pulls.items()) {
+          if (pull["head"]["ref"].view() == head) return done(std::optional(pull_from(pull)));
+        }
+        done(std::optional<PullRequest>());
+      }));
 }
 
-PullOutcome GitHub::open_draft(const NewPullRequest& pull) const {
+void GitHub::open_draft(const NewPullRequest& pull, const Json& /*resume*/, Done<PullOutcome> done) const {
   using enum PullOutcome::Status;
-  const auto posted = try_result([&]() -> PullOutcome {
-    if (const auto existing = find_pull_request(pull.head)) return {opened, *existing};
-    return post_draft(pull);
-  });
-  if (!posted.ok()) return {not_opened, {}, posted.error().what()};
-  if (posted.value().status == opened) return posted.value();
-  // Finding it proves success. Not finding it proves nothing, since GitHub may still be at work.
-  const auto found = try_result([&] { return find_pull_request(pull.head); });
-  return found.ok() && found.value() ? PullOutcome{opened, *found.value()} : posted.value();
+  const Done<PullOutcome> end = [done = std::move(done)](const Result<PullOutcome>& outcome) {
+    done(outcome.ok() ? outcome.value() : PullOutcome{not_opened, {}, outcome.error().what()});
+  };
+  find_pull_request(pull.head, and_then(end, [*this, pull, end](const std::optional<PullRequest>& existing) {
+                      if (existing) return end(PullOutcome{opened, *existing});
+                      if (!pull.base.empty()) return post_draft(pull, pull.base, end);
+                      get(url_of(""), and_then(end, [*this, pull, end](const HttpResponse& repository) {
+                            post_draft(pull, repository.json()["default_branch"].string(), end);
+                          }));
+                    }));
 }
 
-PullOutcome GitHub::post_draft(const NewPullRequest& pull) const {
+void GitHub::post_draft(const NewPullRequest& pull, const std::string& base,
+                        const Done<PullOutcome>& done) const {
   using enum PullOutcome::Status;
-  const std::string base = pull.base.empty() ? get(url_of("")).json()["default_branch"].string() : pull.base;
   HttpRequest request = request_to(url_of("/pulls"));
   request.method = "POST";
   request.headers["Content-Type"] = "application/json";
@@ -100,9 +111,14 @@ PullOutcome GitHub::post_draft(const NewPullRequest& pull) const {
                              base, "body", clip_middle(pull.body, kMaxPullBodyBytes), "draft", true)
                      .text();
   request.fresh_connection = true;
-  const HttpResponse response = loop_.fetch(std::move(request));
-  if (response.ok()) return {opened, pull_from(response.json())};
-  return {response.had_no_effect() ? not_opened : unknown, {}, explain(response)};
+  loop_.send(std::move(request), [*this, head = pull.head, done](const HttpResponse& response) {
+    if (response.ok()) return done(PullOutcome{opened, pull_from(response.json())});
+    const PullOutcome posted{response.had_no_effect() ? not_opened : unknown, {}, explain(response)};
+    // Finding it proves success. Not finding it proves nothing, since GitHub may still be at work.
+    find_pull_request(head, [posted, done](Result<std::optional<PullRequest>> found) {
+      done(found.ok() && found.value() ? PullOutcome{opened, *found.value()} : posted);
+    });
+  });
 }
 
 std::string GitHub::url_of(std::string_view path) const {
@@ -121,11 +137,11 @@ HttpRequest GitHub::request_to(std::string url) const {
           .follow_redirects = true};
 }
 
-HttpResponse GitHub::get(const std::string& url) const {
-  HttpResponse response = loop_.fetch(request_to(url));
-  if (!response.ok())
-    throw Error(response.status == 404 ? ErrorKind::not_found : ErrorKind::internal, explain(response));
-  return response;
+void GitHub::get(const std::string& url, Done<HttpResponse> done) const {
+  loop_.send(request_to(url), [*this, done = std::move(done)](HttpResponse response) {
+    if (response.ok()) return done(std::move(response));
+    done(Error(response.status == 404 ? ErrorKind::not_found : ErrorKind::internal, explain(response)));
+  });
 }
 
 std::string GitHub::explain(const HttpResponse& response) const {
