@@ -1,6 +1,7 @@
 #include "clients/forge/github.hpp"
 
 #include <boost/test/unit_test.hpp>
+#include <future>
 
 #include "tests/clients/stub_server.hpp"
 #include "tests/support.hpp"
@@ -9,6 +10,14 @@ using namespace helix;
 using namespace helix::clients;
 
 namespace {
+
+/// Waits for a call's outcome, and throws its error.
+template <class T>
+T outcome_of(const std::function<void(Done<T>)>& call) {
+  const auto outcome = std::make_shared<std::promise<Result<T>>>();
+  call([outcome](Result<T> given) { outcome->set_value(std::move(given)); });
+  return outcome->get_future().get().value();
+}
 
 /// A repository whose answer to a new pull request is up to the test.
 struct PullHost {
@@ -27,7 +36,9 @@ struct PullHost {
         }) {}
 
   PullOutcome open() {
-    return GitHub(loop, {server.url(), "o", "r", "t"}).open_draft({"Title", "Body", "fix/1"});
+    return outcome_of<PullOutcome>([this](auto done) {
+      GitHub(loop, {server.url(), "o", "r", "t"}).open_draft({"Title", "Body", "fix/1"}, {}, done);
+    });
   }
 
   std::atomic<bool> exists = false;
@@ -71,9 +82,12 @@ BOOST_AUTO_TEST_CASE(an_issue_comes_with_every_page_of_its_comments) {
   });
   HttpLoop loop;
   const GitHub github(loop, {server.url(), "o", "r"});
-  const Issue issue = github.read_issue(1);
+  const auto read_issue = [&](int number) {
+    return outcome_of<Issue>([&](auto done) { github.read_issue(number, done); });
+  };
+  const Issue issue = read_issue(1);
   BOOST_TEST(issue.title + issue.body + issue.comments.at(0).body + issue.comments.at(1).body == "Brokenab");
-  BOOST_TEST(error_of([&] { github.read_issue(2); }) ==
+  BOOST_TEST(error_of([&] { read_issue(2); }) ==
              "GitHub, for o/r: HTTP 404: Not Found; GITHUB_TOKEN is not set");
 }
 

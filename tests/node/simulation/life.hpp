@@ -7,6 +7,7 @@
 #include "node/node.hpp"
 #include "storage/schema.hpp"
 #include "tests/actors/cluster/fake_network.hpp"
+#include "tests/actors/mission/scripted_workspaces.hpp"
 #include "tests/actors/stage.hpp"
 
 namespace helix::actors {
@@ -17,12 +18,14 @@ struct Witness {
   std::map<std::string, int> effects;                        ///< by run and call
 };
 
-/// One life of a server, from its start to its crash. `folder` has its helix.toml.
+/// One life of a server, from its start to its crash. `folder` has its helix.toml, and `jobs` does the
+/// work of its missions' executors.
 class Life final : Surroundings {
  public:
   /// `cluster` is for one that has a `[cluster]` table.
-  Life(const fs::path& folder, Timeline& timeline, Witness& witness, FakeCluster* cluster = nullptr)
-      : timeline_(timeline), witness_(witness), stage_(timeline) {
+  Life(const fs::path& folder, Timeline& timeline, Witness& witness, FakeCluster* cluster = nullptr,
+       JobScript jobs = {})
+      : timeline_(timeline), witness_(witness), jobs_(std::move(jobs)), stage_(timeline) {
     if (cluster != nullptr) network_.emplace(*cluster, stage_);
     spdlog::default_logger()->sinks().clear();
     node_ = Node::open(folder / "data", folder / "helix.toml", {}, *this);
@@ -85,6 +88,10 @@ class Life final : Surroundings {
   Workers& background() override { return stage_; }
   ActorSystem& start_actors(bool /*networked*/) override { return stage_.system; }
   ClusterNetwork& network() override { return network_.value(); }
+  std::unique_ptr<Workspaces> open_workspaces(const fs::path& /*data*/, const config::Settings& /*settings*/,
+                                              const storage::Secrets& /*secrets*/) override {
+    return std::make_unique<ScriptedWorkspaces>(jobs_);
+  }
   ToolList more_tools() override { return {std::make_shared<Launch>(*this)}; }
   void restart(const std::string& /*why*/) override { wants_restart = true; }
   void quit(const std::optional<Error>& fault) override {
@@ -106,6 +113,7 @@ class Life final : Surroundings {
 
   Timeline& timeline_;
   Witness& witness_;
+  const JobScript jobs_;
   Stage stage_;
   std::optional<FakeNetwork> network_;
   storage::Journal* journal_ = nullptr;
