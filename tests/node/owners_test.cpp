@@ -99,7 +99,7 @@ BOOST_AUTO_TEST_CASE(an_erasure_leaves_a_subject_under_legal_hold_alone) {
   timeline.ask(catalog, ToCatalog{RegisterSubject{"ann", {}, true, {.scopes = {"subject.erase"}}}}).value();
   const JsonDoc manifest(timeline.ask(keeper, EraseSubject{{"ers_1", "ann"}}).value());
   BOOST_TEST(manifest.json().text().find("legal_hold") != std::string::npos);
-  BOOST_TEST(storage::select<MemoryRecord>(journal.durable(), {}).at(0).value == to_json("1 Elm Street"));
+  BOOST_TEST(storage::select<MemoryRecord>(journal.durable(), {}).at(0).value.text() == R"("1 Elm Street")");
 }
 
 BOOST_AUTO_TEST_CASE(a_backup_that_fails_leaves_no_copy_and_no_note_and_the_next_job_is_done) {

@@ -9,6 +9,7 @@
 #include "storage/journal.hpp"
 #include "storage/record/export_reader.hpp"
 #include "storage/record/export_writer.hpp"
+#include "storage/schema.hpp"
 #include "storage/streams.hpp"
 #include "tests/support.hpp"
 
