@@ -67,8 +67,7 @@ class RunningNode final : public Node {
                                                            reviews_, make_machine, std::move(send_news));
                         });
     spawn_tree_owners(system_, trees_, recorder_, {data_, secrets_});
-    spawn_access_owner(system_, access_, recorder_, AccessDecider(data_.owner_token()));
-    spawn_catalog_owner(system_, catalog_, recorder_, {data_, secrets_, models_});
+    spawn_owners(system_, recorder_, access_, catalog_, data_, secrets_, models_);
     spawn_trace_sender(system_, traces_, journal_.durable(), settings_, loop_, clock_, workers_, metrics_);
     spawn_review_queue(system_, reviews_, journal_.durable(), settings_, toolbox_, notifier_, runs_,
                        readers_);
@@ -287,8 +286,7 @@ class RunningNode final : public Node {
     methods_.add(access_methods(settings_, access_));
     methods_.add(oauth_methods(data_, access_));
     methods_.add(node_methods(settings_, journal_, cluster, readers_, metrics_, upkeep_, catalog_, keeper_,
-                              [this] { surroundings_.quit({}); }));
-    methods_.add(cluster_methods(cluster, executors_));
+                              executors_, [this] { surroundings_.quit({}); }));
     methods_.add(agent_methods(settings_, secrets_, data_, ids_, trees_, runs_));
     methods_.add(run_methods(settings_, cluster, ids_, trees_, runs_, reviews_));
     methods_.add(mission_methods(ids_, executors_));

@@ -56,9 +56,7 @@ class CatalogDecider {
   Models& models_;
 };
 
-void spawn_access_owner(ActorSystem& system, AccessOwner& address, const Recorder& recorder,
-                        const AccessDecider& decider);
-void spawn_catalog_owner(ActorSystem& system, CatalogOwner& address, const Recorder& recorder,
-                         const CatalogDecider& decider);
+void spawn_owners(ActorSystem& system, const Recorder& recorder, AccessOwner& access, CatalogOwner& catalog,
+                  const storage::DataFolder& keys, storage::Secrets& secrets, Models& models);
 
 }  // namespace helix::actors

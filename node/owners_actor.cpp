@@ -3,14 +3,10 @@
 
 namespace helix::actors {
 
-void spawn_access_owner(ActorSystem& system, AccessOwner& address, const Recorder& recorder,
-                        const AccessDecider& decider) {
-  spawn_owner(system, address, recorder, decider);
-}
-
-void spawn_catalog_owner(ActorSystem& system, CatalogOwner& address, const Recorder& recorder,
-                         const CatalogDecider& decider) {
-  spawn_owner(system, address, recorder, decider);
+void spawn_owners(ActorSystem& system, const Recorder& recorder, AccessOwner& access, CatalogOwner& catalog,
+                  const storage::DataFolder& keys, storage::Secrets& secrets, Models& models) {
+  spawn_owner(system, access, recorder, AccessDecider(keys.owner_token()));
+  spawn_owner(system, catalog, recorder, CatalogDecider(keys, secrets, models));
 }
 
 }  // namespace helix::actors

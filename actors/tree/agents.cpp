@@ -2,6 +2,7 @@
 
 #include "actors/tree/signals.hpp"
 #include "actors/tree/subject_ids.hpp"
+#include "actors/tree/tree_decider.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 
@@ -146,8 +147,10 @@ void mask_server_credentials(storage::Secrets& secrets, std::string_view tree,
   }
 }
 
-Agent retire_agent(Tree& tree, const Agent& agent, Lifecycle state) {
-  if (agent.lifecycle_state == state) return agent;
+Json TreeDecider::decide(Tree& tree, const RetireAgent& retire) {
+  const auto agent = storage::require<Agent>(tree.rows(), retire.agent_id);
+  const Lifecycle state = retire.state;
+  if (agent.lifecycle_state == state) return with_ok(agent);
   if (agent.lifecycle_state == Lifecycle::archived)
     fail(ErrorKind::lifecycle_conflict, "{} is archived", agent.id);
   const std::string reason = state == Lifecycle::archived ? "agent deleted" : std::string(kStoppedByUser);
@@ -158,10 +161,10 @@ Agent retire_agent(Tree& tree, const Agent& agent, Lifecycle state) {
     signal_live_runs(tree, id, Signal::Kind::cancel, reason);
     for (const Agent& child : storage::select<Agent>(tree.rows(), {"parent", id})) ids.push_back(child.id);
   }
-  return tree.update(fmt::format("agent.{}", name_of(state)), agent, [&](Agent& retired) {
+  return with_ok(tree.update(fmt::format("agent.{}", name_of(state)), agent, [&](Agent& retired) {
     retired.lifecycle_state = state;
     retired.updated_at = tree.now();
-  });
+  }));
 }
 
 }  // namespace helix::actors

@@ -17,9 +17,6 @@ Agent change_agent(Tree& tree, const Agent& before, Agent after);
 /// Creates or updates the root agent, as `ConfigureAgent` says.
 void configure_agent(Tree& tree, const Definition& definition);
 
-/// Sets an agent `cancelled` or `archived`, and cancels its runs.
-Agent retire_agent(Tree& tree, const Agent& agent, Lifecycle state);
-
 /// The lines that differ, as `- old` and `+ new`.
 std::string prompt_diff(std::string_view before, std::string_view after);
 

@@ -1,6 +1,7 @@
 #include "actors/tree/erasure.hpp"
 
 #include "actors/tree/subjects.hpp"
+#include "actors/tree/tree_decider.hpp"
 #include "storage/blobs.hpp"
 #include "storage/record/export_format.hpp"
 #include "storage/streams.hpp"
@@ -198,8 +199,9 @@ void delete_artifact(Tree& tree, const Artifact& artifact) {
   storage::remove_blob(tree.rows(), artifact.id, artifact.size_bytes);
 }
 
-void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results) {
-  TreeErasure(tree, erasure).run(results);
+Json TreeDecider::decide(Tree& tree, const EraseRecords& erase) {
+  TreeErasure(tree, erase.erasure).run(erase.also);
+  return {};
 }
 
 void erase_registration(Ledger& catalog, const Erasure& erasure, const std::string& subject_id) {

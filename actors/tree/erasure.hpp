@@ -2,8 +2,6 @@
 
 /// What an erasure does inside each stream's owner.
 
-#include <set>
-
 #include "actors/tree/ledger.hpp"
 #include "actors/tree/manifest.hpp"
 
@@ -17,10 +15,6 @@ std::optional<ContentErased> blank(Transaction& transaction, const std::string& 
 
 /// Removes an artifact and its bytes.
 void delete_artifact(Tree& tree, const Artifact& artifact);
-
-/// Erases the subject's records in a tree, and every version of them in its stream. `results` are further
-/// records of this tree to erase.
-void erase_tree(Tree& tree, const Erasure& erasure, const std::set<std::string>& results);
 
 /// Erases what was registered under an id, which itself stays.
 void erase_registration(Ledger& catalog, const Erasure& erasure, const std::string& subject_id);

@@ -75,10 +75,6 @@ Json TreeDecider::decide(Tree& tree, const UpdateAgent& update) const {
   return to_json(change_agent(tree, before, std::move(after)));
 }
 
-Json TreeDecider::decide(Tree& tree, const RetireAgent& retire) {
-  return with_ok(retire_agent(tree, storage::require<Agent>(tree.rows(), retire.agent_id), retire.state));
-}
-
 Json TreeDecider::decide(Tree& tree, const StartRun& start) {
   return to_json(start_run(tree, start.request, start.by));
 }
@@ -106,11 +102,6 @@ Json TreeDecider::decide(Tree& tree, NewMessage& letter) {
 Json TreeDecider::decide(Tree& tree, const DeleteArtifact& deletion) {
   delete_artifact(tree, storage::require<Artifact>(tree.rows(), deletion.artifact_id));
   return json_object("ok", true, "deleted", true);
-}
-
-Json TreeDecider::decide(Tree& tree, const EraseRecords& erase) {
-  erase_tree(tree, erase.erasure, erase.also);
-  return {};
 }
 
 Json TreeDecider::decide(Tree& tree, const RemoveRuns& removal) {

@@ -95,8 +95,8 @@ MethodRows access_methods(const config::Settings& settings, const AccessOwner& a
 MethodRows oauth_methods(const storage::DataFolder& keys, const AccessOwner& access);
 MethodRows node_methods(const config::Settings& settings, storage::Journal& journal, Cluster* cluster,
                         Workers& readers, const Metrics& metrics, const Upkeep& upkeep,
-                        const CatalogOwner& catalog, const Keeper& keeper, const std::function<void()>& quit);
-MethodRows cluster_methods(Cluster* cluster, const Executors& executors);
+                        const CatalogOwner& catalog, const Keeper& keeper, const Executors& executors,
+                        const std::function<void()>& quit);
 MethodRows mission_methods(IdSource& ids, const Executors& executors);
 
 }  // namespace helix::actors

@@ -1,9 +1,12 @@
+/// The methods by which an operator runs a node and its cluster.
+
 #include <unistd.h>
 
 #include "actors/mesh/cluster.hpp"
 #include "node/api/methods.hpp"
 #include "node/telemetry/metrics.hpp"
 #include "node/upkeep.hpp"
+#include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/row_keys.hpp"
 
@@ -65,11 +68,33 @@ void remove_old(const Call& call, const Keeper& keeper) {
   keeper.send(RemoveOldRecords{call.now - *age, call.flag("dry_run")}, call.reply);
 }
 
+void cluster_status(const Call& call, const Cluster* cluster, const Executors& executors) {
+  const std::string local = "local";
+  const NodeStatus alone{.name = local, .state = NodeState::leader, .version = HELIX_VERSION};
+  const auto answer = [&executors, reply = call.reply](Result<ClusterStatus> seen) {
+    executors.send(CountBusySlots{}, [status = std::move(seen.value()), reply](auto busy) mutable {
+      for (NodeStatus& node : status.nodes) node.busy += busy.value()[node.name];
+      reply(to_json(status));
+    });
+  };
+  cluster != nullptr ? cluster->ask_status(answer) : answer(ClusterStatus{local, local, {alone}});
+}
+
+void cluster_forget(const Call& call, Cluster* cluster) {
+  call.require_owner();
+  if (cluster == nullptr) fail(ErrorKind::lifecycle_conflict, "this server has no [cluster] table");
+  if (!is_plain_id(call.text("name"))) fail(ErrorKind::invalid_params, "name must be a node's name");
+  const std::string name = call.text("name");
+  cluster->forget(name, [name, reply = call.reply](const Result<>& forgotten) {
+    reply(forgotten.ok() ? Result(json_object("ok", true, "name", name)) : forgotten.error());
+  });
+}
+
 }  // namespace
 
 MethodRows node_methods(const config::Settings& settings, storage::Journal& journal, Cluster* cluster,
                         Workers& readers, const Metrics& metrics, const Upkeep& upkeep,
-                        const CatalogOwner& catalog, const Keeper& keeper,
+                        const CatalogOwner& catalog, const Keeper& keeper, const Executors& executors,
                         const std::function<void()>& quit) {
   return {
       {{.name = "node.status", .of_node = true}, given(node_status, settings, journal, upkeep), ""},
@@ -83,6 +108,8 @@ MethodRows node_methods(const config::Settings& settings, storage::Journal& jour
       {{"node.resume"}, given(resume_node, catalog), ""},
       {{.name = "node.backup", .of_node = true}, given(back_up, cluster, keeper), "folder"},
       {{"node.gc"}, given(remove_old, keeper), "older_than dry_run"},
+      {{"cluster.status", "run.read"}, given(cluster_status, cluster, executors), ""},
+      {{"cluster.forget"}, given(cluster_forget, cluster), "name"},
   };
 }
 

@@ -10,8 +10,7 @@
 
 namespace helix::actors {
 
-/// Rewrite the store's files, on every replica, so that nothing erased is left in them. The answer names
-/// those that are absent, which do it when they return.
+/// See `purge_everywhere`.
 struct PurgeFiles {};
 
 /// What a job has done for it. A `NoteBackup` goes to the leader's catalog, and a time is waited.

@@ -220,7 +220,8 @@ def test_erasing_again_takes_the_missions_that_an_older_version_left(helix, old)
 
 @pytest.mark.parametrize("mode", ["redact", "hard_delete"])
 def test_untagged_memory_goes_with_the_agent_whose_tree_it_is_in(helix, api, mode):
-    private, held = marker(), marker()
+    # Compression may fold a last digit into the text after it, so what must be found ends otherwise.
+    private, held = marker(), f"{marker()}x"
     agent = api.agent(subject_ids=[SUBJECT])
     register(api, aepId="sub_held", legalHold=True)
     for key, value, subject in [

@@ -19,8 +19,7 @@ struct Owners : RunObserver {
     runs.connect([](auto /*message*/, auto /*reply*/) {});
     executors.connect([](auto /*message*/, auto reply) { reply({}); });
     spawn_tree_owners(stage.system, trees, recorder, {data, secrets});
-    spawn_access_owner(stage.system, access, recorder, AccessDecider(data.owner_token()));
-    spawn_catalog_owner(stage.system, catalog, recorder, {data, secrets, models});
+    spawn_owners(stage.system, recorder, access, catalog, data, secrets, models);
     const RunErrand real = errand_runner(runs, trees, access, catalog, journal, stage, nullptr, executors);
     spawn_keeper(stage.system, keeper, journal, data, memory_index, timeline, timeline, stage,
                  [this, real](Errand errand, Done<Json> done) {
