@@ -13,7 +13,7 @@ namespace helix::cli {
 
 /// The real surroundings of a node. It asks the main thread to restart with SIGUSR1, and to quit with
 /// SIGTERM.
-class ProcessSurroundings final : public actors::Surroundings {
+class ProcessSurroundings final : public node::Surroundings {
  public:
   const WallClock& clock() override { return clock_; }
   IdSource& ids() override { return ids_; }

@@ -45,17 +45,17 @@ sigset_t prepare_process() {
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
   workspace::use_delegated_cgroup();
-  actors::start_log();
+  node::start_log();
   return stops;
 }
 
 /// The code is in the fragment, which reaches no proxy's log and no program that previews links.
 std::string sign_in_link(const ServerFile& server) {
-  return fmt::format("{}/#link={}", server.url, actors::make_sign_in_code(server.token, now()));
+  return fmt::format("{}/#link={}", server.url, node::make_sign_in_code(server.token, now()));
 }
 
 /// In a cluster, the leader's routes answer what any node takes.
-std::unique_ptr<server::Listener> listen_for(actors::Node& node, const server::Endpoint& endpoint) {
+std::unique_ptr<server::Listener> listen_for(node::Node& node, const server::Endpoint& endpoint) {
   auto router = server::make_router(node, node.settings().config()->server.public_url);
   actors::Cluster* cluster = node.cluster();
   if (cluster == nullptr) return server::Listener::bind(endpoint, std::move(router));
@@ -77,7 +77,7 @@ int wait_for_signal(const sigset_t& signals, Millis longest) {
   return sigtimedwait(&signals, nullptr, &time);
 }
 
-void announce_server(const Invocation& invocation, const actors::Node& node, const std::string& url,
+void announce_server(const Invocation& invocation, const node::Node& node, const std::string& url,
                      bool again) {
   const fs::path data = invocation.data_folder();
   const fs::path config_file = invocation.config_file();
@@ -119,8 +119,8 @@ int serve(const Invocation& invocation) {
 
   // Neither is ever unwound: all that matters is in the journal, as after a crash.
   static auto& process = *new ProcessSurroundings;
-  static actors::Node& node =
-      *actors::Node::open(data, invocation.config_file(), config::current_environment(), process).release();
+  static node::Node& node =
+      *node::Node::open(data, invocation.config_file(), config::current_environment(), process).release();
   if (on_demand && node.cluster() != nullptr)
     fail(ErrorKind::invalid_params,
          "a node of a cluster is started with `helix serve`, and this one is not running");
@@ -133,7 +133,7 @@ int serve(const Invocation& invocation) {
   handover.reset();
   const std::string public_url = settings.public_url.empty() ? listener->url() : settings.public_url;
   actors::set_log_level(node.settings().config()->telemetry.log_level);
-  actors::mask_log(node.secrets());
+  node::mask_log(node.secrets());
   actors::log_record(config::LogLevel::info, "server.started",
                      json_object("version", HELIX_VERSION, "url", public_url));
   finish([&](Done<> done) {
@@ -156,7 +156,7 @@ int serve(const Invocation& invocation) {
 
   if (signal == SIGUSR1) {
     node.step_down();
-    finish(actors::flush_log, kLongestLogWait);
+    finish(node::flush_log, kLongestLogWait);
     std::this_thread::sleep_for(kLastAnswers);
     const Handover next{listener->socket(), announces ? lock_starting(data) : std::move(starting),
                         announced || announces};
@@ -168,7 +168,7 @@ int serve(const Invocation& invocation) {
   const auto closed =
       try_result([] { finish([](Done<> done) { node.close(std::move(done)); }, kLongestStop); });
   actors::log_record(config::LogLevel::info, "server.stopped", Json::empty_object());
-  finish(actors::flush_log, kLongestLogDrain);
+  finish(node::flush_log, kLongestLogDrain);
   listener.reset();
   const std::optional<Error> fault = closed.ok() ? process.fault() : closed.error();
   if (fault) complain(fault->what());

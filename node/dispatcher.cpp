@@ -2,7 +2,7 @@
 
 #include <thread>
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// A full page of a list, found through its indexes, is within both.
@@ -92,4 +92,4 @@ void Dispatcher::handle_later(const MethodRow& method, Request request) {
       key, [this, &method, request = std::move(request)]() mutable { handle(method, request, false); });
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

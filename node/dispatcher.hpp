@@ -2,7 +2,7 @@
 
 #include "node/api/methods.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Gives each call of a method a thread, so that short calls never wait for long ones and keys share both
 /// kinds fairly. Every call starts as a short one. A read that turns out to be long is dropped, and done
@@ -26,4 +26,4 @@ class Dispatcher {
   WorkLane short_calls_;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

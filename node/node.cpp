@@ -38,7 +38,7 @@
 #include "storage/row_keys.hpp"
 #include "storage/secrets.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr auto kSweepInterval = std::chrono::minutes(1);
@@ -169,7 +169,7 @@ class RunningNode final : public Node {
   Principal authenticate(std::string_view token) override {
     active_at_ = clock_.now();
     if (member_ && member_->is_owner_token(token)) token = data_.owner_token();
-    return actors::authenticate(journal_.durable(), data_.owner_token(), token, clock_.now());
+    return node::authenticate(journal_.durable(), data_.owner_token(), token, clock_.now());
   }
 
   Session session(const Principal& caller, std::string_view id) override {
@@ -359,4 +359,4 @@ std::unique_ptr<Node> Node::open(const fs::path& data, const fs::path& config_fi
   return std::make_unique<RunningNode>(data, config_file, std::move(environment), surroundings);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

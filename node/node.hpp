@@ -5,7 +5,7 @@
 #include "node/surroundings.hpp"
 #include "protocol/messages/backend.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// One running Helix: it opens the data folder, wires the actors together, and serves the HTTP front end.
 /// Only one whose actors and workers no longer run may be destroyed.
@@ -46,4 +46,4 @@ class Node : public Backend {
   virtual bool is_stopping() const = 0;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,12 +4,11 @@
 
 #include "actors/system/actor_system.hpp"
 #include "actors/tree/ledger.hpp"
+#include "node/vocabulary.hpp"
 #include "protocol/messages/access.hpp"
 #include "protocol/messages/catalog.hpp"
 
-namespace helix::actors {
-
-class Models;
+namespace helix::node {
 
 /// Its decisions are in access/.
 class AccessDecider {
@@ -59,4 +58,4 @@ class CatalogDecider {
 void spawn_owners(ActorSystem& system, const Recorder& recorder, AccessOwner& access, CatalogOwner& catalog,
                   const storage::DataFolder& keys, storage::Secrets& secrets, Models& models);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -1,7 +1,7 @@
 #include "actors/tree/owner_actor.hpp"
 #include "node/owners.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 void spawn_owners(ActorSystem& system, const Recorder& recorder, AccessOwner& access, CatalogOwner& catalog,
                   const storage::DataFolder& keys, storage::Secrets& secrets, Models& models) {
@@ -9,4 +9,4 @@ void spawn_owners(ActorSystem& system, const Recorder& recorder, AccessOwner& ac
   spawn_owner(system, catalog, recorder, CatalogDecider(keys, secrets, models));
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

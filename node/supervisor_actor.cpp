@@ -1,7 +1,7 @@
 #include "actors/system/shell.hpp"
 #include "node/supervisor.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 class Supervisor final : public Shell {
@@ -28,4 +28,4 @@ class Supervisor final : public Shell {
 
 void supervise(ActorSystem& system) { system.add_fixed(system.caf().spawn<Supervisor>(system.fixed())); }
 
-}  // namespace helix::actors
+}  // namespace helix::node

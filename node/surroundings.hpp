@@ -3,13 +3,12 @@
 #include "actors/executor/workspaces.hpp"
 #include "actors/system/actor_system.hpp"
 #include "actors/tools/tool.hpp"
+#include "node/vocabulary.hpp"
 #include "protocol/base/clock.hpp"
 #include "protocol/base/workers.hpp"
 #include "storage/journal.hpp"
 
-namespace helix::actors {
-
-class ClusterNetwork;
+namespace helix::node {
 
 /// All that a node has from the machine and the process that it runs in, and that a simulation replaces. Only
 /// the wiring sees this, and hands each part to those who need it. It must outlast the node.
@@ -41,4 +40,4 @@ class Surroundings {
   virtual void quit(const std::optional<Error>& fault) = 0;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -7,7 +7,7 @@
 #include "node/telemetry/log.hpp"
 #include "storage/row_keys.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 Done<Json> log_failure(std::string agent_id, std::shared_ptr<void> keep = {}) {
@@ -124,4 +124,4 @@ void Upkeep::find_work(Timers timers, Done<bool> done) const {
   runs_.send(FindExternalCalls{}, unless_found(ask_keeper));
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -1,14 +1,13 @@
 #pragma once
 
 #include "actors/tree/ledger.hpp"
+#include "node/vocabulary.hpp"
 #include "protocol/messages/access.hpp"
 #include "protocol/messages/catalog.hpp"
 #include "protocol/messages/keeper.hpp"
 #include "protocol/messages/review.hpp"
 
-namespace helix::actors {
-
-class Models;
+namespace helix::node {
 
 /// The node's chores, at its start and from time to time. It keeps nothing, and waits for no actor. Any
 /// thread may call.
@@ -62,4 +61,4 @@ class Upkeep {
   const Keeper& keeper_;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

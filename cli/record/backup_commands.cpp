@@ -25,7 +25,7 @@ int restore(const Invocation& invocation) {
     fail(ErrorKind::invalid_params, "restore works on a data folder; run it on the server's machine");
   const fs::path data = invocation.data_folder();
   const Descriptor starting = lock_starting(data);
-  const auto backup = actors::restore_backup(expand_path(invocation.text("DIR"), fs::current_path()), data);
+  const auto backup = node::restore_backup(expand_path(invocation.text("DIR"), fs::current_path()), data);
   invocation.print(merged(to_json(backup), json_object("data", data.string())),
                    fmt::format("Restored {} as it was at {}.\n{}", data.string(),
                                format_time(backup.created_at), kAfterRewind));

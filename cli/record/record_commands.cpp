@@ -119,7 +119,7 @@ std::string replayed_line(const storage::SealedEvent& sealed) {
 }
 
 int replay(const Invocation& invocation) {
-  actors::Replay fold;
+  node::Replay fold;
   std::string story;
   const auto read = try_result([&] {
     return read_export_file(invocation, [&](const std::string& run_id, const storage::SealedEvent& event) {

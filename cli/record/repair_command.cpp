@@ -7,7 +7,7 @@
 namespace helix::cli {
 namespace {
 
-std::string losses_of(const actors::Repair& repair) {
+std::string losses_of(const node::Repair& repair) {
   std::string text = !repair.lost_writes ? "Its last writes may be lost: the mark of progress is gone.\n"
                      : *repair.lost_writes > 0
                          ? fmt::format("Its last {} writes are lost.\n", *repair.lost_writes)
@@ -19,7 +19,7 @@ std::string losses_of(const actors::Repair& repair) {
         "In {} places of its tables, rows are missing or older than they were; --json gives their keys.\n",
         repair.lost_rows.size());
   }
-  for (const actors::BrokenStream& stream : repair.broken_streams) {
+  for (const node::BrokenStream& stream : repair.broken_streams) {
     text += fmt::format("{} has lost its event {} and perhaps later ones: {}.\n", stream.id,
                         stream.whole_events + 1, stream.fate);
   }
@@ -35,7 +35,7 @@ int repair_folder(const Invocation& invocation) {
   if (!storage::DataFolder::public_key_in(data) && !fs::exists(data / "journal"))
     fail(ErrorKind::not_found, "there is no data in {} to repair", data.string());
   const Descriptor starting = lock_starting(data);
-  const actors::Repair repair = actors::repair_journal(data);
+  const node::Repair repair = node::repair_journal(data);
   invocation.print(
       to_json(repair),
       !repair.damage

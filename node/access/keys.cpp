@@ -6,7 +6,7 @@
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 std::optional<Key> find_key(const storage::Reader& rows, std::string_view token) {
   return storage::find<Key>(rows, "token", to_hex(sha256(token)));
@@ -123,4 +123,4 @@ Json AccessDecider::decide(Ledger& access, const SweepKeys& sweep) {
   return {};
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -3,8 +3,9 @@
 /// Keys are stored as hashes of their tokens. Each works only while the key that made it does.
 
 #include "actors/tree/ledger.hpp"
+#include "node/vocabulary.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Throws `authn_failed` unless the token is the owner's, a console's, a key's or an OAuth access token, and
 /// still works.
@@ -31,4 +32,4 @@ Json view_of(const Key& key);
 /// A key sees and revokes itself and those below it.
 bool governs(const storage::Reader& rows, const Principal& caller, const Key& key);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -10,7 +10,7 @@
 #include "protocol/base/text.hpp"
 #include "storage/data_folder.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr auto kCodeLife = std::chrono::minutes(5);
@@ -220,4 +220,4 @@ MethodRows oauth_methods(const storage::DataFolder& keys, const AccessOwner& acc
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

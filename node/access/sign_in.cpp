@@ -5,7 +5,7 @@
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/number.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr std::size_t kNonceBytes = 9;
@@ -51,4 +51,4 @@ Json AccessDecider::decide(Ledger& access, const SignOut& sign_out) {
   return json_object("ok", true, "revoked", !id.empty());
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -7,11 +7,11 @@
 
 #include "protocol/base/time.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 inline constexpr std::chrono::minutes kSignInLinkLife{10};
 inline constexpr std::chrono::days kSignInLife{7};
 
 std::string make_sign_in_code(std::string_view owner_token, Time now);
 
-}  // namespace helix::actors
+}  // namespace helix::node

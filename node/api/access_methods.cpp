@@ -3,7 +3,7 @@
 #include "node/api/methods.hpp"
 #include "protocol/base/ids.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr std::string_view kDecideScope = "hold.decide";
@@ -93,4 +93,4 @@ MethodRows access_methods(const config::Settings& settings, const AccessOwner& a
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -9,7 +9,7 @@
 #include "protocol/base/text.hpp"
 #include "storage/paging.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// `external_mcp_servers` as it is written: the servers, and apart from them their credentials.
@@ -246,4 +246,4 @@ MethodRows agent_methods(const config::Settings& settings, const storage::Secret
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,7 +4,7 @@
 #include "protocol/events/mission.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// Beyond these, the oldest are left out and the answer says so.
@@ -184,4 +184,4 @@ MethodRows analytics_methods() {
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "node/vocabulary.hpp"
 #include "protocol/messages/backend.hpp"
 #include "storage/schema.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// One call of a method whose caller has passed the checks of its table row. It is handled on a reader
 /// thread, unless it only forwards; a handler that throws has answered with that error.
@@ -44,4 +45,4 @@ struct Call : Request {
   }
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

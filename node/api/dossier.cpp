@@ -11,7 +11,7 @@
 #include "storage/paging.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr std::size_t kContentPreviewBytes = 200;
@@ -219,4 +219,4 @@ MethodRows dossier_methods() {
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,7 +4,7 @@
 #include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// Beside the parameters of all methods, the words by which a caller surely means something of Helix.
@@ -116,4 +116,4 @@ void MethodTable::handle(const MethodRow& method, const Call& call) const {
   if (!outcome.ok()) screened.reply(outcome.error());
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

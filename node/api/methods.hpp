@@ -11,14 +11,9 @@
 #include "protocol/messages/keeper.hpp"
 #include "protocol/messages/review.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
-class Cluster;
-struct Executors;
-class MemoryIndex;
 class Metrics;
-class Models;
-class Toolbox;
 class Upkeep;
 
 /// AEP lets a client send parameters of its own. Helix's additions take none.
@@ -99,4 +94,4 @@ MethodRows node_methods(const config::Settings& settings, storage::Journal& jour
                         const std::function<void()>& quit);
 MethodRows mission_methods(IdSource& ids, const Executors& executors);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -9,7 +9,7 @@
 #include "protocol/base/text.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// A misspelt option must not quietly weaken what a verdict means.
@@ -94,4 +94,4 @@ void admit_steering(const Call& call, const config::Settings& settings, Cluster*
   }
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

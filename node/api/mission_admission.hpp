@@ -6,7 +6,7 @@
 #include "actors/tree/runs.hpp"
 #include "node/api/call.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Checks the `run.create` of a mission, and gives `done` the request with its goal, budget and home filled
 /// in. Bad inputs are `invalid_params`, and what only the owner may ask is `authz_denied`, thrown or given to
@@ -17,4 +17,4 @@ void admit_mission(const Call& call, const config::Settings& settings, Cluster* 
 /// Throws `authz_denied` if the run is part of a mission that the caller could not have started as it is.
 void admit_steering(const Call& call, const config::Settings& settings, Cluster* cluster, const Run& run);
 
-}  // namespace helix::actors
+}  // namespace helix::node

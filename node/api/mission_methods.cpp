@@ -5,7 +5,7 @@
 #include "node/api/methods.hpp"
 #include "protocol/messages/executors.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 KeptChange change_of(const MissionState& state, bool is_live, std::optional<int> wanted) {
@@ -62,4 +62,4 @@ MethodRows mission_methods(IdSource& ids, const Executors& executors) {
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

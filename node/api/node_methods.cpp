@@ -10,7 +10,7 @@
 #include "protocol/base/text.hpp"
 #include "storage/row_keys.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 void node_status(const Call& call, const config::Settings& settings, storage::Journal& journal,
@@ -113,4 +113,4 @@ MethodRows node_methods(const config::Settings& settings, storage::Journal& jour
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -8,7 +8,7 @@
 #include "storage/schema.hpp"
 #include "storage/short_ids.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// A server's host, or its program. The rest of a URL or a command line may hold a credential.
@@ -91,4 +91,4 @@ MethodRows overview_methods(const config::Settings& settings, const Toolbox& too
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

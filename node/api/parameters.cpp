@@ -6,7 +6,7 @@
 #include "protocol/base/text.hpp"
 #include "storage/secrets.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 void refuse_unknown(std::string_view where, std::string_view name,
                     const std::vector<std::string_view>& known) {
@@ -31,4 +31,4 @@ void refuse_masked(std::string_view what, std::string_view text) {
          storage::kMask);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

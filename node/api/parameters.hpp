@@ -4,7 +4,7 @@
 
 #include "protocol/base/fields.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Names the nearest of `known`, if one is near.
 [[noreturn]] void refuse_unknown(std::string_view where, std::string_view name,
@@ -36,4 +36,4 @@ void refuse_changes(JsonView params, const Json& record, std::span<const std::st
 /// For text that is of no use once a credential has been taken out of it.
 void refuse_masked(std::string_view what, std::string_view text);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -2,7 +2,7 @@
 #include "node/api/methods.hpp"
 #include "node/catalog/providers.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 std::optional<ProviderView> configured_provider(const Call& call, const config::Settings& settings,
@@ -124,4 +124,4 @@ MethodRows provider_methods(const config::Settings& settings, Models& models, co
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

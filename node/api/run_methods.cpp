@@ -7,7 +7,7 @@
 #include "storage/paging.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 void tell_run(const Call& call, const Runs& runs, RunCommand command) {
@@ -204,4 +204,4 @@ MethodRows run_methods(const config::Settings& settings, Cluster* cluster, IdSou
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,7 +4,7 @@
 #include "protocol/base/text.hpp"
 #include "storage/row_keys.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// A parameter under any of its names.
@@ -65,4 +65,4 @@ MethodRows subject_methods(IdSource& ids, const CatalogOwner& catalog, const Kee
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

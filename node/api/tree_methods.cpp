@@ -5,7 +5,7 @@
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// A tree is known by its stream, which outlasts a root agent that has been erased.
@@ -133,4 +133,4 @@ MethodRows tree_methods(storage::Journal& journal, MemoryIndex& memory_index, co
   };
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

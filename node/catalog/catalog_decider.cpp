@@ -7,7 +7,7 @@
 #include "storage/erased_mission.hpp"
 #include "storage/row_keys.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 std::vector<std::string> live_run_ids(const storage::Reader& rows) {
@@ -123,4 +123,4 @@ Json CatalogDecider::decide(Ledger& catalog, SweepIdempotencyKeys /*command*/) {
   return {};
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

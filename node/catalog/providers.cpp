@@ -8,7 +8,7 @@
 #include "node/owners.hpp"
 #include "protocol/base/text.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// Whether a value is so unlike ordinary text that anyone may have it masked in everyone's runs.
@@ -175,4 +175,4 @@ void mask_stored_credentials(const storage::Reader& rows, const storage::DataFol
   });
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -3,8 +3,9 @@
 /// The providers that callers register. Their credentials are stored encrypted, and masked from then on.
 
 #include "actors/tree/ledger.hpp"
+#include "node/vocabulary.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// The REST routes answer with the word before the colon.
 [[noreturn]] void refuse_provider(std::string_view word, std::string_view why,
@@ -18,4 +19,4 @@ std::string hint_of(std::string_view key);
 void mask_stored_credentials(const storage::Reader& rows, const storage::DataFolder& keys,
                              storage::Secrets& secrets);
 
-}  // namespace helix::actors
+}  // namespace helix::node

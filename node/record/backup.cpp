@@ -9,7 +9,7 @@
 #include "storage/schema.hpp"
 #include "workspace/git/layout.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 namespace layout = workspace::layout;
@@ -187,4 +187,4 @@ BackupSummary restore_backup(const fs::path& folder, const fs::path& data) {
   return static_cast<const BackupSummary&>(list);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

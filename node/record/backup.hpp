@@ -6,7 +6,7 @@
 #include "protocol/base/file.hpp"
 #include "protocol/catalog.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 struct BackupSummary : Backup {
   std::string public_key;
@@ -19,4 +19,4 @@ struct BackupSummary : Backup {
 /// Checks a backup and copies it into `data`, which must hold no node's data. No server may start meanwhile.
 BackupSummary restore_backup(const fs::path& folder, const fs::path& data);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -5,7 +5,7 @@
 #include "node/record/remains.hpp"
 #include "storage/erased_mission.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 class ErasureJob final : public KeeperJob {
@@ -225,4 +225,4 @@ std::unique_ptr<KeeperJob> erasure_job(const storage::Reader& durable, MemoryInd
   return std::make_unique<ErasureJob>(durable, memory_index, std::move(erasure));
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -1,7 +1,7 @@
 #include "actors/replica/purge.hpp"
 #include "node/record/keeper.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 auto as_json(const Done<Json>& done) {
@@ -80,4 +80,4 @@ RunErrand errand_runner(const Runs& runs, const Trees& trees, const AccessOwner&
   return ErrandRunner{runs, trees, access, catalog, journal, workers, cluster, executors};
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -2,7 +2,7 @@
 #include "storage/record/export_writer.hpp"
 #include "storage/schema.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 class ExportPages final : public Subscription, public std::enable_shared_from_this<ExportPages> {
@@ -36,4 +36,4 @@ std::shared_ptr<Subscription> open_export(const storage::Journal& journal, const
                                        storage::require<Run>(journal.durable(), run_id).id, now);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

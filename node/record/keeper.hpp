@@ -11,11 +11,7 @@
 #include "storage/data_folder.hpp"
 #include "storage/journal.hpp"
 
-namespace helix::actors {
-
-class Cluster;
-
-class MemoryIndex;
+namespace helix::node {
 
 /// An erasure spans many streams and so many commits. It is logged before the first, and every step can be
 /// repeated, so a crash only delays it.
@@ -44,4 +40,4 @@ std::shared_ptr<Subscription> open_export(const storage::Journal& journal, const
                                           const WorkLane& readers, const Keeper& keeper,
                                           const std::string& run_id, Time now);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -2,7 +2,7 @@
 #include "actors/tree/memory_index.hpp"
 #include "node/record/keeper.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 class KeeperActor final : public Shell {
@@ -98,4 +98,4 @@ void spawn_keeper(ActorSystem& system, Keeper& address, storage::Journal& journa
                            std::move(run_errand));
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

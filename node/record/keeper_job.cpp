@@ -1,6 +1,6 @@
 #include "node/record/keeper_job.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 template <class T>
@@ -36,4 +36,4 @@ void KeeperJob::ask(Errand errand, std::function<void(const Json&)> heard) {
   listeners_.push_back(std::move(heard));
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -2,13 +2,14 @@
 
 #include <deque>
 
+#include "node/vocabulary.hpp"
 #include "protocol/messages/access.hpp"
 #include "protocol/messages/catalog.hpp"
 #include "protocol/messages/executors.hpp"
 #include "protocol/messages/run.hpp"
 #include "protocol/messages/tree.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// See `purge_everywhere`.
 struct PurgeFiles {};
@@ -51,4 +52,4 @@ class KeeperJob {
       listeners_;  ///< of the errands under way, then of those that wait
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -8,7 +8,7 @@
 #include "protocol/events/run.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 const std::string kMadeByIt = "made_by_a_run_that_saw_the_subject";
@@ -129,4 +129,4 @@ Remains remains_of(const storage::Reader& rows, const std::string& run_id, const
   return RemainsFinder(rows, subject_id).find(run_id);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

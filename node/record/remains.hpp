@@ -2,10 +2,11 @@
 
 #include <set>
 
+#include "node/vocabulary.hpp"
 #include "protocol/messages/catalog.hpp"
 #include "storage/schema.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// What a run has left outside its own stream, without the subject's tag.
 struct Remains {
@@ -17,4 +18,4 @@ struct Remains {
 /// Reads an ended run's events, so it must come before they are erased. Afterwards it finds less.
 Remains remains_of(const storage::Reader& rows, const std::string& run_id, const std::string& subject_id);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "actors/tree/run_log.hpp"
+#include "node/vocabulary.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/sync.hpp"
 #include "storage/blobs.hpp"
@@ -18,7 +19,7 @@
 #include "storage/salvage.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 std::optional<std::string> damage_in(const fs::path& journal) {
@@ -145,4 +146,4 @@ Repair repair_journal(const fs::path& data) {
   return repair;
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

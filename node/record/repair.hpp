@@ -3,7 +3,7 @@
 #include "protocol/base/fields.hpp"
 #include "protocol/base/file.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// A stream that has a hole in it, or has lost its end.
 struct BrokenStream {
@@ -31,4 +31,4 @@ struct Repair {
 /// as wound back. No byte of the damaged one is deleted.
 Repair repair_journal(const fs::path& data);
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -1,6 +1,6 @@
 #include "node/record/replay.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 Json message_json(const ChatMessage& message) {
@@ -44,4 +44,4 @@ std::vector<Replay::Outcome> Replay::finish() && {
   return std::move(outcomes_);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -2,8 +2,9 @@
 
 #include "actors/agent/agent_state.hpp"
 #include "actors/tree/run_log.hpp"
+#include "node/vocabulary.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Folds the events of an export as the server folded them, and does nothing that they tell of.
 class Replay {
@@ -38,4 +39,4 @@ class Replay {
   std::vector<Outcome> outcomes_;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,7 +4,7 @@
 #include "protocol/base/crypto.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr std::size_t kSessionsPerCommit = 1000;
@@ -106,4 +106,4 @@ std::unique_ptr<KeeperJob> retention_job(const storage::Reader& durable, const R
   return std::make_unique<RetentionJob>(durable, asked);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

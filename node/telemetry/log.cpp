@@ -7,7 +7,7 @@
 
 #include "storage/secrets.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr std::size_t kMaxWaitingLines = 1024;
@@ -62,4 +62,4 @@ void flush_log(Done<> done) {
       ->flush();
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,10 +4,11 @@
 /// as no erasure could take it out again.
 
 #include "actors/system/log_record.hpp"
+#include "node/vocabulary.hpp"
 #include "protocol/base/async.hpp"
 #include "storage/secrets.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Routes spdlog, and so every message of the process, into the log. A thread of its own writes the lines; if
 /// stderr stalls the oldest that wait are dropped, and nobody else is held up.
@@ -19,4 +20,4 @@ std::size_t dropped_log_lines();
 /// `done` hears when the lines so far have been written, which is never while stderr is stalled.
 void flush_log(Done<> done);
 
-}  // namespace helix::actors
+}  // namespace helix::node

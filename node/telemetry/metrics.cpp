@@ -9,7 +9,7 @@
 #include "protocol/events/run.hpp"
 #include "storage/schema.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// In the order of the fields of `Usage`.
@@ -173,4 +173,4 @@ std::string Metrics::text(const storage::Journal& journal, const ClusterStatus* 
   return std::move(page.text);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -8,7 +8,7 @@
 #include "protocol/run.hpp"
 #include "storage/journal.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Counts what the node has done since it started. Counting takes no lock and allocates nothing; all the
 /// work is left to the scrape. Any thread may call.
@@ -54,4 +54,4 @@ class Metrics {
   Histogram hold_seconds_;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,7 +4,7 @@
 #include "protocol/events/agent.hpp"
 #include "protocol/events/run.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// Ticks and tool calls are too many for a log, and are in the journal.
@@ -35,4 +35,4 @@ void Telemetry::observe(Transaction& transaction, const Run& run, const Event& e
       });
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -4,10 +4,11 @@
 #include "actors/tree/transaction.hpp"
 #include "clients/http/loop.hpp"
 #include "node/telemetry/metrics.hpp"
+#include "node/vocabulary.hpp"
 #include "protocol/base/workers.hpp"
 #include "protocol/messages/traces.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// What the node tells its operators: metrics, log lines and traces, all drawn from the envelopes of events.
 class Telemetry final : public RunObserver {
@@ -32,4 +33,4 @@ void spawn_trace_sender(ActorSystem& system, Traces& address, const storage::Rea
                         const config::Settings& settings, clients::HttpLoop& loop, const WallClock& clock,
                         Workers& workers, Metrics& metrics);
 
-}  // namespace helix::actors
+}  // namespace helix::node

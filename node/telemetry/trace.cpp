@@ -4,7 +4,7 @@
 #include "protocol/events/agent.hpp"
 #include "protocol/events/run.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr int kInternalSpan = 1;
@@ -142,4 +142,4 @@ Json trace_request(std::string_view service_name, const std::vector<Json>& spans
                      std::array{json_object("resource", resource, "scopeSpans", std::array{scoped})});
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -2,7 +2,7 @@
 
 #include "protocol/run.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// Turns the events of an ended run into OTLP spans, as JSON. It is shown envelopes only, so a trace can hold
 /// nothing that an erasure would have to reach. Ids are hashes of the run's: a top run and its descendants
@@ -48,4 +48,4 @@ class TraceBuilder {
 /// The body of an OTLP/HTTP request.
 Json trace_request(std::string_view service_name, const std::vector<Json>& spans);
 
-}  // namespace helix::actors
+}  // namespace helix::node

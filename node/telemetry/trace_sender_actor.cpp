@@ -7,7 +7,7 @@
 #include "protocol/base/text.hpp"
 #include "storage/streams.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 constexpr std::size_t kMaxWaitingTraces = 10'000;
@@ -187,4 +187,4 @@ void spawn_trace_sender(ActorSystem& system, Traces& address, const storage::Rea
   spawn_fixed<TraceSender>(system, address, &durable, &settings, &loop, &clock, &workers, &metrics);
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -3,7 +3,7 @@
 #include "tests/fuzz/fuzz.hpp"
 
 void fuzz(std::string_view input) {
-  helix::actors::Replay replay;
+  helix::node::Replay replay;
   helix::storage::read_export(
       input, [&](const std::string& run_id, const auto& event) { replay.apply(run_id, event); });
 }

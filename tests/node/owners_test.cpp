@@ -9,7 +9,7 @@
 #include "tests/actors/stage.hpp"
 #include "tests/support.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 namespace {
 
 /// The real owners and keeper over a real journal. No run has an actor, and the executors have nothing to do.
@@ -142,4 +142,4 @@ BOOST_AUTO_TEST_CASE(a_job_waits_for_the_one_before_it_and_both_are_chores) {
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace
-}  // namespace helix::actors
+}  // namespace helix::node

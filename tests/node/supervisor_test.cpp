@@ -9,7 +9,7 @@
 #include "workspace/process/process.hpp"
 
 using namespace helix;
-using namespace helix::actors;
+using namespace helix::node;
 
 namespace {
 

@@ -1,7 +1,7 @@
 #include "tests/node/simulation/story.hpp"
 
 using namespace helix;
-using namespace helix::actors;
+using namespace helix::node;
 
 BOOST_AUTO_TEST_CASE(nothing_is_lost_repeated_or_exceeded_whatever_the_order_and_the_crashes) {
   Tally tally;

@@ -10,7 +10,7 @@
 #include "tests/actors/mission/scripted_workspaces.hpp"
 #include "tests/actors/stage.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 /// What the world outside has seen. It outlasts every crash.
 struct Witness {
@@ -121,4 +121,4 @@ class Life final : Surroundings {
   Principal owner_;
 };
 
-}  // namespace helix::actors
+}  // namespace helix::node

@@ -5,7 +5,7 @@
 #include "tests/workspace/fixture.hpp"
 
 using namespace helix;
-using namespace helix::actors;
+using namespace helix::node;
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include "tests/node/simulation/life.hpp"
 
 using namespace helix;
-using namespace helix::actors;
+using namespace helix::node;
 using namespace std::chrono_literals;
 
 namespace {

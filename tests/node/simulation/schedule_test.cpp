@@ -2,7 +2,7 @@
 #include "tests/node/simulation/life.hpp"
 
 using namespace helix;
-using namespace helix::actors;
+using namespace helix::node;
 
 BOOST_AUTO_TEST_CASE(a_schedule_makes_up_its_latest_time_and_records_those_that_it_skips) {
   const TempDir folder;

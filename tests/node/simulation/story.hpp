@@ -7,7 +7,7 @@
 #include "tests/node/simulation/life.hpp"
 #include "tests/storage/chain.hpp"
 
-namespace helix::actors {
+namespace helix::node {
 
 inline constexpr double kBudgetUsd = 0.255;
 
@@ -218,4 +218,4 @@ inline void for_each_seed(unsigned few, const std::function<void(unsigned seed)>
   }
 }
 
-}  // namespace helix::actors
+}  // namespace helix::node
