@@ -53,9 +53,8 @@ struct Tally {
 
 class Story {
  public:
-  Story(unsigned seed, Tally& tally) : timeline_(seed), tally_(tally) {
-    write_script(folder_.path(), timeline_.random);
-    life_.emplace(folder_.path(), timeline_, witness_);
+  Story(unsigned seed, Tally& tally) : Story(tally, seed) {
+    life_ = std::make_shared<Life>(folder_.path(), timeline_, witness_);
     timeline_.settle();
   }
 
@@ -66,7 +65,11 @@ class Story {
       if (one_in(150)) timeline_.jump(std::chrono::minutes(timeline_.random() % 120));
       if ((!timeline_.step() || one_in(40)) && life_->is_serving) meddle();
     }
-    // Then everyone cooperates, and every run must end.
+    wind_up();
+  }
+
+  /// Everyone cooperates, and every run must end.
+  void wind_up() {
     for (int round = 0;; ++round) {
       timeline_.settle();
       if (live_runs().empty()) return;
@@ -101,7 +104,12 @@ class Story {
 
   const Witness& witness() const { return witness_; }
 
- private:
+ protected:
+  /// Only writes the script, for a story that starts its own servers.
+  Story(Tally& tally, unsigned seed) : timeline_(seed), tally_(tally) {
+    write_script(folder_.path(), timeline_.random);
+  }
+
   bool one_in(unsigned times) { return timeline_.random() % times == 0; }
   const storage::Reader& rows() const { return life_->rows(); }
   std::vector<Hold> pending_holds() const { return storage::select<Hold>(rows(), {"state", "pending"}); }
@@ -118,7 +126,7 @@ class Story {
       for (auto steps = timeline_.random() % 30; steps > 0; --steps) timeline_.step();
     }
     life_.reset();
-    life_.emplace(folder_.path(), timeline_, witness_);
+    life_ = std::make_shared<Life>(folder_.path(), timeline_, witness_);
   }
 
   void start_a_run() {
@@ -203,7 +211,7 @@ class Story {
 
   std::vector<std::string> acknowledged_runs_;
   std::vector<std::pair<std::string, Decision>> acknowledged_decisions_;
-  std::optional<Life> life_;
+  std::shared_ptr<Life> life_;  ///< the server that is called, and checked
 };
 
 /// HELIX_SEEDS=N runs N seeds in place of a few; HELIX_FIRST_SEED picks where to start.
