@@ -30,6 +30,14 @@ struct ActorContext {
     });
   }
 
+  /// The same for work that ends later: `begin` is given the callback, and may throw instead of calling it.
+  template <class T = Unit>
+  void begin_on_worker(auto begin, std::type_identity_t<Done<T>> then) const {
+    workers.post([begin = std::move(begin), done = resume<T>(std::move(then))] {
+      if (const auto begun = try_result([&] { begin(done); }); !begun.ok()) done(begun.error());
+    });
+  }
+
   Workers& workers;  ///< starts all work at once, so that nothing waits behind a call that hangs
   std::function<void(Millis delay, std::function<void()> then)> after;
   std::function<Done<>(Done<> then)> wake_up;

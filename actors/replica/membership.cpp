@@ -53,13 +53,10 @@ void Membership::handle(const JoinCluster& /*asked*/, const Done<>& started) {
 }
 
 void Membership::lead_alone(const Done<>& started) {
-  const auto leading = actor_.resume([this, started](const Result<>& outcome) {
+  actor_.begin_on_worker(hooks_.lead, [this, started](const Result<>& outcome) {
     standing_.change([&](Standing& own) { own.serving = outcome.ok(); });
     mesh_.announce();
     started(outcome);
-  });
-  actor_.workers.post([this, leading] {
-    if (const auto begun = try_result([&] { hooks_.lead(leading); }); !begun.ok()) leading(begun);
   });
 }
 

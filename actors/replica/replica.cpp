@@ -71,11 +71,11 @@ template <class T>
 Done<T> Replica::go_on_with(auto then) {
   return [this, then = std::move(then)](const Result<T>& outcome) {
     const auto went_on = try_result([&] {
-      if constexpr (const T& value = outcome.value(); std::is_same_v<T, Unit>) {
-        std::ignore = value;
+      if constexpr (std::is_same_v<T, Unit>) {
+        outcome.value();
         then();
       } else {
-        then(value);
+        then(outcome.value());
       }
     });
     if (!went_on.ok()) fail_step(went_on.error());
@@ -95,10 +95,10 @@ void Replica::next_step() {
              });
 }
 
-void Replica::pause() {
+void Replica::end_step(Millis pause) {
   withdraw_candidacy();
   problems_.clear(kReplicaSubject);
-  actor_.after(kStepPause, [this] { next_step(); });
+  actor_.after(pause, [this] { next_step(); });
 }
 
 void Replica::fail_step(const Error& error) {
@@ -133,8 +133,7 @@ void Replica::join() {
     note_roster(view.roster);
     if (mark) {
       begin_following(*mark);
-      problems_.clear(kReplicaSubject);
-      return next_step();
+      return end_step(Millis(0));
     }
     if (view.journal.empty()) return found_cluster(has_data);
     if (!has_data) return take_copy(view);
@@ -149,7 +148,7 @@ void Replica::join() {
 
 void Replica::found_cluster(bool has_data) {
   if (!empty_since_) empty_since_ = clock_.now();
-  if (clock_.now() - *empty_since_ < kFoundingDelay / (has_data ? 2 : 1)) return pause();
+  if (clock_.now() - *empty_since_ < kFoundingDelay / (has_data ? 2 : 1)) return end_step(kStepPause);
   const auto found = [this, peers = mesh_.peers()] {
     if (const auto keeper = std::ranges::find_if(peers, &Peer::has_journal); keeper != peers.end()) {
       if (!log_.read().journal.empty()) return;
@@ -160,7 +159,7 @@ void Replica::found_cluster(bool has_data) {
     if (!stored_mark(store_)) store_.write({storage::mark_row(storage::first_mark())});
     log_.found(stored_mark(store_).value().journal);
   };
-  after_work(found, [this] { next_step(); });
+  after_work(found, [this] { end_step(Millis(0)); });
 }
 
 void Replica::begin_following(const LogMark& mark) {
@@ -222,11 +221,9 @@ void Replica::follow() {
       return found;
     };
     after_work(finds_restore, [this, view, others](bool found) {
-      if (found) return pause();
+      if (found) return end_step(kStepPause);
       if (view->trimmed > position()) return take_copy(*view);
-      if (!reader_->is_behind()) return consider_election(*view, others);
-      problems_.clear(kReplicaSubject);
-      next_step();
+      reader_->is_behind() ? end_step(Millis(0)) : consider_election(*view, others);
     });
   });
 }
@@ -298,7 +295,7 @@ void Replica::consider_election(const LogView& view, const std::vector<Hello>& o
     if (const auto why = restore_obstacle(view.roster, positions, has_lost_entries(view, others)))
       fail(ErrorKind::internal, "{}", *why);
   }
-  if (!view.leader.empty() || !view.roster.contains(name_)) return pause();
+  if (!view.leader.empty() || !view.roster.contains(name_)) return end_step(kStepPause);
   // A replica that has been linked since has not been compared with the log.
   if (has_quorum(view.roster, with_journal(name_, others))) return stand_for_election(view.restored);
   fail(ErrorKind::internal, "{} is linked with no majority of the replicas, which are {}", name_,
@@ -314,7 +311,7 @@ void Replica::stand_for_election(bool after_restore) {
     renew_after(kRenewalInterval, lease_ = lease);
     after_work([this, lease] { return log_.campaign(name_, lease->id()); },
                [this, after_restore](std::optional<std::int64_t> number) {
-                 number ? begin_term(*number, after_restore) : pause();
+                 number ? begin_term(*number, after_restore) : end_step(kStepPause);
                });
   });
 }
@@ -337,7 +334,8 @@ void Replica::begin_term(std::int64_t number, bool after_restore) {
   // The log now stands still, as only this term can add to it.
   catch_up([=, this](const SharedView& view) {
     if (reader_->is_behind()) return begin_term(number, after_restore);
-    if (view->term != number || view->trimmed > position() || view->restored != after_restore) return pause();
+    if (view->term != number || view->trimmed > position() || view->restored != after_restore)
+      return end_step(kStepPause);
     term_ = standing_.change([&](Standing& own) {
       if (!own.resigned)
         own.term = std::make_shared<storage::LeaderTerm>(log_, store_, batches_.folder(), clock_, lease_,
@@ -351,26 +349,22 @@ void Replica::begin_term(std::int64_t number, bool after_restore) {
 }
 
 void Replica::take_office(bool after_restore) {
-  const auto leading = actor_.resume([this](const Result<>& outcome) {
+  const auto begin = [this, after_restore](const Done<>& leading) {
+    const std::int64_t epoch = stored_number(store_, storage::kEpochRow) + 1;
+    storage::Changes first{{storage::kEpochRow, std::to_string(epoch)}};
+    // No replica has more than the log, but one may have had, and lost it with its disk.
+    if (after_restore) first.insert(storage::rewind_row("a restore of etcd"));
+    term_->write(first);
+    if (after_restore) log_.end_restore(term_->number());
+    journal_.replicate_through([term = term_](const storage::Changes& rows) { term->write(rows); }, epoch);
+    hooks_.lead(leading);
+  };
+  actor_.begin_on_worker(begin, [this](const Result<>& outcome) {
     if (!outcome.ok()) return restart(outcome.error().what());
     quorum_seen_at_ = clock_.now();
-    problems_.clear(kReplicaSubject);
     standing_.change([](Standing& own) { own.serving = true; });
     mesh_.announce();
-    next_step();
-  });
-  actor_.workers.post([this, after_restore, leading] {
-    const auto begun = try_result([&] {
-      const std::int64_t epoch = stored_number(store_, storage::kEpochRow) + 1;
-      storage::Changes first{{storage::kEpochRow, std::to_string(epoch)}};
-      // No replica has more than the log, but one may have had, and lost it with its disk.
-      if (after_restore) first.insert(storage::rewind_row("a restore of etcd"));
-      term_->write(first);
-      if (after_restore) log_.end_restore(term_->number());
-      journal_.replicate_through([term = term_](const storage::Changes& rows) { term->write(rows); }, epoch);
-      hooks_.lead(leading);
-    });
-    if (!begun.ok()) leading(begun);
+    end_step(Millis(0));
   });
 }
 
@@ -396,7 +390,7 @@ void Replica::lead() {
                  etcd_.seek_leader();
                  upkeep_.do_share(view, point, clock_.now());
                };
-               after_work(chores, [this] { pause(); });
+               after_work(chores, [this] { end_step(kStepPause); });
              });
 }
 
@@ -426,18 +420,16 @@ void Replica::forget(const std::string& replica, const Done<>& done) {
 }
 
 void Replica::purge_replicas(const Done<std::vector<std::string>>& done) {
-  const auto asked = actor_.resume<std::int64_t>([this, done](const Result<std::int64_t>& number) {
-    if (!number.ok()) return done(number.error());
-    purge_waits_.push_back({number.value(), clock_.now(), done});
-  });
-  actor_.workers.post([this, asked] {
-    const auto number = try_result([this] { return stored_number(store_, storage::kPurgeRow) + 1; });
-    if (!number.ok()) return asked(number);
+  const auto ask = [this](const Done<std::int64_t>& asked) {
+    const std::int64_t number = stored_number(store_, storage::kPurgeRow) + 1;
     storage::Batch batch(journal_.latest());
-    batch.put(storage::kPurgeRow, std::to_string(number.value()));
+    batch.put(storage::kPurgeRow, std::to_string(number));
     journal_.commit(std::move(batch), [asked, number](const Result<>& outcome) {
-      asked(outcome.ok() ? number : outcome.error());
+      asked(outcome.ok() ? Result(number) : outcome.error());
     });
+  };
+  actor_.begin_on_worker<std::int64_t>(ask, [this, done](const Result<std::int64_t>& number) {
+    number.ok() ? purge_waits_.push_back({number.value(), clock_.now(), done}) : done(number.error());
   });
 }
 

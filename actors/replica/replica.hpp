@@ -41,9 +41,9 @@ class Replica {
   /// The same, after a worker has done `work`.
   void after_work(auto work, auto then);
 
-  // Each step ends in one of these.
   void next_step();
-  void pause();
+  // Each step ends in one of these.
+  void end_step(Millis pause);
   void fail_step(const Error& error);
   void restart(const std::string& why);
 
