@@ -93,13 +93,20 @@ void CopyTaker::take(std::string source, const Kept& kept, Done<> done) {
 }
 
 void CopyTaker::fetch_file(std::size_t index) {
+  const auto next = actor_.resume([this, index](const Result<>& fetched) {
+    if (fetched.ok() && index + 1 < copy_->files().size()) return fetch_file(index + 1);
+    fetched_ = fetched;
+    keep_up();
+  });
   const std::string& file = copy_->files()[index];
-  transfers_.fetch(source_, kCopyFileTopic, copy_name(mesh_.self().name) / file, copy_->folder() / file,
-                   actor_.resume([this, index](const Result<>& fetched) {
-                     if (fetched.ok() && index + 1 < copy_->files().size()) return fetch_file(index + 1);
-                     fetched_ = fetched;
-                     keep_up();
-                   }));
+  const fs::path path = copy_->folder() / file;
+  transfers_.fetch(source_, kCopyFileTopic, copy_name(mesh_.self().name) / file, path,
+                   [next, path](const Result<>& fetched) {
+                     const auto make_private = [&] {
+                       fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
+                     };
+                     next(fetched.ok() ? try_result(make_private) : fetched);
+                   });
 }
 
 void CopyTaker::keep_up() {

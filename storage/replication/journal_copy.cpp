@@ -45,11 +45,7 @@ void IncomingCopy::keep(const Changes& rows, const LogMark& mark) {
 }
 
 bool IncomingCopy::complete_some(const LogMark& end) {
-  if (!copy_) {
-    for (const std::string& file : files_)
-      fs::permissions(folder_ / file, fs::perms::owner_read | fs::perms::owner_write);
-    copy_.emplace(folder_ / kJournalFolder, "");
-  }
+  if (!copy_) copy_.emplace(folder_ / kJournalFolder, "");
   // Rows that the copy already has do no harm, provided that all later ones follow.
   if (end.position > stored_mark(*copy_).value().position) {
     if (apply_some()) return false;
