@@ -1,7 +1,7 @@
 #include "tests/node/simulation/story.hpp"
 
 using namespace helix;
-using namespace helix::actors;
+using namespace helix::node;
 
 namespace {
 
