@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <future>
 
 #include "actors/replica/network.hpp"
 #include "node/surroundings.hpp"
@@ -58,14 +57,5 @@ class ProcessSurroundings final : public node::Surroundings {
   std::mutex mutex_;
   std::optional<Error> fault_;
 };
-
-/// For the main thread, which has nothing else to do: begins some work, and waits for its end or the timeout.
-/// Throws the work's error.
-inline void finish(const std::function<void(Done<>)>& begin, Millis timeout = std::chrono::years(1)) {
-  const auto outcome = std::make_shared<std::promise<Result<>>>();
-  auto ended = outcome->get_future();
-  begin([outcome](Result<> given) { outcome->set_value(std::move(given)); });
-  if (ended.wait_for(timeout) == std::future_status::ready) ended.get().value();
-}
 
 }  // namespace helix::cli

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 #include <thread>
 
 #include "cli/client.hpp"
@@ -71,6 +72,15 @@ std::unique_ptr<server::Listener> listen_for(node::Node& node, const server::End
   return listener;
 }
 
+/// For the main thread, which has nothing else to do: begins some work, and waits for its end or the timeout.
+/// Throws the work's error.
+void wait_until_done(const std::function<void(Done<>)>& begin, Millis timeout = std::chrono::years(1)) {
+  const auto outcome = std::make_shared<std::promise<Result<>>>();
+  auto ended = outcome->get_future();
+  begin([outcome](Result<> given) { outcome->set_value(std::move(given)); });
+  if (ended.wait_for(timeout) == std::future_status::ready) ended.get().value();
+}
+
 /// The signal that came, if one did, or else -1.
 int wait_for_signal(const sigset_t& signals, Millis longest) {
   const timespec time{longest.count() / 1000, longest.count() % 1000 * 1'000'000};
@@ -136,7 +146,7 @@ int serve(const Invocation& invocation) {
   node::mask_log(node.secrets());
   actors::log_record(config::LogLevel::info, "server.started",
                      json_object("version", HELIX_VERSION, "url", public_url));
-  finish([&](Done<> done) {
+  wait_until_done([&](Done<> done) {
     node.start(public_url, invocation.has("--paused") && !announced, std::move(done));
   });
   listener->serve();
@@ -156,7 +166,7 @@ int serve(const Invocation& invocation) {
 
   if (signal == SIGUSR1) {
     node.step_down();
-    finish(node::flush_log, kLongestLogWait);
+    wait_until_done(node::flush_log, kLongestLogWait);
     std::this_thread::sleep_for(kLastAnswers);
     const Handover next{listener->socket(), announces ? lock_starting(data) : std::move(starting),
                         announced || announces};
@@ -164,11 +174,11 @@ int serve(const Invocation& invocation) {
     start_again(next);
   }
   fs::remove(data / "server.json");
-  finish([](Done<> done) { node.wind_down(std::move(done)); }, kLongestStop);
+  wait_until_done([](Done<> done) { node.wind_down(std::move(done)); }, kLongestStop);
   const auto closed =
-      try_result([] { finish([](Done<> done) { node.close(std::move(done)); }, kLongestStop); });
+      try_result([] { wait_until_done([](Done<> done) { node.close(std::move(done)); }, kLongestStop); });
   actors::log_record(config::LogLevel::info, "server.stopped", Json::empty_object());
-  finish(node::flush_log, kLongestLogDrain);
+  wait_until_done(node::flush_log, kLongestLogDrain);
   listener.reset();
   const std::optional<Error> fault = closed.ok() ? process.fault() : closed.error();
   if (fault) complain(fault->what());

@@ -78,7 +78,7 @@ class RunningNode final : public Node {
     spawn_executors();
     spawn_keeper(
         system_, keeper_, journal_, data_, memory_index_, clock_, ids_, workers_,
-        errand_runner(runs_, trees_, access_, catalog_, journal_, workers_, member_.get(), executors_));
+        request_router(runs_, trees_, access_, catalog_, journal_, workers_, member_.get(), executors_));
     toolbox_.add_source(make_worktree_tools(executors_, runs_));
     add_built_in_tools(toolbox_, make_memory_search(memory_index_, readers_),
                        {make_send_email(settings_, loop_), make_fetch_url(settings_, loop_, workers_),
@@ -160,8 +160,7 @@ class RunningNode final : public Node {
   bool is_stopping() const override { return is_stopping_; }
 
   void step_down() override {
-    is_stopping_ = true;
-    executors_.send(StopExecutors{});
+    wind_down([](const Result<>&) {});
     if (member_) member_->resign();
     journal_.close();
   }
@@ -287,7 +286,7 @@ class RunningNode final : public Node {
     methods_.add(oauth_methods(data_, access_));
     methods_.add(node_methods(settings_, journal_, cluster, readers_, metrics_, upkeep_, catalog_, keeper_,
                               executors_, [this] { surroundings_.quit({}); }));
-    methods_.add(agent_methods(settings_, secrets_, data_, ids_, trees_, runs_));
+    methods_.add(agent_methods(settings_, secrets_, ids_, trees_, runs_));
     methods_.add(run_methods(settings_, cluster, ids_, trees_, runs_, reviews_));
     methods_.add(mission_methods(ids_, executors_));
     methods_.add(tree_methods(journal_, memory_index_, trees_));
@@ -330,7 +329,7 @@ class RunningNode final : public Node {
   Metrics metrics_{clock_.now()};
   Telemetry telemetry_{settings_, metrics_, traces_};
   Recorder recorder_{journal_, data_, secrets_, settings_, clock_, ids_, runs_, telemetry_};
-  Upkeep upkeep_{settings_, journal_, models_, runs_, trees_, reviews_, access_, catalog_, keeper_};
+  Upkeep upkeep_{settings_, journal_, models_, runs_, trees_, reviews_, access_, catalog_, keeper_, workers_};
   MethodTable methods_{secrets_};
   Dispatcher dispatcher_{methods_, journal_, clock_, readers_, workers_, surroundings_.background()};
   ActorSystem& system_ = surroundings_.start_actors(cluster_config() != nullptr);

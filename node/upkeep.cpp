@@ -16,11 +16,14 @@ Done<Json> log_failure(std::string agent_id, std::shared_ptr<void> keep = {}) {
   };
 }
 
-/// A callback that calls `next`, unless what it waited for has failed. `done` hears of either's failure.
-auto on_success(const Done<>& done, std::function<void()> next) {
-  return [done, next = std::move(next)](const auto& outcome) {
-    if (const Result<> went_on = outcome.ok() ? try_result(next) : outcome.error(); !went_on.ok())
-      done(went_on);
+/// A callback that has a worker call `next`, unless what it waited for has failed. `done` hears of either's
+/// failure.
+auto on_success(Workers& workers, const Done<>& done, std::function<void()> next) {
+  return [&workers, done, next = std::move(next)](const auto& outcome) {
+    if (!outcome.ok()) return done(outcome.error());
+    workers.post([done, next] {
+      if (const auto went_on = try_result(next); !went_on.ok()) done(went_on);
+    });
   };
 }
 
@@ -28,7 +31,8 @@ auto on_success(const Done<>& done, std::function<void()> next) {
 
 void Upkeep::take_up_work(const std::string& public_url, bool paused, Done<> done) const {
   if (!paused && !journal_.latest().get(storage::kRewindRow)) return recover(public_url, done);
-  catalog_.send(ToCatalog{PauseAtStart{}}, on_success(done, [=, this] { recover(public_url, done); }));
+  catalog_.send(ToCatalog{PauseAtStart{}},
+                on_success(workers_, done, [=, this] { recover(public_url, done); }));
 }
 
 void Upkeep::recover(const std::string& public_url, const Done<>& done) const {
@@ -42,10 +46,10 @@ void Upkeep::recover(const std::string& public_url, const Done<>& done) const {
   const auto take_up_runs = [=, this] {
     recover_runs(journal_.durable(), runs_);
     settings_.put_in_force();
-    sync_agents(on_success(done, finish_erasures));
+    sync_agents(on_success(workers_, done, finish_erasures));
   };
   // First, so that no hold or signal is both found here and handed on by the commit that makes it.
-  reviews_.send(TakeUpHolds{public_url}, on_success(done, take_up_runs));
+  reviews_.send(TakeUpHolds{public_url}, on_success(workers_, done, take_up_runs));
 }
 
 void Upkeep::sync_agents(Done<> done) const {

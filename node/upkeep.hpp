@@ -2,6 +2,7 @@
 
 #include "actors/tree/ledger.hpp"
 #include "node/vocabulary.hpp"
+#include "protocol/base/workers.hpp"
 #include "protocol/messages/access.hpp"
 #include "protocol/messages/catalog.hpp"
 #include "protocol/messages/keeper.hpp"
@@ -15,7 +16,7 @@ class Upkeep {
  public:
   Upkeep(config::Settings& settings, const storage::Journal& journal, Models& models, const Runs& runs,
          const Trees& trees, const Reviews& reviews, const AccessOwner& access, const CatalogOwner& catalog,
-         const Keeper& keeper)
+         const Keeper& keeper, Workers& workers)
       : settings_(settings),
         journal_(journal),
         models_(models),
@@ -24,7 +25,8 @@ class Upkeep {
         reviews_(reviews),
         access_(access),
         catalog_(catalog),
-        keeper_(keeper) {}
+        keeper_(keeper),
+        workers_(workers) {}
 
   /// Takes up every hold, run and erasure where the journal left it, and puts the settings in force. Runs are
   /// first told to pause if that is asked for, or if the journal may have been wound back.
@@ -59,6 +61,7 @@ class Upkeep {
   const AccessOwner& access_;
   const CatalogOwner& catalog_;
   const Keeper& keeper_;
+  Workers& workers_;
 };
 
 }  // namespace helix::node

@@ -32,6 +32,12 @@ void read_events(const Reader& rows, std::string_view stream, std::uint64_t afte
   });
 }
 
+bool has_events(const Reader& rows) {
+  bool found = false;
+  rows.scan(Range::prefix("e/"), [&](auto, auto) { return !(found = true); });
+  return found;
+}
+
 std::set<std::string> stream_names(const Reader& rows) {
   std::set<std::string> names;
   rows.scan(Range::prefix("e/"), [&](std::string_view key, std::string_view) {

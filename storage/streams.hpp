@@ -15,6 +15,8 @@ Head read_head(const Reader& rows, std::string_view stream);
 void read_events(const Reader& rows, std::string_view stream, std::uint64_t after,
                  const std::function<bool(const SealedEvent&)>& visit);
 
+bool has_events(const Reader& rows);
+
 /// Every stream that has events.
 std::set<std::string> stream_names(const Reader& rows);
 

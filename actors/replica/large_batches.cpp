@@ -62,8 +62,14 @@ void LargeBatchExchange::open_entries(storage::LogReader& reader, const SharedVi
 void LargeBatchExchange::fetch(const std::string& name, std::vector<std::string> sources, Done<> done) {
   awaited_[name].push_back(std::move(done));
   if (awaited_[name].size() > 1) return;
-  actor_.offload([path = folder_.path_of(name)] { return fs::exists(path); },
-                 [this, name, sources = std::move(sources)](const Result<bool>& is_here) {
+  queued_.emplace_back(name, std::move(sources));
+  if (queued_.size() == 1) fetch_first();
+}
+
+void LargeBatchExchange::fetch_first() {
+  actor_.offload([path = folder_.path_of(queued_.front().first)] { return fs::exists(path); },
+                 [this](const Result<bool>& is_here) {
+                   const auto [name, sources] = queued_.front();
                    is_here.ok() && is_here.value() ? end_fetch(name, Unit{})
                                                    : try_next(name, sources, "none is linked");
                  });
@@ -86,6 +92,8 @@ void LargeBatchExchange::try_next(const std::string& name, std::vector<std::stri
 
 void LargeBatchExchange::end_fetch(const std::string& name, const Result<>& outcome) {
   const auto waiting = awaited_.extract(name);
+  queued_.pop_front();
+  if (!queued_.empty()) fetch_first();
   for (const Done<>& done : waiting.mapped()) done(outcome);
 }
 

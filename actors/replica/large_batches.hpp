@@ -29,6 +29,7 @@ class LargeBatchExchange {
  private:
   /// Runs on the journal's writer thread.
   void offer(const std::string& name, const Done<>& taken) const;
+  void fetch_first();
   void try_next(const std::string& name, std::vector<std::string> sources, std::string_view problem);
   void end_fetch(const std::string& name, const Result<>& outcome);
 
@@ -38,6 +39,9 @@ class LargeBatchExchange {
   FileTransfer& transfers_;
   storage::LargeBatchFolder folder_;
   std::map<std::string, std::vector<Done<>>> awaited_;  ///< by name
+  /// With their sources. One is fetched at a time, so that a slow replica first gets the one that it needs
+  /// next.
+  std::deque<std::pair<std::string, std::vector<std::string>>> queued_;
 };
 
 }  // namespace helix::actors

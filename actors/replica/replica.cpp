@@ -2,6 +2,7 @@
 
 #include "storage/replication/replica_rows.hpp"
 #include "storage/replication/restore.hpp"
+#include "storage/streams.hpp"
 
 namespace helix::actors {
 namespace {
@@ -28,12 +29,6 @@ std::set<std::string> with_journal(const std::string& own, const std::vector<Hel
     if (other.has_journal) names.insert(other.name);
   }
   return names;
-}
-
-bool has_events(const storage::Reader& rows) {
-  bool found = false;
-  rows.scan(storage::Range::prefix("e/"), [&](auto, auto) { return !(found = true); });
-  return found;
 }
 
 }  // namespace
@@ -126,7 +121,7 @@ void Replica::join() {
     if (!view.roster.contains(name_)) batches_.folder().trim(INT64_MAX);
     // Another node founded it first.
     if (mark && !view.journal.empty()) store_.write({storage::mark_row(std::nullopt)});
-    return std::tuple(std::move(view), std::optional<LogMark>(), has_events(store_));
+    return std::tuple(std::move(view), std::optional<LogMark>(), storage::has_events(store_));
   };
   after_work(look, [this](const auto& found) {
     const auto& [view, mark, has_data] = found;

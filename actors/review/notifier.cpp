@@ -65,7 +65,8 @@ void Notifier::notify(const Hold& hold, const std::string& public_url,
 
 void Notifier::poll(const clients::CivicChallenge& challenge, std::function<void(clients::CivicPoll)> done) {
   const auto gateway = civic_gateway(settings_);
-  if (gateway) clients::poll_civic(loop_, *gateway, challenge, std::move(done));
+  if (!gateway) fail(ErrorKind::lifecycle_conflict, "Civic is no longer configured");
+  clients::poll_civic(loop_, *gateway, challenge, std::move(done));
 }
 
 }  // namespace helix::actors

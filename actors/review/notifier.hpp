@@ -25,7 +25,7 @@ class Notifier {
   /// Tries once to tell the hold's reviewer, by mail or webhook.
   virtual void notify(const Hold& hold, const std::string& public_url,
                       const std::function<void(NoticeOutcome)>& done);
-  /// Asks Civic whether a person has authorized a call. It does nothing if Civic is no longer configured.
+  /// Asks Civic whether a person has authorized a call. Throws if Civic is no longer configured.
   virtual void poll(const clients::CivicChallenge& challenge, std::function<void(clients::CivicPoll)> done);
 
  private:

@@ -147,6 +147,7 @@ class ReviewQueue final : public Shell {
       if (!hold) return;
       const auto take = [=, this, run_id = hold->run_id](const Result<clients::CivicPoll>& poll) {
         using enum clients::CivicPoll::State;
+        if (!poll.ok()) return spdlog::error("hold {}: {}", hold_id, poll.error().what());
         if (poll.value().state == waiting)
           return plan_poll(hold_id, challenge, std::min(delay * 5 / 4, kLongestPollDelay));
         const Verdict verdict =
@@ -156,7 +157,9 @@ class ReviewQueue final : public Shell {
         // It is refused if a reviewer came first.
         runs_.send(ToRun{run_id, DecideHold{verdict, std::string(kCivic)}}, [](const Result<Json>&) {});
       };
-      notifier_.poll(challenge, resume<clients::CivicPoll>(take));
+      const auto done = resume<clients::CivicPoll>(take);
+      if (const auto begun = try_result([&] { notifier_.poll(challenge, done); }); !begun.ok())
+        done(begun.error());
     });
   }
 

@@ -1,6 +1,7 @@
 #include "actors/run/prompt_edits.hpp"
 
 #include "actors/run/commands.hpp"
+#include "actors/tree/agent_limits.hpp"
 #include "actors/tree/agents.hpp"
 #include "actors/tree/audience.hpp"
 #include "protocol/events/agent.hpp"
@@ -55,12 +56,14 @@ Json modify_own_prompt(RunCore& run, Tree& tree, const std::string& content, con
 }
 
 Json decide_prompt_change(RunCore& run, Tree& tree, const DecidePromptChange& decision) {
-  const auto& [change_id, approve, by, comment] = decision;
+  const auto& [change_id, approve, by, comment, editor] = decision;
   const auto change = storage::require<PromptChange>(tree.rows(), change_id);
   if (!change.pending) fail(ErrorKind::lifecycle_conflict, "{} is already decided", change.id);
   Json answer = json_object("applied", false);
   if (approve) {
     const auto agent = storage::require<Agent>(tree.rows(), change.agent_id);
+    check_agent_change(tree.rows(), tree.transaction().config()->limits, agent, agent, editor,
+                       has_server_credentials(tree.rows(), tree.transaction().keys(), agent.id));
     require_unlocked(agent);
     if (comment) run.emit(PromptChangeCommented{change.id, by, *comment});
     answer = apply_edit(run, tree, agent, change.content, change.reason, by);

@@ -20,7 +20,6 @@ void RunActor::handle(ToRun& asked, Done<Json> reply) {
 }
 
 void RunActor::handle(TaskNews& news) {
-  if (!core_) return;
   inbox_.push_back({std::move(news)});
   proceed();
 }
@@ -31,8 +30,6 @@ void RunActor::handle(const Committed& committed) {
     // The core is ahead of the disk, and must not act on what it believes.
     spdlog::error("{} stops until the server restarts: {}", run_id_, committed.outcome.error().what());
     core_.reset();
-    std::erase_if(inbox_,
-                  [](const RunInput& input) { return std::holds_alternative<TaskNews>(input.message); });
   } else if (core_->start_tasks()) {
     return take_turn();
   }
@@ -41,6 +38,11 @@ void RunActor::handle(const Committed& committed) {
 
 void RunActor::proceed() {
   if (busy_) return;
+  // A report that outlived its task is not worth a turn.
+  std::erase_if(inbox_, [this](const RunInput& input) {
+    const auto* news = std::get_if<TaskNews>(&input.message);
+    return news != nullptr && (!core_ || !core_->has_task(news->task));
+  });
   if (!inbox_.empty()) return core_ ? take_turn() : fold();
   if (!core_ || (core_->is_idle() && has_rested())) send(directory_, RetireRun{run_id_, delivered_});
 }

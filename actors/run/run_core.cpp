@@ -40,7 +40,7 @@ RunCore::RunCore(const std::string& run_id, const storage::Reader& durable, cons
       return true;
     });
   }
-  log_.resume(std::move(stored), recorder.begin().head(run_id));
+  log_.resume(std::move(stored), recorder.head(run_id));
 }
 
 RunCore::~RunCore() { drop_tasks(); }
@@ -63,7 +63,7 @@ const std::string& RunCore::holder() {
     }
     const auto key = name == kOwner ? std::nullopt : storage::find<Key>(durable_, "name", name);
     if (!key || key->parent_id == kOwner) return;
-    if (const auto chain = storage::working_chain(durable_, *key, recorder_.begin().now()); !chain.empty())
+    if (const auto chain = storage::working_chain(durable_, *key, recorder_.now()); !chain.empty())
       name = chain.back().name;
   });
   return name;

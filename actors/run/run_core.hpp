@@ -133,6 +133,7 @@ class RunCore final : OpenTurn {
   void take_turn(std::vector<RunInput> inputs, Done<> done);
   /// Returns whether the run has more to do straight away.
   bool start_tasks();
+  bool has_task(std::uint64_t id) const { return in_flight_.contains(id); }
   /// Whether the actor can go.
   bool is_idle() const;
 

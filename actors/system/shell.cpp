@@ -39,10 +39,23 @@ Shell::Shell(caf::actor_config& config, const char* name) : event_based_actor(co
   });
 }
 
+bool Shell::cleanup(caf::error&& reason, caf::execution_unit* host) {
+  std::exchange(expected_, {}).clear();
+  return event_based_actor::cleanup(std::move(reason), host);
+}
+
 void Shell::after(Millis delay, std::function<void()> then) {
-  const caf::message_id id = expect<Unit>([then = std::move(then)](const Result<>&) { then(); });
-  clock().schedule_message(clock().now() + delay, ctrl(),
-                           caf::make_mailbox_element(nullptr, id, {}, Result<>()));
+  const std::uint64_t id = expect([then = std::move(then)](std::any&) { then(); });
+  caf::delayed_anon_send(caf::actor_cast<caf::actor>(this), delay, Resumed{id});
+}
+
+std::uint64_t Shell::expect(std::function<void(std::any&)> then) {
+  expected_.emplace(++last_expected_, std::move(then));
+  return last_expected_;
+}
+
+void Shell::go_on(Resumed& resumed) {
+  if (const auto then = expected_.extract(resumed.id)) then.mapped()(resumed.outcome);
 }
 
 }  // namespace helix::actors

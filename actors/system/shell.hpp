@@ -2,6 +2,7 @@
 
 /// What every actor's shell is made from. Only shells include this, as it brings in CAF.
 
+#include <any>
 #include <caf/event_based_actor.hpp>
 #include <caf/send.hpp>
 
@@ -50,20 +51,27 @@ class Shell : public caf::event_based_actor {
   Shell(caf::actor_config& config, const char* name);
 
   const char* name() const override { return name_; }
+  /// What is awaited may hold a handle to this actor, so the two would keep each other alive.
+  bool cleanup(caf::error&& reason, caf::execution_unit* host) override;
 
  protected:
   /// The behaviour of a shell that takes these messages. An `Address` stands for all of its own.
   template <class... Messages, class Self>
   static caf::behavior handling(Self* self) {
     return std::make_from_tuple<caf::behavior>(
-        std::tuple_cat(handlers(self, static_cast<Messages*>(nullptr))...));
+        std::tuple_cat(handlers(self, static_cast<Messages*>(nullptr))...,
+                       std::tuple([self](Resumed& resumed) { self->Shell::go_on(resumed); })));
   }
 
   /// A callback for any thread, whose outcome comes back as a message and is given to `then` in this actor.
   /// `then` is kept until that happens or the actor ends.
   template <class T = Unit>
   Done<T> resume(std::type_identity_t<Done<T>> then) {
-    return answering<T>(ctrl(), expect<T>(std::move(then)));
+    const std::uint64_t id = expect(
+        [then = std::move(then)](std::any& outcome) { then(std::any_cast<Result<T>>(std::move(outcome))); });
+    return [self = caf::actor_cast<caf::actor>(this), id](Result<T> outcome) {
+      ask(self, Resumed{id, std::move(outcome)});
+    };
   }
 
   /// Has a worker do `work`, which must not touch the actor, and gives `then` its outcome in this actor.
@@ -87,30 +95,33 @@ class Shell : public caf::event_based_actor {
   static auto handlers(Self* self, Message* /*tag*/) {
     return std::tuple([self](Message& message) {
       if constexpr (Answered<Message>) {
-        self->handle(message,
-                     answering<typename Message::Reply>(self->current_sender(), caf::make_message_id()));
+        self->handle(message, answering<typename Message::Reply>(self->current_sender()));
       } else {
         self->handle(message);
       }
     });
   }
 
-  template <class T>
-  caf::message_id expect(Done<T> then) {
-    const caf::message_id id = new_request_id(caf::message_priority::normal).response_id();
-    add_multiplexed_response_handler(
-        id, [then = std::move(then)](Result<T>& outcome) { then(std::move(outcome)); });
-    return id;
-  }
+  /// What was waited for under this number has happened.
+  struct Resumed {
+    std::uint64_t id = 0;
+    std::any outcome;
+  };
+
+  std::uint64_t expect(std::function<void(std::any&)> then);
+  void go_on(Resumed& resumed);
 
   template <class T>
-  static Done<T> answering(caf::strong_actor_ptr receiver, caf::message_id id) {
-    return [receiver = std::move(receiver), id](Result<T> outcome) {
-      if (receiver) receiver->get()->eq_impl(id, nullptr, nullptr, std::move(outcome));
+  static Done<T> answering(caf::strong_actor_ptr receiver) {
+    return [receiver = std::move(receiver)](Result<T> outcome) {
+      if (receiver) receiver->get()->eq_impl(caf::make_message_id(), nullptr, nullptr, std::move(outcome));
     };
   }
 
   const char* const name_;
+  /// CAF's own table of awaited responses is searched from end to end, and an actor may await thousands.
+  std::unordered_map<std::uint64_t, std::function<void(std::any&)>> expected_;
+  std::uint64_t last_expected_ = 0;
 };
 
 /// Spawns an actor that lasts as long as the node, and connects its address.

@@ -190,7 +190,7 @@ std::optional<ContentErased> blank(Transaction& transaction, const std::string& 
     }
   }
   if (erased.blanked.empty()) return std::nullopt;
-  erased.signature = transaction.sign(storage::erasure_statement(stream, head, erased));
+  erased.signature = transaction.keys().sign(storage::erasure_statement(stream, head, erased));
   return erased;
 }
 

@@ -37,6 +37,9 @@ class Recorder {
         observer_(observer) {}
 
   Transaction begin() const;
+  Time now() const { return clock_.now(); }
+  /// The end of a stream, counting what is not yet on disk.
+  storage::Head head(std::string_view stream) const { return journal_.head(stream); }
 
  private:
   friend class Transaction;
@@ -64,10 +67,10 @@ class Transaction {
   std::shared_ptr<const config::Config> config() const { return recorder_->settings_.config(); }
   /// What must be masked in all that is written.
   const storage::Secrets& secrets() const { return recorder_->secrets_; }
-  /// Signs with the node's key.
-  std::string sign(std::string_view statement) const { return recorder_->keys_.sign(statement); }
+  /// What signs statements, and seals credentials.
+  const storage::DataFolder& keys() const { return recorder_->keys_; }
 
-  storage::Head head(std::string_view stream) const { return recorder_->journal_.head(stream); }
+  storage::Head head(std::string_view stream) const { return recorder_->head(stream); }
   /// A new id that names a stream.
   std::string new_stream(std::string_view prefix) const;
   void observe(const Run& run, const Event& event, const Json& envelope) {

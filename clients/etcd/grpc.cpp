@@ -168,7 +168,7 @@ std::string GrpcChannel::call(std::string_view method, std::string_view request,
     }
     // Whatever ended this connection has ended the others too. If that was a restart, a new one will do.
     idle_.clear();
-    if (is_new || answer.error().what() == kNoAnswer) throw Error(answer.error());
+    if (is_new || answer.error().name() == kNoAnswer) throw Error(answer.error());
   }
 }
 

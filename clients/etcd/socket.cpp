@@ -88,10 +88,8 @@ std::string_view Http2Socket::read(std::span<char> buffer) {
 void Http2Socket::give_up() const {
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
   ERR_clear_error();
-  fail(ErrorKind::internal, "{}",
-       BIO_should_retry(stream_.get()) ? kNoAnswer
-       : reason != nullptr             ? reason
-                                       : "it closed the connection");
+  if (BIO_should_retry(stream_.get())) throw Error(ErrorKind::internal, "it does not answer", kNoAnswer);
+  fail(ErrorKind::internal, "{}", reason != nullptr ? reason : "it closed the connection");
 }
 
 }  // namespace helix::clients

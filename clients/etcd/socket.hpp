@@ -40,7 +40,7 @@ class Http2Socket {
   std::unique_ptr<bio_st, void (*)(bio_st*)> stream_;
 };
 
-/// What `Http2Socket` throws when the server is silent.
-inline constexpr std::string_view kNoAnswer = "it does not answer";
+/// The name of the error that `Http2Socket` throws when the server is silent.
+inline constexpr std::string_view kNoAnswer = "no_answer";
 
 }  // namespace helix::clients

@@ -192,8 +192,7 @@ void update_agent(const Call& call, const config::Settings& settings, const stor
   trees.send(ToTree{agent.root_agent_id, std::move(update)}, after_runs_hear(call, runs, agent.id));
 }
 
-void approve_prompt_change(const Call& call, const config::Settings& settings,
-                           const storage::DataFolder& keys, const Runs& runs) {
+void approve_prompt_change(const Call& call, const config::Settings& settings, const Runs& runs) {
   const auto agent = call.named<Agent>("agent_id");
   const auto change = call.named<PromptChange>("pending_change_id");
   if (change.agent_id != agent.id) storage::refuse_missing("prompt_change", change.id);
@@ -201,18 +200,14 @@ void approve_prompt_change(const Call& call, const config::Settings& settings,
   const AgentEditor editor =
       call.caller.has("hold.decide") ? AgentEditor{} : editor_of(call, settings, agent);
   const DecidePromptChange decision{change.id, call.param<bool>("approve"), call.caller.name,
-                                    call.optional_text("comment")};
-  if (decision.approve)
-    check_agent_change(call.rows, settings.config()->limits, agent, agent, editor,
-                       has_server_credentials(call.rows, keys, agent.id));
+                                    call.optional_text("comment"), editor};
   runs.send(ToRun{change.run_id, decision}, call.reply);
 }
 
 }  // namespace
 
-MethodRows agent_methods(const config::Settings& settings, const storage::Secrets& secrets,
-                         const storage::DataFolder& keys, IdSource& ids, const Trees& trees,
-                         const Runs& runs) {
+MethodRows agent_methods(const config::Settings& settings, const storage::Secrets& secrets, IdSource& ids,
+                         const Trees& trees, const Runs& runs) {
   return {
       {{"agent.create", "agent.write"},
        given(create_agent, settings, secrets, ids, trees),
@@ -230,7 +225,7 @@ MethodRows agent_methods(const config::Settings& settings, const storage::Secret
        Extras::allowed,
        "agent.read"},
       {{"agent.approve_prompt_change", "agent.write", "self.modify_prompt"},
-       given(approve_prompt_change, settings, keys, runs),
+       given(approve_prompt_change, settings, runs),
        "agent_id pending_change_id approve comment",
        Extras::allowed},
       {{"agent.cancel", "agent.write"},

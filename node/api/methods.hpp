@@ -75,9 +75,8 @@ class MethodTable {
 bool has_words(std::string_view text, std::string_view query);
 
 // `cluster` is null without a `[cluster]` table.
-MethodRows agent_methods(const config::Settings& settings, const storage::Secrets& secrets,
-                         const storage::DataFolder& keys, IdSource& ids, const Trees& trees,
-                         const Runs& runs);
+MethodRows agent_methods(const config::Settings& settings, const storage::Secrets& secrets, IdSource& ids,
+                         const Trees& trees, const Runs& runs);
 MethodRows run_methods(const config::Settings& settings, Cluster* cluster, IdSource& ids, const Trees& trees,
                        const Runs& runs, const Reviews& reviews);
 MethodRows tree_methods(storage::Journal& journal, MemoryIndex& memory_index, const Trees& trees);

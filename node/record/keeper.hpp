@@ -22,18 +22,18 @@ std::unique_ptr<KeeperJob> retention_job(const storage::Reader& durable, const R
 std::unique_ptr<KeeperJob> backup_job(storage::Journal& journal, const storage::DataFolder& data,
                                       const WallClock& clock, IdSource& ids, fs::path folder);
 
-/// Does any errand but a wait, and does not block.
-using RunErrand = std::function<void(Errand, Done<Json>)>;
+/// Does any request but a wait, and does not block.
+using RouteRequest = std::function<void(KeeperRequest, Done<Json>)>;
 
 /// `cluster` is null without a `[cluster]` table. In a cluster any replica makes backups and has the leader
 /// note them, so call this before the mesh opens.
-RunErrand errand_runner(const Runs& runs, const Trees& trees, const AccessOwner& access,
-                        const CatalogOwner& catalog, storage::Journal& journal, Workers& workers,
-                        Cluster* cluster, const Executors& executors);
+RouteRequest request_router(const Runs& runs, const Trees& trees, const AccessOwner& access,
+                            const CatalogOwner& catalog, storage::Journal& journal, Workers& workers,
+                            Cluster* cluster, const Executors& executors);
 
 void spawn_keeper(ActorSystem& system, Keeper& address, storage::Journal& journal,
                   const storage::DataFolder& data, MemoryIndex& memory_index, const WallClock& clock,
-                  IdSource& ids, Workers& workers, RunErrand run_errand);
+                  IdSource& ids, Workers& workers, RouteRequest route);
 
 /// The pages of an export, of which the keeper knows while it is open. Throws `not_found` for an unknown run.
 std::shared_ptr<Subscription> open_export(const storage::Journal& journal, const storage::DataFolder& signer,

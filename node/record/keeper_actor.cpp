@@ -9,7 +9,7 @@ class KeeperActor final : public Shell {
  public:
   KeeperActor(caf::actor_config& config, storage::Journal* journal, const storage::DataFolder* data,
               MemoryIndex* memory_index, const WallClock* clock, IdSource* ids, Workers* workers,
-              RunErrand run_errand)
+              RouteRequest route)
       : Shell(config, "the keeper of the record"),
         journal_(*journal),
         data_(*data),
@@ -17,7 +17,7 @@ class KeeperActor final : public Shell {
         wall_clock_(*clock),
         ids_(*ids),
         workers_(*workers),
-        run_errand_(std::move(run_errand)) {}
+        route_(std::move(route)) {}
 
   caf::behavior make_behavior() override { return handling<Keeper>(this); }
 
@@ -52,26 +52,26 @@ class KeeperActor final : public Shell {
     offload(
         workers_,
         [job = jobs_.front().job, answers = std::exchange(answers_, {})] { return job->advance(answers); },
-        [this](Result<std::vector<Errand>> errands) {
-          if (errands.ok() && !errands.value().empty()) return run(std::move(errands.value()));
+        [this](Result<std::vector<KeeperRequest>> requests) {
+          if (requests.ok() && !requests.value().empty()) return run(std::move(requests.value()));
           const Asked ended = std::move(jobs_.front());
           jobs_.pop_front();
-          ended.reply(errands.ok() ? Result<Json>(ended.job->result()) : errands.error());
+          ended.reply(requests.ok() ? Result<Json>(ended.job->result()) : requests.error());
           if (!jobs_.empty()) advance();
         });
   }
 
-  void run(std::vector<Errand> errands) {
-    answers_.resize(unanswered_ = errands.size());
-    for (std::size_t at = 0; at < errands.size(); ++at) {
+  void run(std::vector<KeeperRequest> requests) {
+    answers_.resize(unanswered_ = requests.size());
+    for (std::size_t at = 0; at < requests.size(); ++at) {
       const auto hear = [this, at](Result<Json> answer) {
         answers_[at] = std::move(answer);
         if (--unanswered_ == 0) advance();
       };
-      if (const auto* wait = std::get_if<Millis>(&errands[at])) {
+      if (const auto* wait = std::get_if<Millis>(&requests[at])) {
         after(*wait, [hear] { hear(Json{}); });
       } else {
-        run_errand_(std::move(errands[at]), resume<Json>(hear));
+        route_(std::move(requests[at]), resume<Json>(hear));
       }
     }
   }
@@ -82,7 +82,7 @@ class KeeperActor final : public Shell {
   const WallClock& wall_clock_;
   IdSource& ids_;
   Workers& workers_;
-  const RunErrand run_errand_;
+  const RouteRequest route_;
   std::deque<Asked> jobs_;  ///< the first is under way
   std::vector<Result<Json>> answers_;
   std::size_t unanswered_ = 0;
@@ -93,9 +93,9 @@ class KeeperActor final : public Shell {
 
 void spawn_keeper(ActorSystem& system, Keeper& address, storage::Journal& journal,
                   const storage::DataFolder& data, MemoryIndex& memory_index, const WallClock& clock,
-                  IdSource& ids, Workers& workers, RunErrand run_errand) {
+                  IdSource& ids, Workers& workers, RouteRequest route) {
   spawn_fixed<KeeperActor>(system, address, &journal, &data, &memory_index, &clock, &ids, &workers,
-                           std::move(run_errand));
+                           std::move(route));
 }
 
 }  // namespace helix::node

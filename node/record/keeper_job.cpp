@@ -12,27 +12,27 @@ T take_first(std::deque<T>& queue) {
 
 }  // namespace
 
-std::vector<Errand> KeeperJob::advance(const std::vector<Result<Json>>& answers) {
+std::vector<KeeperRequest> KeeperJob::advance(const std::vector<Result<Json>>& answers) {
   const auto advanced = try_result([&] {
     for (const Result<Json>& answer : answers) {
       const Json& value = answer.value();
       if (const auto heard = take_first(listeners_)) heard(value);
     }
-    while (errands_.empty() && !steps_.empty()) (this->*take_first(steps_))();
+    while (requests_.empty() && !steps_.empty()) (this->*take_first(steps_))();
   });
   if (!advanced.ok()) {
     steps_.clear();
-    errands_.clear();
+    requests_.clear();
     listeners_.clear();
     give_up(advanced.error());
   }
-  std::vector<Errand> next;
-  while (!errands_.empty() && next.size() < kMaxErrandsAtOnce) next.push_back(take_first(errands_));
+  std::vector<KeeperRequest> next;
+  while (!requests_.empty() && next.size() < kMaxKeeperRequestsAtOnce) next.push_back(take_first(requests_));
   return next;
 }
 
-void KeeperJob::ask(Errand errand, std::function<void(const Json&)> heard) {
-  errands_.push_back(std::move(errand));
+void KeeperJob::ask(KeeperRequest request, std::function<void(const Json&)> heard) {
+  requests_.push_back(std::move(request));
   listeners_.push_back(std::move(heard));
 }
 

@@ -15,30 +15,30 @@ namespace helix::node {
 struct PurgeFiles {};
 
 /// What a job has done for it. A `NoteBackup` goes to the leader's catalog, and a time is waited.
-using Errand = std::variant<ToRun, ToTree, ToAccess, ToCatalog, NoteBackup, PurgeFiles, EraseWorkspaces,
-                            SweepMirrors, GatherCommits, Millis>;
+using KeeperRequest = std::variant<ToRun, ToTree, ToAccess, ToCatalog, NoteBackup, PurgeFiles,
+                                   EraseWorkspaces, SweepMirrors, GatherCommits, Millis>;
 
-/// Long work on the record, as a list of steps. A step reads, which may take long, and asks for errands. The
+/// Long work on the record, as a list of steps. A step reads, which may take long, and asks for requests. The
 /// next one begins when those are all done.
 class KeeperJob {
  public:
   virtual ~KeeperJob() = default;
 
-  /// Takes the answers to the last errands, in their order, and gives the next, which may be done together
+  /// Takes the answers to the last requests, in their order, and gives the next, which may be done together
   /// and so share their syncs. There are none once the job has its result. Throws if it has failed.
-  std::vector<Errand> advance(const std::vector<Result<Json>>& answers);
+  std::vector<KeeperRequest> advance(const std::vector<Result<Json>>& answers);
   const Json& result() const { return result_; }
 
  protected:
-  static constexpr std::size_t kMaxErrandsAtOnce = 256;
+  static constexpr std::size_t kMaxKeeperRequestsAtOnce = 256;
 
-  void ask(Errand errand, std::function<void(const Json&)> heard = {});
+  void ask(KeeperRequest request, std::function<void(const Json&)> heard = {});
   /// Has these steps come next, before those that were planned earlier.
   template <class... Jobs>
   void then(void (Jobs::*... steps)()) {
     steps_.insert(steps_.begin(), {static_cast<Step>(steps)...});
   }
-  /// A step or an errand has failed, and the rest are dropped. It must throw, or ask for an errand.
+  /// A step or a request has failed, and the rest are dropped. It must throw, or ask for a request.
   virtual void give_up(const Error& error) { throw error; }
 
   Json result_;
@@ -47,9 +47,9 @@ class KeeperJob {
   using Step = void (KeeperJob::*)();
 
   std::deque<Step> steps_;
-  std::deque<Errand> errands_;
+  std::deque<KeeperRequest> requests_;
   std::deque<std::function<void(const Json&)>>
-      listeners_;  ///< of the errands under way, then of those that wait
+      listeners_;  ///< of the requests under way, then of those that wait
 };
 
 }  // namespace helix::node

@@ -33,7 +33,7 @@ class RetentionJob final : public KeeperJob {
 
   /// Some at a time, as each command lists every row of its runs.
   void remove_families() {
-    for (std::size_t left = kMaxErrandsAtOnce; left > 0 && !top_run_ids_.empty(); --left)
+    for (std::size_t left = kMaxKeeperRequestsAtOnce; left > 0 && !top_run_ids_.empty(); --left)
       remove_family(top_run_ids_.extract(top_run_ids_.begin()).value());
     if (!top_run_ids_.empty()) then(&RetentionJob::remove_families);
   }

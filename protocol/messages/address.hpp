@@ -2,6 +2,8 @@
 
 /// How a core reaches an actor without knowing CAF. A message is a struct of plain data. One that is answered
 /// names the answer's type as `Reply`. Whom to answer is no part of it: that is the message's sender.
+/// Two are more than data, and say so: `TaskNews` holds a value of any type, and `FinishTurn` lends an
+/// object.
 
 #include <tuple>
 

@@ -9,6 +9,7 @@
 #include "protocol/events/placement.hpp"
 #include "protocol/events/run.hpp"
 #include "protocol/messages/address.hpp"
+#include "protocol/messages/tree.hpp"
 
 namespace helix::actors {
 
@@ -66,6 +67,7 @@ struct DecidePromptChange {
   bool approve = false;
   std::string by;
   std::optional<std::string> comment;
+  AgentEditor editor;  ///< whose limits an approval must keep to
 };
 
 /// Start a run that begins with these copies of your events. It is your turn that does it, so that your

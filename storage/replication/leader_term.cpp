@@ -24,7 +24,7 @@ Lease::Lease(Etcd& etcd, const SteadyClock& clock)
 bool Lease::is_lost() const { return ended_ || clock_.now() > sure_until_.load() + kLongestDoubt; }
 
 bool Lease::renew() {
-  if (disk_stall()) end();
+  if (!ended_ && disk_stall()) end();
   if (ended_) return false;
   const auto asked_at = clock_.now();
   sure_until_ = asked_at + etcd_.renew_lease(id_);
@@ -32,7 +32,8 @@ bool Lease::renew() {
 }
 
 void Lease::end() {
-  if (!ended_.exchange(true)) try_result([this] { etcd_.revoke_lease(id_); });
+  ended_ = true;
+  try_result([this] { etcd_.revoke_lease(id_); });
 }
 
 LeaderTerm::LeaderTerm(SharedLog& log, Store& store, LargeBatches& batches, const SteadyClock& clock,
@@ -71,7 +72,7 @@ void LeaderTerm::write(const Changes& rows) {
 }
 
 void LeaderTerm::retry(const std::function<void()>& work) const {
-  for (const auto deadline = clock_.now() + kLongestAppend;; clock_.hold_up_thread(kAppendRetryPause)) {
+  for (const auto deadline = clock_.now() + kLongestAppend;; clock_.sleep_for(kAppendRetryPause)) {
     const auto outcome = try_result(work);
     if (outcome.ok()) return;
     if (lease_->is_lost() || clock_.now() > deadline) leave_unconfirmed(outcome.error().what());

@@ -19,7 +19,7 @@ class SteadyClock {
 
   virtual ~SteadyClock() = default;
   virtual Instant now() const { return std::chrono::steady_clock::now(); }
-  virtual void hold_up_thread(Millis span) const { std::this_thread::sleep_for(span); }
+  virtual void sleep_for(Millis span) const { std::this_thread::sleep_for(span); }
 };
 
 /// An etcd lease, which its holder must keep renewing. Any thread may call.

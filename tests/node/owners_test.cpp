@@ -20,10 +20,11 @@ struct Owners : RunObserver {
     executors.connect([](auto /*message*/, auto reply) { reply({}); });
     spawn_tree_owners(stage.system, trees, recorder, {data, secrets});
     spawn_owners(stage.system, recorder, access, catalog, data, secrets, models);
-    const RunErrand real = errand_runner(runs, trees, access, catalog, journal, stage, nullptr, executors);
+    const RouteRequest real =
+        request_router(runs, trees, access, catalog, journal, stage, nullptr, executors);
     spawn_keeper(stage.system, keeper, journal, data, memory_index, timeline, timeline, stage,
-                 [this, real](Errand errand, Done<Json> done) {
-                   if (!intercept || !intercept(errand, done)) real(std::move(errand), std::move(done));
+                 [this, real](KeeperRequest request, Done<Json> done) {
+                   if (!intercept || !intercept(request, done)) real(std::move(request), std::move(done));
                  });
   }
   virtual ~Owners() { stage.crash(); }
@@ -61,8 +62,8 @@ struct Owners : RunObserver {
   Executors executors;
   Keeper keeper;
   Recorder recorder{journal, data, secrets, settings, timeline, timeline, runs, *this};
-  /// Sees each errand first, and says whether it has taken it over.
-  std::function<bool(const Errand&, const Done<Json>&)> intercept;
+  /// Sees each request first, and says whether it has taken it over.
+  std::function<bool(const KeeperRequest&, const Done<Json>&)> intercept;
 };
 
 BOOST_FIXTURE_TEST_SUITE(owners, Owners)
@@ -102,9 +103,9 @@ BOOST_AUTO_TEST_CASE(an_erasure_leaves_a_subject_under_legal_hold_alone) {
 }
 
 BOOST_AUTO_TEST_CASE(a_backup_that_fails_leaves_no_copy_and_no_note_and_the_next_job_is_done) {
-  intercept = [](const Errand& errand, const Done<Json>& done) {
-    if (std::holds_alternative<GatherCommits>(errand)) done(make_error(ErrorKind::node_unreachable, "b"));
-    return std::holds_alternative<GatherCommits>(errand);
+  intercept = [](const KeeperRequest& request, const Done<Json>& done) {
+    if (std::holds_alternative<GatherCommits>(request)) done(make_error(ErrorKind::node_unreachable, "b"));
+    return std::holds_alternative<GatherCommits>(request);
   };
   const fs::path copy = folder.path() / "copy";
   BOOST_TEST((timeline.ask(keeper, MakeBackup{copy}).error().kind() == ErrorKind::node_unreachable));
@@ -119,9 +120,9 @@ BOOST_AUTO_TEST_CASE(a_backup_that_fails_leaves_no_copy_and_no_note_and_the_next
 BOOST_AUTO_TEST_CASE(a_job_waits_for_the_one_before_it_and_both_are_chores) {
   remember_of("ann");
   Done<Json> gathered;
-  intercept = [&](const Errand& errand, const Done<Json>& done) {
-    if (std::holds_alternative<GatherCommits>(errand)) gathered = done;
-    return std::holds_alternative<GatherCommits>(errand);
+  intercept = [&](const KeeperRequest& request, const Done<Json>& done) {
+    if (std::holds_alternative<GatherCommits>(request)) gathered = done;
+    return std::holds_alternative<GatherCommits>(request);
   };
   std::vector<Json> answers;
   const auto keep = [&](const Result<Json>& answer) { answers.push_back(answer.value()); };

@@ -23,7 +23,7 @@ class FakeCluster final : public storage::SteadyClock {
   }
 
   Instant now() const override { return Instant(timeline_.now().time_since_epoch()); }
-  void hold_up_thread(Millis span) const override { timeline_.jump(span); }
+  void sleep_for(Millis span) const override { timeline_.jump(span); }
 
   EtcdContents etcd;
   std::set<std::string> cut_from_etcd;  ///< by name

@@ -15,7 +15,7 @@ auto as_json(const Done<Json>& done) {
   };
 }
 
-struct ErrandRunner {
+struct RequestRouter {
   const Runs& runs;
   const Trees& trees;
   const AccessOwner& access;
@@ -25,8 +25,8 @@ struct ErrandRunner {
   Cluster* cluster;
   const Executors& executors;
 
-  void operator()(Errand errand, const Done<Json>& done) const {
-    std::visit([&](auto& each) { run(std::move(each), done); }, errand);
+  void operator()(KeeperRequest request, const Done<Json>& done) const {
+    std::visit([&](auto& each) { run(std::move(each), done); }, request);
   }
 
   void run(ToRun message, const Done<Json>& done) const { runs.send(std::move(message), done); }
@@ -46,7 +46,7 @@ struct ErrandRunner {
     cluster->mesh().call(*leader, note.type(), to_json(note.backup).text(), as_json(done));
   }
 
-  void run(PurgeFiles /*errand*/, const Done<Json>& done) const {
+  void run(PurgeFiles /*request*/, const Done<Json>& done) const {
     purge_everywhere(cluster, journal, workers, as_json(done));
   }
 
@@ -73,11 +73,11 @@ void serve_backup_notes(Mesh& mesh, const CatalogOwner& catalog) {
 
 }  // namespace
 
-RunErrand errand_runner(const Runs& runs, const Trees& trees, const AccessOwner& access,
-                        const CatalogOwner& catalog, storage::Journal& journal, Workers& workers,
-                        Cluster* cluster, const Executors& executors) {
+RouteRequest request_router(const Runs& runs, const Trees& trees, const AccessOwner& access,
+                            const CatalogOwner& catalog, storage::Journal& journal, Workers& workers,
+                            Cluster* cluster, const Executors& executors) {
   if (cluster != nullptr) serve_backup_notes(cluster->mesh(), catalog);
-  return ErrandRunner{runs, trees, access, catalog, journal, workers, cluster, executors};
+  return RequestRouter{runs, trees, access, catalog, journal, workers, cluster, executors};
 }
 
 }  // namespace helix::node
