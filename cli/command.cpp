@@ -32,7 +32,7 @@ const std::vector<Parameter>& common_parameters() {
   return parameters;
 }
 
-std::string_view Command::group() const {
+std::string_view Subcommand::group() const {
   const std::size_t space = name.find(' ');
   return std::string_view(name).substr(0, space == std::string::npos ? 0 : space);
 }

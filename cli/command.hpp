@@ -68,7 +68,7 @@ class Invocation {
   std::map<std::string, std::vector<std::string>> values_;
 };
 
-struct Command {
+struct Subcommand {
   std::string name;  ///< `runs`, or `keys create`
   std::string summary;
   std::vector<Parameter> parameters;
@@ -82,7 +82,7 @@ struct Command {
   std::string_view group() const;
 };
 
-using Commands = std::vector<Command>;
+using Commands = std::vector<Subcommand>;
 
 /// Every command, in the order of the help.
 Commands all_commands();

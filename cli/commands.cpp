@@ -10,7 +10,7 @@ Commands all_commands() {
   const auto section = [&commands](const char* title, void (*add)(Commands&)) {
     const std::size_t first = commands.size();
     add(commands);
-    for (Command& command : std::span(commands).subspan(first)) command.section = title;
+    for (Subcommand& command : std::span(commands).subspan(first)) command.section = title;
   };
   section("Missions", add_mission_commands);
   section("Agents and runs", add_run_commands);

@@ -35,7 +35,7 @@ class Offers {
 };
 
 void offer_commands(const Commands& commands, Words before, Offers& offers) {
-  for (const Command& command : commands) {
+  for (const Subcommand& command : commands) {
     const auto name = split(command.name, ' ');
     if (before.size() < name.size() && std::ranges::equal(before, std::span(name).first(before.size())))
       offers.add(name[before.size()], before.size() + 1 == name.size() ? command.summary : command.section);
@@ -116,7 +116,7 @@ std::string complete(const Commands& commands, Words words) {
     offer_commands(commands, before.subspan(1), offers);
     return offers.lines();
   }
-  const Command* command = take_command(commands, before);
+  const Subcommand* command = take_command(commands, before);
   if (command == nullptr) {
     offer_commands(commands, before, offers);
     if (before.empty()) offers.add("help", "Show a command's options and an example");
@@ -143,7 +143,7 @@ std::string complete(const Commands& commands, Words words) {
   return offers.lines();
 }
 
-Command completion_command() {
+Subcommand completion_command() {
   return {"completion",
           "Print the script that completes commands and ids in a shell",
           {{"SHELL", "bash, zsh or fish", Parameter::Kind::required, "bash|zsh|fish"}},

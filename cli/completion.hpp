@@ -11,6 +11,6 @@ inline constexpr std::string_view kCompleteWord = "__complete";
 /// `:folders` leaves it to the shell. Ids come from a server only if one is running.
 std::string complete(const Commands& commands, Words words);
 
-Command completion_command();
+Subcommand completion_command();
 
 }  // namespace helix::cli

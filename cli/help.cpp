@@ -58,7 +58,7 @@ Styled overview(const Commands& commands, std::string_view group) {
   text.add("Usage:", Tone::strong)
       .add(fmt::format(" helix {}{}COMMAND [ARGUMENTS] [OPTIONS]\n", group, group.empty() ? "" : " "));
   std::string_view section;
-  for (const Command& command : commands) {
+  for (const Subcommand& command : commands) {
     if (!group.empty() && command.group() != group) continue;
     if (std::exchange(section, command.section) != command.section)
       text.add("\n").add(command.section + ":\n", Tone::strong);
@@ -71,7 +71,7 @@ Styled overview(const Commands& commands, std::string_view group) {
   return text.add("\n`helix help COMMAND` gives its options and an example.\n");
 }
 
-std::string usage_of(const Command& command) {
+std::string usage_of(const Subcommand& command) {
   std::string usage = "helix " + command.name;
   for (const Parameter& parameter : command.parameters) {
     if (parameter.kind == Parameter::Kind::required) {
@@ -85,7 +85,7 @@ std::string usage_of(const Command& command) {
   return usage + " [OPTIONS]";
 }
 
-Styled help_of(const Command& command) {
+Styled help_of(const Subcommand& command) {
   Styled text(wrapped(command.summary + '.', 0) + '\n');
   text.add("Usage:", Tone::strong).add(' ' + usage_of(command) + '\n');
   add_parameters(text, "\nArguments:\n", command.parameters, false);

@@ -8,8 +8,8 @@ namespace helix::cli {
 Styled overview(const Commands& commands, std::string_view group = {});
 
 /// Such as `helix say RUN TEXT [OPTIONS]`.
-std::string usage_of(const Command& command);
+std::string usage_of(const Subcommand& command);
 
-Styled help_of(const Command& command);
+Styled help_of(const Subcommand& command);
 
 }  // namespace helix::cli

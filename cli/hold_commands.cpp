@@ -58,7 +58,7 @@ int list_holds(const Invocation& invocation) {
 }
 
 int decide(const Invocation& invocation, Decision decision) {
-  Verdict verdict{
+  HoldAnswer verdict{
       invocation.text("HOLD"), decision, {}, invocation.optional("--comment"), invocation.has("--release")};
   if (const auto args = invocation.optional("--args")) {
     const auto parsed = try_result([&] { return Json::parse(*args); });

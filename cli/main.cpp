@@ -12,7 +12,7 @@ bool asks_for_help(std::string_view word) { return word == "help" || word == "--
 
 Styled help_about(const Commands& commands, Words words) {
   if (words.empty() || asks_for_help(words.front())) return overview(commands);
-  if (const Command* command = take_command(commands, words)) return help_of(*command);
+  if (const Subcommand* command = take_command(commands, words)) return help_of(*command);
   if (words.size() > 1 || !is_group(commands, words.front())) refuse_command(commands, words);
   return overview(commands, words.front());
 }
@@ -31,7 +31,7 @@ int dispatch(Words words) {
   if (words.front() == kCompleteWord) return answer(complete(commands, words.subspan(1)));
   if (asks_for_help(words.front())) return answer(help_about(commands, words.subspan(1)));
 
-  const Command* command = take_command(commands, words);
+  const Subcommand* command = take_command(commands, words);
   if (command == nullptr && words.size() > 1 && asks_for_help(words[1]))
     return answer(help_about(commands, words.first(1)));
   if (command == nullptr) refuse_command(commands, words);

@@ -20,7 +20,7 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
   return option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-[[noreturn]] void refuse_extra(const Command& command, const std::vector<Parameter>& parameters,
+[[noreturn]] void refuse_extra(const Subcommand& command, const std::vector<Parameter>& parameters,
                                std::string_view word) {
   if (!word.starts_with('-')) {
     fail(ErrorKind::invalid_params,
@@ -44,8 +44,8 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
 
 }  // namespace
 
-const Command* take_command(const Commands& commands, Words& words) {
-  for (const Command& command : commands) {
+const Subcommand* take_command(const Commands& commands, Words& words) {
+  for (const Subcommand& command : commands) {
     const auto name = split(command.name, ' ');
     if (words.size() < name.size() || !std::ranges::equal(name, words.first(name.size()))) continue;
     words = words.subspan(name.size());
@@ -55,7 +55,7 @@ const Command* take_command(const Commands& commands, Words& words) {
 }
 
 bool is_group(const Commands& commands, std::string_view word) {
-  return !word.empty() && std::ranges::count(commands, word, &Command::group) > 0;
+  return !word.empty() && std::ranges::count(commands, word, &Subcommand::group) > 0;
 }
 
 void refuse_command(const Commands& commands, Words words) {
@@ -65,7 +65,7 @@ void refuse_command(const Commands& commands, Words words) {
          "options go after the command, as in `helix runs --json`; `helix --help` lists the commands");
   const bool grouped = is_group(commands, first);
   std::vector<std::string_view> known;
-  for (const Command& command : commands) {
+  for (const Subcommand& command : commands) {
     if (grouped && command.group() == first) known.push_back(split(command.name, ' ').back());
     if (!grouped) known.push_back(split(command.name, ' ').front());
   }
@@ -80,13 +80,13 @@ void refuse_command(const Commands& commands, Words words) {
        typed);
 }
 
-std::vector<Parameter> parameters_of(const Command& command) {
+std::vector<Parameter> parameters_of(const Subcommand& command) {
   std::vector<Parameter> parameters = command.parameters;
   parameters.insert(parameters.end(), common_parameters().begin(), common_parameters().end());
   return parameters;
 }
 
-std::optional<Invocation> parse_arguments(const Command& command, Words words) {
+std::optional<Invocation> parse_arguments(const Subcommand& command, Words words) {
   const std::vector<Parameter> parameters = parameters_of(command);
   CLI::App app;
   app.allow_extras();

@@ -39,7 +39,7 @@ std::string whole_id(const Invocation& invocation, const IdKind& kind, const std
 
 }  // namespace
 
-void expand_short_ids(const Command& command, Invocation& invocation) {
+void expand_short_ids(const Subcommand& command, Invocation& invocation) {
   for (const Parameter& parameter : command.parameters) {
     const auto* kind = std::ranges::find(kIdKinds, parameter.takes(), &IdKind::value);
     if (kind == kIdKinds.end() || !invocation.has(parameter.name)) continue;

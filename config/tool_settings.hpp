@@ -28,11 +28,11 @@ struct WebConfig {
   void validate() const;
 };
 
-enum class SearchKind { searxng, exa };
-constexpr auto enum_names(SearchKind) { return names("searxng", "exa"); }
+enum class SearchEngine { searxng, exa };
+constexpr auto enum_names(SearchEngine) { return names("searxng", "exa"); }
 
 struct SearchConfig {
-  SearchKind kind = SearchKind::searxng;
+  SearchEngine kind = SearchEngine::searxng;
   std::string url;
   std::string api_key_env;
 

@@ -87,7 +87,7 @@ inline std::string rewind_warning(std::string_view cause) {
 }
 
 /// A reviewer's answer: the parameters of `hold.decide`.
-struct Verdict {
+struct HoldAnswer {
   std::string hold_id;
   Decision decision = Decision::reject;
   Json args;  ///< replaces the call's arguments when it is not null

@@ -13,7 +13,7 @@
 namespace helix::sim {
 
 /// One validated attempt.
-struct Outcome {
+struct AttemptOutcome {
   /// The same for all attempts at one piece of work, and for no others.
   std::string task;
   std::string repo;
@@ -126,7 +126,7 @@ struct Prospect {
   HELIX_FIELDS(strategy, outcomes, forecast)
 };
 
-struct Decision {
+struct Selection {
   /// The winner, then its standbys in order. Empty when nothing is worth what it would cost.
   std::vector<std::string> plan;
   /// How many of the plan's first attempts to start at once. Above 1 only when that pays under a deadline.

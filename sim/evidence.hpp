@@ -55,12 +55,12 @@ struct StrategyEvidence {
 };
 
 /// Outcomes grouped by task, with every name replaced by a position. Positions never change.
-class Evidence {
+class OutcomeHistory {
  public:
   /// The position of a strategy. The first offer under a name is the one that is kept.
   std::size_t enrol(const Candidate& offer);
   /// Returns the position of the outcome's strategy.
-  std::size_t add(const Outcome& outcome);
+  std::size_t add(const AttemptOutcome& outcome);
 
   /// A strategy that has been enrolled.
   const StrategyEvidence& strategy(const std::string& name) const { return strategies[position(name)]; }

@@ -50,12 +50,12 @@ Estimate estimate_of(std::vector<Sample> samples, std::optional<double> chart_ma
 
 }  // namespace
 
-Forecast summarise(std::span<const Ending> endings) {
+Forecast summarise(std::span<const PlanEnding> endings) {
   if (endings.empty()) return {};
   std::vector<Sample> chances(kDraws, {.chance = 1.0 / kDraws});
   std::vector<Sample> costs;
   std::vector<Sample> times;
-  for (const Ending& ending : endings) {
+  for (const PlanEnding& ending : endings) {
     chances[ending.world / kWorldsPerDraw].value += double{ending.correct} / kWorldsPerDraw;
     costs.push_back({ending.cost_usd, double{ending.chance} / kWorlds});
     times.push_back({ending.seconds, double{ending.chance} / kWorlds});

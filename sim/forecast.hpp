@@ -8,6 +8,6 @@
 namespace helix::sim {
 
 /// Sums up the ways in which a plan can end. With none, every figure is 0.
-Forecast summarise(std::span<const Ending> endings);
+Forecast summarise(std::span<const PlanEnding> endings);
 
 }  // namespace helix::sim

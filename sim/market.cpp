@@ -16,7 +16,8 @@ constexpr double kLowConfidence = 0.25;
 constexpr double kHighConfidence = 0.9;
 
 /// Imagines rounds of bids, and sees what planning with them would gain over keeping to `plan`.
-bool bids_matter(const Model& model, const Situation& situation, const TaskWorlds& task, const Plan& plan) {
+bool bids_matter(const OutcomeModel& model, const Situation& situation, const TaskWorlds& task,
+                 const Lineup& plan) {
   if (!situation.bidding_cost_usd || plan.order.empty()) return false;
   Random random(situation.seed, "bids");
   Situation imagined = situation;
@@ -30,10 +31,10 @@ bool bids_matter(const Model& model, const Situation& situation, const TaskWorld
       const bool high = round < 2 ? (index == plan.order[0]) == (round == 1) : random.below(2) == 0;
       imagined.candidates[index].bid = Bid{.confidence = high ? kHighConfidence : kLowConfidence};
     }
-    const Plan informed = best_plan(model, imagined, Rollouts(model, imagined, task, View::hopeful));
+    const Lineup informed = best_plan(model, imagined, Rollouts(model, imagined, task, Outlook::hopeful));
     if (informed.order.empty() || informed.order[0] == plan.order[0]) continue;
     winner_changes = true;
-    const Rollouts sober(model, imagined, task, View::sober);
+    const Rollouts sober(model, imagined, task, Outlook::sober);
     gain += std::max(sober.utility(informed) - sober.utility(plan), 0.0) / kImaginedRounds;
   }
   return winner_changes && gain >= *situation.bidding_cost_usd;
@@ -41,17 +42,17 @@ bool bids_matter(const Model& model, const Situation& situation, const TaskWorld
 
 }  // namespace
 
-Decision decide(std::span<const Outcome> history, const Situation& situation) {
-  const Model model(history, situation);
+Selection decide(std::span<const AttemptOutcome> history, const Situation& situation) {
+  const OutcomeModel model(history, situation);
   const TaskWorlds task = imagine_task(model, situation);
-  const Rollouts hopeful(model, situation, task, View::hopeful);
-  const Plan plan = best_plan(model, situation, hopeful);
+  const Rollouts hopeful(model, situation, task, Outlook::hopeful);
+  const Lineup plan = best_plan(model, situation, hopeful);
 
-  const Rollouts sober(model, situation, task, View::sober);
-  Decision decision{.race = static_cast<int>(plan.race),
-                    .forecast = summarise(sober.endings(plan)),
-                    .bids_matter = bids_matter(model, situation, task, plan),
-                    .rollouts = hopeful.played()};
+  const Rollouts sober(model, situation, task, Outlook::sober);
+  Selection decision{.race = static_cast<int>(plan.race),
+                     .forecast = summarise(sober.endings(plan)),
+                     .bids_matter = bids_matter(model, situation, task, plan),
+                     .rollouts = hopeful.played()};
   for (const std::size_t index : plan.order) decision.plan.push_back(situation.candidates[index].strategy);
   for (std::size_t index = 0; index < situation.candidates.size(); ++index) {
     const std::string& strategy = situation.candidates[index].strategy;

@@ -20,7 +20,7 @@ inline constexpr std::size_t kMaxPlanLength = 8;
 /// `value x P(success) - cost`. Outcomes of the situation's own task are ignored in favour of its
 /// `failures`. Call it again after each failure. It computes for tens of milliseconds, and about
 /// a hundred at `kMaxOutcomes`.
-Decision decide(std::span<const Outcome> history, const Situation& situation);
+Selection decide(std::span<const AttemptOutcome> history, const Situation& situation);
 
 /// A first guess at `Candidate::expected_cost_usd` from a model's list prices per million tokens.
 constexpr double cost_from_list_price(double input_usd, double output_usd) {

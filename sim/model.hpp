@@ -13,23 +13,23 @@ namespace helix::sim {
 inline constexpr std::size_t kDraws = 64;
 
 /// What has been learned about the strategies: the evidence, and draws from the posterior that it gives.
-class Model {
+class OutcomeModel {
  public:
   /// Learns from the latest `kMaxOutcomes` of `history`, and from the situation's failures. It can then
   /// speak for the situation's candidates, on any task.
-  Model(std::span<const Outcome> history, const Situation& situation);
+  OutcomeModel(std::span<const AttemptOutcome> history, const Situation& situation);
 
   /// Learns from one more attempt by one of those candidates, far more cheaply than fitting again.
-  void observe(const Outcome& outcome);
+  void observe(const AttemptOutcome& outcome);
 
-  const Evidence& evidence() const { return evidence_; }
+  const OutcomeHistory& evidence() const { return evidence_; }
   /// Always `kDraws` of them.
   const std::deque<Parameters>& draws() const { return draws_; }
 
  private:
   void draw();
 
-  Evidence evidence_;
+  OutcomeHistory evidence_;
   Sampler sampler_;
   std::deque<Parameters> draws_;
   double draws_owed_ = 0;

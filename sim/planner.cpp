@@ -34,7 +34,7 @@ class Search {
     }
   }
 
-  Plan run() && {
+  Lineup run() && {
     for (int revision = 0; revision < kMaxRevisions; ++revision) {
       while (best_.order.size() < max_length_ && improves([&] { extend(); })) continue;
       bool revised = false;
@@ -53,14 +53,14 @@ class Search {
     return utility_ > before;
   }
 
-  void consider(const Plan& plan) {
+  void consider(const Lineup& plan) {
     const double utility = rollouts_.utility(plan);
     if (utility <= utility_ + least_gain_) return;
     best_ = plan;
     utility_ = utility;
   }
 
-  void consider_inserting(Plan plan, std::size_t step, std::size_t candidate) {
+  void consider_inserting(Lineup plan, std::size_t step, std::size_t candidate) {
     plan.order.insert(plan.order.begin() + static_cast<std::ptrdiff_t>(step), candidate);
     consider(plan);
   }
@@ -73,7 +73,7 @@ class Search {
   }
 
   void extend() {
-    const Plan base = best_;
+    const Lineup base = best_;
     for (const std::size_t candidate : unused()) {
       for (std::size_t step = base.order.size() + 1; step-- > 0;) consider_inserting(base, step, candidate);
     }
@@ -83,7 +83,7 @@ class Search {
   void revise(std::size_t step) {
     const auto others = unused();
     const std::size_t taken = best_.order[step];
-    Plan base = best_;
+    Lineup base = best_;
     std::erase(base.order, taken);
     consider(base);
     for (std::size_t place = 0; place <= base.order.size(); ++place) {
@@ -96,13 +96,13 @@ class Search {
   double least_gain_;
   std::size_t max_length_;
   std::vector<std::size_t> eligible_;
-  Plan best_;
+  Lineup best_;
   double utility_ = 0;
 };
 
 /// Only the luck of the simulation tells apart untried candidates of which the same is known. They take
 /// their places in the order in which they were offered.
-void break_ties(Plan& plan, const Model& model, const Situation& situation) {
+void break_ties(Lineup& plan, const OutcomeModel& model, const Situation& situation) {
   const auto& candidates = situation.candidates;
   const auto known_of = [&](std::size_t index) {
     const Candidate& candidate = candidates[index];
@@ -122,11 +122,11 @@ void break_ties(Plan& plan, const Model& model, const Situation& situation) {
 
 }  // namespace
 
-Plan best_plan(const Model& model, const Situation& situation, const Rollouts& rollouts) {
-  Plan best = Search(situation, rollouts, 1).run();
+Lineup best_plan(const OutcomeModel& model, const Situation& situation, const Rollouts& rollouts) {
+  Lineup best = Search(situation, rollouts, 1).run();
   const int widest = situation.seconds_left ? std::min(situation.max_parallel, kMaxRace) : 1;
   for (int race = 2; race <= widest; ++race) {
-    Plan raced = Search(situation, rollouts, race).run();
+    Lineup raced = Search(situation, rollouts, race).run();
     const double gain = rollouts.utility(raced) - rollouts.utility(best);
     if (gain > kLeastGainFromRacing * situation.value_usd) best = std::move(raced);
   }

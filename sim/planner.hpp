@@ -8,6 +8,6 @@ namespace helix::sim {
 
 /// Searches for the plan of the highest utility that the situation allows. It is empty when no plan is
 /// worth its cost. The model must know the situation's candidates and failures.
-Plan best_plan(const Model& model, const Situation& situation, const Rollouts& rollouts);
+Lineup best_plan(const OutcomeModel& model, const Situation& situation, const Rollouts& rollouts);
 
 }  // namespace helix::sim

@@ -20,7 +20,7 @@ std::string odds(const Prospect& prospect) {
                      cost_of(prospect) > 0 ? dollars(cost_of(prospect)) : "free");
 }
 
-std::string why_stop(const Decision& decision, const Situation& situation) {
+std::string why_stop(const Selection& decision, const Situation& situation) {
   if (situation.candidates.empty()) return "no strategy is left to try";
   if (situation.attempts_left.value_or(1) <= 0) return "no attempts are left";
   if (situation.seconds_left.value_or(1) <= 0) return "no time is left";
@@ -32,7 +32,7 @@ std::string why_stop(const Decision& decision, const Situation& situation) {
                      odds(best), dollars(situation.value_usd));
 }
 
-std::string why_first(const Plan& plan, const Decision& decision, const Situation& situation,
+std::string why_first(const Lineup& plan, const Selection& decision, const Situation& situation,
                       const Rollouts& sober) {
   const Prospect& first = decision.prospects[plan.order[0]];
   const Prospect& likeliest = *std::ranges::max_element(decision.prospects, {}, chance_of);
@@ -51,7 +51,7 @@ std::string why_first(const Plan& plan, const Decision& decision, const Situatio
 
 }  // namespace
 
-std::string reason_for(const Plan& plan, const Decision& decision, const Situation& situation,
+std::string reason_for(const Lineup& plan, const Selection& decision, const Situation& situation,
                        const Rollouts& sober) {
   if (plan.order.empty()) return "Stop: " + why_stop(decision, situation) + ".";
   const Prospect& first = decision.prospects[plan.order[0]];

@@ -8,7 +8,7 @@
 namespace helix::sim {
 
 /// Says in one line why a plan has its order, or why it is empty. `decision` holds its prospects already.
-std::string reason_for(const Plan& plan, const Decision& decision, const Situation& situation,
+std::string reason_for(const Lineup& plan, const Selection& decision, const Situation& situation,
                        const Rollouts& sober);
 
 }  // namespace helix::sim

@@ -24,9 +24,9 @@ std::vector<Recordings> by_task(std::span<const Recording> recordings) {
   return tasks;
 }
 
-Model model_of(std::span<const Recording> history, std::span<const Recording> tasks,
-               const ReplayOptions& options) {
-  std::vector<Outcome> outcomes;
+OutcomeModel model_of(std::span<const Recording> history, std::span<const Recording> tasks,
+                      const ReplayOptions& options) {
+  std::vector<AttemptOutcome> outcomes;
   for (const Recording& past : history) {
     // The prefix keeps a task that is in both lists from being recognised.
     outcomes.push_back({.task = "past " + past.task,
@@ -43,7 +43,7 @@ Model model_of(std::span<const Recording> history, std::span<const Recording> ta
 }
 
 /// Plays one task to its end, and adds it to the totals in `result`.
-void play_task(Recordings untried, Model& model, const ReplayOptions& options, ReplayResult& result) {
+void play_task(Recordings untried, OutcomeModel& model, const ReplayOptions& options, ReplayResult& result) {
   const std::string name = untried.front()->task;
   Situation situation{.task = "now " + name,
                       .repo = untried.front()->repo,
@@ -56,9 +56,9 @@ void play_task(Recordings untried, Model& model, const ReplayOptions& options, R
     situation.candidates.clear();
     for (const Recording* offer : untried) situation.candidates.push_back({.strategy = offer->strategy});
     const TaskWorlds task = imagine_task(model, situation);
-    const Plan plan = best_plan(model, situation, Rollouts(model, situation, task, View::hopeful));
+    const Lineup plan = best_plan(model, situation, Rollouts(model, situation, task, Outlook::hopeful));
     if (tried.empty()) {
-      const Rollouts sober(model, situation, task, View::sober);
+      const Rollouts sober(model, situation, task, Outlook::sober);
       result.predicted_rate += result.predicted[name] = sober.score(plan).chance;
     }
     if (plan.order.empty()) return;
@@ -92,7 +92,7 @@ ReplayResult replay(std::span<const Recording> history, std::span<const Recordin
                     const ReplayOptions& options) {
   ReplayResult result;
   if (tasks.empty()) return result;
-  Model model = model_of(history, tasks, options);
+  OutcomeModel model = model_of(history, tasks, options);
   for (Recordings& task : by_task(tasks)) play_task(std::move(task), model, options, result);
   for (double* total :
        {&result.resolve_rate, &result.predicted_rate, &result.false_accept_rate, &result.cost_per_task}) {

@@ -101,7 +101,7 @@ Rollouts::Rollouts(const Situation& situation, std::vector<AttemptWorlds> attemp
   }
 }
 
-std::vector<Rollouts::Step> Rollouts::steps_of(const Plan& plan) const {
+std::vector<Rollouts::Step> Rollouts::steps_of(const Lineup& plan) const {
   std::vector<Step> steps;
   steps.reserve(plan.order.size());
   for (const std::size_t candidate : plan.order) {
@@ -112,19 +112,19 @@ std::vector<Rollouts::Step> Rollouts::steps_of(const Plan& plan) const {
   return steps;
 }
 
-Score Rollouts::score(const Plan& plan) const {
+Score Rollouts::score(const Lineup& plan) const {
   played_ += kWorlds;
   return play(steps_of(plan), rules_);
 }
 
-double Rollouts::utility(const Plan& plan) const {
+double Rollouts::utility(const Lineup& plan) const {
   const Score result = score(plan);
   return value_usd_ * (result.chance - kImpatience * result.seconds) - result.cost_usd;
 }
 
-std::vector<Ending> Rollouts::endings(const Plan& plan) const {
+std::vector<PlanEnding> Rollouts::endings(const Lineup& plan) const {
   const std::vector<Step> steps = steps_of(plan);
-  std::vector<Ending> endings;
+  std::vector<PlanEnding> endings;
   endings.reserve(steps.size() * kWorlds);
   for (std::size_t first = 0; first < kWorlds; first += kLanes) {
     Progress now;
@@ -138,7 +138,7 @@ std::vector<Ending> Rollouts::endings(const Plan& plan) const {
         counted[lane] = ended;
       }
       if (!steps[index].races) continue;
-      for (Ending& raced : std::span(endings).last((index + 1) * kLanes))
+      for (PlanEnding& raced : std::span(endings).last((index + 1) * kLanes))
         raced.cost_usd = now.spent[raced.world - first];
     }
   }

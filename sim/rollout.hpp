@@ -9,7 +9,7 @@
 namespace helix::sim {
 
 /// Positions among the candidates, in the order in which to try them.
-struct Plan {
+struct Lineup {
   std::vector<std::size_t> order;
   /// How many of the first start at once.
   std::size_t race = 1;
@@ -23,7 +23,7 @@ struct Score {
 };
 
 /// One way in which a plan can end in one world.
-struct Ending {
+struct PlanEnding {
   std::size_t world = 0;
   /// How likely this ending is in that world, and how likely it is together with a correct result.
   float chance = 0;
@@ -39,13 +39,13 @@ class Rollouts {
  public:
   /// `attempts` are those of the situation's candidates.
   Rollouts(const Situation& situation, std::vector<AttemptWorlds> attempts);
-  Rollouts(const Model& model, const Situation& situation, const TaskWorlds& task, View view)
+  Rollouts(const OutcomeModel& model, const Situation& situation, const TaskWorlds& task, Outlook view)
       : Rollouts(situation, imagine_attempts(model, situation, task, view)) {}
 
-  Score score(const Plan& plan) const;
+  Score score(const Lineup& plan) const;
   /// `value x P(success) - cost`, less a trifle for the wait, which orders plans that are otherwise equal.
-  double utility(const Plan& plan) const;
-  std::vector<Ending> endings(const Plan& plan) const;
+  double utility(const Lineup& plan) const;
+  std::vector<PlanEnding> endings(const Lineup& plan) const;
 
   /// One for each plan in each world, so far.
   std::int64_t played() const { return played_; }
@@ -64,7 +64,7 @@ class Rollouts {
   };
 
  private:
-  std::vector<Step> steps_of(const Plan& plan) const;
+  std::vector<Step> steps_of(const Lineup& plan) const;
 
   std::vector<AttemptWorlds> attempts_;
   Rules rules_;

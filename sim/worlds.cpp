@@ -82,8 +82,8 @@ struct Line {
 using Lines = std::array<Line, kDraws>;
 
 /// A candidate's `Lines` for one response.
-Lines lines_of(const Model& model, const Situation& situation, const Candidate& candidate, Response response,
-               View view, Random& random) {
+Lines lines_of(const OutcomeModel& model, const Situation& situation, const Candidate& candidate,
+               Response response, Outlook view, Random& random) {
   const std::size_t position = model.evidence().position(candidate.strategy);
   const StrategyEvidence& strategy = model.evidence().strategies[position];
   const auto pairing = model.evidence().find_pairing(candidate.strategy, situation.repo).value_or(SIZE_MAX);
@@ -91,7 +91,7 @@ Lines lines_of(const Model& model, const Situation& situation, const Candidate& 
 
   std::array<float, kDraws> shifts{};
   double ceiling = HUGE_VAL;
-  if (view == View::hopeful) {
+  if (view == Outlook::hopeful) {
     shifts.fill(static_cast<float>(hope(strategy, response)));
     if (response == kLogCost && !strategy.known(response))
       ceiling = std::log(kHopedCostShare * situation.value_usd);
@@ -144,7 +144,7 @@ HELIX_VECTORISED void evaluate(const Lines& lines, const TaskWorlds& task, const
 
 }  // namespace
 
-TaskWorlds imagine_task(const Model& model, const Situation& situation) {
+TaskWorlds imagine_task(const OutcomeModel& model, const Situation& situation) {
   Random random(situation.seed, "task");
   const auto repo = model.evidence().find_repo(situation.repo);
   const auto position = model.evidence().find_task(situation.task);
@@ -176,8 +176,8 @@ TaskWorlds imagine_task(const Model& model, const Situation& situation) {
   return worlds;
 }
 
-std::vector<AttemptWorlds> imagine_attempts(const Model& model, const Situation& situation,
-                                            const TaskWorlds& task, View view) {
+std::vector<AttemptWorlds> imagine_attempts(const OutcomeModel& model, const Situation& situation,
+                                            const TaskWorlds& task, Outlook view) {
   std::vector<AttemptWorlds> attempts(situation.candidates.size());
   for (std::size_t index = 0; index < attempts.size(); ++index) {
     const Candidate& candidate = situation.candidates[index];

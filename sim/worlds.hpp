@@ -23,7 +23,7 @@ struct TaskWorlds {
   /// 1 or 0.
   PerWorld possible;
 };
-TaskWorlds imagine_task(const Model& model, const Situation& situation);
+TaskWorlds imagine_task(const OutcomeModel& model, const Situation& situation);
 
 /// One candidate's attempt in each world.
 struct AttemptWorlds {
@@ -34,10 +34,10 @@ struct AttemptWorlds {
 
 /// A hopeful view gives each strategy the benefit of the doubt, the more so the less it has been tried.
 /// Choosing by it is how the market explores. Forecasts take the sober view.
-enum class View { sober, hopeful };
+enum class Outlook { sober, hopeful };
 
 /// One for each of the situation's candidates, all of which the model must know.
-std::vector<AttemptWorlds> imagine_attempts(const Model& model, const Situation& situation,
-                                            const TaskWorlds& task, View view);
+std::vector<AttemptWorlds> imagine_attempts(const OutcomeModel& model, const Situation& situation,
+                                            const TaskWorlds& task, Outlook view);
 
 }  // namespace helix::sim

@@ -68,7 +68,7 @@ Json MissionWorkspace::masked(const MissionContext& context, Json reply) {
 }
 
 bool MissionWorkspace::rebuild_mirror(const MissionContext& context, const std::stop_token& stop) {
-  const bool was_damaged = mend(mirror(context), workspace::Inspection::thorough);
+  const bool was_damaged = mend(mirror(context), workspace::InspectionDepth::thorough);
   if (context.away) return was_damaged;
   bool is_refilled = restore_lost_objects(checkout(context), mirror(context), stop);
   // Uncommitted work is in no repository, but its files may still be as they were.
@@ -106,7 +106,7 @@ const workspace::Mirror& MissionWorkspace::mirror(const MissionContext& context)
                                : context.mirror;
   const auto opened = workspace::Mirror::named(data_dir_, name)
                           .for_mission(context.run_id.starts_with("run_") ? context.run_id : "");
-  if (mend(opened, workspace::Inspection::quick) && !context.away)
+  if (mend(opened, workspace::InspectionDepth::quick) && !context.away)
     try_result([&] { restore_lost_objects(checkout(context), opened); });
   return mirror_.emplace(opened);
 }

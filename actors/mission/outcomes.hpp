@@ -11,7 +11,7 @@
 namespace helix::actors {
 
 /// Journal the outcome of an attempt, unless it is there already.
-struct RecordOutcome : sim::Outcome {
+struct RecordOutcome : sim::AttemptOutcome {
   std::string id;  ///< the run's and the attempt's, so in the order of time
 
   HELIX_FIELDS(id, INHERITED(Outcome))
@@ -19,7 +19,7 @@ struct RecordOutcome : sim::Outcome {
 
 struct Simulation {
   sim::Situation situation;
-  sim::Decision decision;
+  sim::Selection decision;
   std::size_t history = 0;
 };
 

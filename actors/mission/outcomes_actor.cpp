@@ -45,7 +45,7 @@ void OutcomeHistory::simulate(sim::Situation situation, Done<Simulation> done) c
   readers_.post("simulations", [this, situation = std::move(situation), done = std::move(done)] {
     done(try_result([&] {
       const auto latest = storage::select<RecordOutcome>(durable_, {}, sim::kMaxOutcomes);
-      const std::vector<sim::Outcome> history(latest.rbegin(), latest.rend());
+      const std::vector<sim::AttemptOutcome> history(latest.rbegin(), latest.rend());
       return Simulation{situation, sim::decide(history, situation), history.size()};
     }));
   });

@@ -89,7 +89,7 @@ class Receipt {
         node_(std::move(asked.node)),
         shipment_(std::move(asked.shipment)),
         to_(Mirror::named(data_dir, shipment_.mirror).for_mission(shipment_.mission)) {
-    if (shipment_.in_full) mend(to_, workspace::Inspection::quick);
+    if (shipment_.in_full) mend(to_, workspace::InspectionDepth::quick);
     writing_ = to_.writing();
     for (const workspace::StampedRef& ref : shipment_.refs)
       workspace::refuse_if_erased(data_dir, ref.name.substr(0, ref.name.find('/')));

@@ -150,10 +150,10 @@ class ReviewQueue final : public Shell {
         if (!poll.ok()) return spdlog::error("hold {}: {}", hold_id, poll.error().what());
         if (poll.value().state == waiting)
           return plan_poll(hold_id, challenge, std::min(delay * 5 / 4, kLongestPollDelay));
-        const Verdict verdict =
+        const HoldAnswer verdict =
             poll.value().state == failed
-                ? Verdict{hold_id, Decision::reject, {}, "The authorization with Civic failed."}
-                : Verdict{hold_id, Decision::approve};
+                ? HoldAnswer{hold_id, Decision::reject, {}, "The authorization with Civic failed."}
+                : HoldAnswer{hold_id, Decision::approve};
         // It is refused if a reviewer came first.
         runs_.send(ToRun{run_id, DecideHold{verdict, std::string(kCivic)}}, [](const Result<Json>&) {});
       };

@@ -44,7 +44,7 @@ void check_edit(const storage::Reader& rows, const config::Config& config, const
 }  // namespace
 
 void check_verdict(const storage::Reader& rows, const config::Config& config, const Toolbox& toolbox,
-                   const Hold& hold, const Verdict& verdict, const std::string& caller) {
+                   const Hold& hold, const HoldAnswer& verdict, const std::string& caller) {
   if (caller != hold.reviewer) {
     fail(ErrorKind::authz_denied, R"({} is for the reviewer "{}" to decide, and this key is "{}")", hold.id,
          hold.reviewer, caller);

@@ -8,6 +8,6 @@ namespace helix::actors {
 
 /// Throws unless `caller` is the hold's reviewer, and this verdict is one that can be given on it.
 void check_verdict(const storage::Reader& rows, const config::Config& config, const Toolbox& toolbox,
-                   const Hold& hold, const Verdict& verdict, const std::string& caller);
+                   const Hold& hold, const HoldAnswer& verdict, const std::string& caller);
 
 }  // namespace helix::actors

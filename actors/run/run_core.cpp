@@ -104,7 +104,7 @@ std::string RunCore::queue_hold(HoldQueued hold) {
   return hold.hold_id;
 }
 
-Hold RunCore::decide_hold(const Verdict& verdict, const std::optional<std::string>& by) {
+Hold RunCore::decide_hold(const HoldAnswer& verdict, const std::optional<std::string>& by) {
   Hold hold = storage::require<Hold>(transaction_->batch(), verdict.hold_id);
   if (!log_.pending_holds().contains(hold.id)) {
     fail(ErrorKind::lifecycle_conflict, "{} is already {}", hold.id, name_of(hold.state));

@@ -105,7 +105,7 @@ class RunCore final : OpenTurn {
   /// Puts a call before its reviewer, and returns the hold's id. `hold.decided` brings the answer.
   std::string queue_hold(HoldQueued hold);
   /// Throws `lifecycle_conflict` unless the hold is pending. `by` is absent when it expires.
-  Hold decide_hold(const Verdict& verdict, const std::optional<std::string>& by);
+  Hold decide_hold(const HoldAnswer& verdict, const std::optional<std::string>& by);
 
   /// Tells the run that the journal may have lost its latest events. An external call that waits for a
   /// reviewer is put to them anew, as one that may have been made.

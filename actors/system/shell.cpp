@@ -6,9 +6,9 @@ namespace helix::actors {
 namespace {
 
 /// It has no mailbox and is never scheduled.
-class Caller final : public caf::monitorable_actor {
+class CallbackSender final : public caf::monitorable_actor {
  public:
-  Caller(caf::actor_config& config, std::function<void(caf::type_erased_tuple&)> receive)
+  CallbackSender(caf::actor_config& config, std::function<void(caf::type_erased_tuple&)> receive)
       : monitorable_actor(config), receive_(std::move(receive)) {}
 
   void enqueue(caf::mailbox_element_ptr answer, caf::execution_unit* /*host*/) override {
@@ -24,8 +24,8 @@ class Caller final : public caf::monitorable_actor {
 caf::strong_actor_ptr make_caller(caf::actor_system& system,
                                   std::function<void(caf::type_erased_tuple&)> receive) {
   caf::actor_config config;
-  return caf::make_actor<Caller, caf::strong_actor_ptr>(system.next_actor_id(), system.node(), &system,
-                                                        config, std::move(receive));
+  return caf::make_actor<CallbackSender, caf::strong_actor_ptr>(system.next_actor_id(), system.node(),
+                                                                &system, config, std::move(receive));
 }
 
 Shell::Shell(caf::actor_config& config, const char* name) : event_based_actor(config), name_(name) {

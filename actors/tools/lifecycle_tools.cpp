@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kLongestSleepSeconds = 366 * 24 * 3600;
 
-struct Question {
+struct AskArguments {
   std::string question;
 
   HELIX_FIELDS(REQUIRED(question))
@@ -77,7 +77,7 @@ void add_lifecycle_tools(Toolbox& toolbox) {
       "{}", every_agent, accept_sleep);
   add_decision<NoArguments>(toolbox, kContinueTool, "End this cycle and start the next at once.",
                             object_schema("{}"), R"({"reason": {}})", every_agent);
-  add_decision<Question>(
+  add_decision<AskArguments>(
       toolbox, kAskTool, "Ask the person responsible for you a question, and wait for the answer.",
       object_schema(R"({"question": {"type": "string"}})", {"question"}), "{}", when_listed);
 }

@@ -11,7 +11,7 @@ constexpr std::size_t kMaxSnippetBytes = 600;
 
 clients::HttpRequest search_request(const config::SearchConfig& search, const std::string& key,
                                     std::string_view query) {
-  if (search.kind == config::SearchKind::exa) {
+  if (search.kind == config::SearchEngine::exa) {
     const Json body = json_object("query", query, "numResults", kMaxHits, "contents",
                                   json_object("text", json_object("maxCharacters", kMaxSnippetBytes)));
     return clients::json_post(search.url, body.text(), {{"x-api-key", key}});

@@ -51,7 +51,7 @@ int check_change(const Invocation& invocation) {
 
 }  // namespace
 
-Command check_command() {
+Subcommand check_command() {
   using enum Parameter::Kind;
   std::vector<Parameter> parameters{
       {"GOAL", "What the change is meant to do (default: its commits' messages)"},

@@ -18,6 +18,6 @@ JsonDoc create_mission(Client& client, const Invocation& invocation, const Missi
 int exit_code_of(const Run& run, Requirement least);
 Tone tone_of_verdict(std::string_view verdict);
 
-Command check_command();
+Subcommand check_command();
 
 }  // namespace helix::cli

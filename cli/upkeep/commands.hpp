@@ -4,8 +4,8 @@
 
 namespace helix::cli {
 
-Command init_command();
-Command doctor_command();
-Command gc_command();
+Subcommand init_command();
+Subcommand doctor_command();
+Subcommand gc_command();
 
 }  // namespace helix::cli

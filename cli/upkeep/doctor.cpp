@@ -303,7 +303,7 @@ int diagnose(const Invocation& invocation) {
 
 }  // namespace
 
-Command doctor_command() {
+Subcommand doctor_command() {
   return {"doctor",
           "Try providers, tools, the sandbox and a repository's tests",
           {{"--repo", "The repository whose tests to run (default: this folder, if it is in one)",

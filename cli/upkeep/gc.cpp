@@ -51,7 +51,7 @@ int collect(const Invocation& invocation) {
 
 }  // namespace
 
-Command gc_command() {
+Subcommand gc_command() {
   return {"gc",
           "Free disk space: idle worktrees, unneeded commits and old runs",
           {{"--older-than",

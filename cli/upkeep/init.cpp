@@ -94,7 +94,7 @@ int initialise(const Invocation& invocation) {
 
 }  // namespace
 
-Command init_command() {
+Subcommand init_command() {
   return {"init", "Find keys and coding CLIs, and write a first configuration", {}, initialise, "helix init"};
 }
 

@@ -14,20 +14,20 @@ namespace helix::clients {
 namespace {
 
 /// An IPv6 address; an IPv4 one is held as `::ffff:a.b.c.d`.
-using Address = std::array<unsigned char, 16>;
+using IpAddress = std::array<unsigned char, 16>;
 constexpr int kIpv4PrefixBits = 96;
 
-std::optional<Address> parse_address(const std::string& text) {
-  Address address{};
+std::optional<IpAddress> parse_address(const std::string& text) {
+  IpAddress address{};
   const std::string ipv6 = text.find(':') == std::string::npos ? "::ffff:" + text : text;
   if (inet_pton(AF_INET6, ipv6.c_str(), address.data()) != 1) return std::nullopt;
   return address;
 }
 
-bool lies_in(const Address& address, std::initializer_list<std::string_view> ranges) {
+bool lies_in(const IpAddress& address, std::initializer_list<std::string_view> ranges) {
   return std::ranges::any_of(ranges, [&](std::string_view range) {
     const auto parts = split(range, '/');
-    const Address base = *parse_address(std::string(parts[0]));
+    const IpAddress base = *parse_address(std::string(parts[0]));
     const bool is_ipv4 = range.find(':') == std::string_view::npos;
     const int bits = std::stoi(std::string(parts[1])) + (is_ipv4 ? kIpv4PrefixBits : 0);
     for (int bit = 0; bit < bits; ++bit) {

@@ -52,7 +52,7 @@ std::vector<BlockMessage> block_messages(const std::vector<Turn>& turns) {
   for (const Turn& turn : turns) {
     turn.from_model ? messages.push_back({"assistant", model_blocks(turn)})
                     : add_user_block(text_block(turn.text));
-    for (const Exchange& exchange : turn.exchanges) {
+    for (const AnsweredCall& exchange : turn.exchanges) {
       add_user_block(json_object("type", "tool_result", "tool_use_id", exchange.id, "content",
                                  exchange.result, "is_error", exchange.is_error));
     }
@@ -93,7 +93,7 @@ HttpRequest messages_request(const ProviderSpec& spec, const ModelRequest& reque
 
 class MessagesReader final : public ReplyReader {
  public:
-  void take(JsonView event, Draft& draft) override {
+  void take(JsonView event, PartialReply& draft) override {
     const std::string_view type = event["type"].view();
     if (type == "message_start") take_usage(event["message"]["usage"], draft);
     if (type == "content_block_start")
@@ -128,7 +128,7 @@ class MessagesReader final : public ReplyReader {
     std::optional<std::size_t> call;
   };
 
-  static void open_block(Block& block, JsonView start, Draft& draft) {
+  static void open_block(Block& block, JsonView start, PartialReply& draft) {
     block = {start["type"].string(), "", start["data"].string()};
     draft.written += kBlockWeight + weight_of(start["name"].view());
     if (block.type == "tool_use") {
@@ -141,7 +141,7 @@ class MessagesReader final : public ReplyReader {
     extend(block, start, draft);
   }
 
-  static void extend(Block& block, JsonView delta, Draft& draft) {
+  static void extend(Block& block, JsonView delta, PartialReply& draft) {
     for (const char* name : {"text", "thinking", "partial_json"})
       draft.written += weight_of(delta[name].view());
     draft.text += delta["text"].view();
@@ -151,7 +151,7 @@ class MessagesReader final : public ReplyReader {
   }
 
   /// Counts are running totals.
-  static void take_usage(JsonView given, Draft& draft) {
+  static void take_usage(JsonView given, PartialReply& draft) {
     if (!given.is_object()) return;
     const Usage before = draft.usage.value_or(Usage{});
     draft.usage = {token_count(given["input_tokens"], before.input_tokens),
@@ -160,7 +160,7 @@ class MessagesReader final : public ReplyReader {
                    token_count(given["output_tokens"], before.output_tokens)};
   }
 
-  static void take_ending(JsonView event, Draft& draft) {
+  static void take_ending(JsonView event, PartialReply& draft) {
     take_usage(event["usage"], draft);
     const std::string_view reason = event["delta"]["stop_reason"].view();
     if (reason == "max_tokens" || reason == "model_context_window_exceeded") draft.cut_short = true;

@@ -12,7 +12,7 @@ namespace {
 /// `native` is `{message, calls}`: members to put back on the message, and each call's `extra_content`.
 Json assistant_chat_message(const Turn& turn, ProviderKind kind) {
   std::vector<Json> calls;
-  for (const Exchange& exchange : turn.exchanges) {
+  for (const AnsweredCall& exchange : turn.exchanges) {
     Json extra = turn.native["calls"][calls.size()].json();
     if (extra.is_null() && calls.empty() && kind == ProviderKind::gemini) {
       // Gemini refuses a call with no signature. This is its documented stand-in for one that was dropped.
@@ -47,7 +47,7 @@ std::vector<Json> chat_messages(const ModelRequest& request, ProviderKind kind) 
     }
     flush();
     messages.push_back(assistant_chat_message(turn, kind));
-    for (const Exchange& exchange : turn.exchanges) {
+    for (const AnsweredCall& exchange : turn.exchanges) {
       messages.push_back(
           json_object("role", "tool", "tool_call_id", exchange.id, "content", flagged_result(exchange)));
     }
@@ -84,7 +84,7 @@ HttpRequest chat_request(const ProviderSpec& spec, const ModelRequest& request) 
 /// Tolerant, because every server that speaks this dialect bends it.
 class ChatReader final : public ReplyReader {
  public:
-  void take(JsonView chunk, Draft& draft) override {
+  void take(JsonView chunk, PartialReply& draft) override {
     take_usage(chunk["usage"], draft);
     const JsonView choice = chunk["choices"][0];
     // A server that does not stream sends the whole message instead.
@@ -144,7 +144,7 @@ class ChatReader final : public ReplyReader {
         {weight_of(delta["reasoning_content"].view()), weight_of(delta["reasoning"].view()), details, parts});
   }
 
-  static void take_usage(JsonView given, Draft& draft) {
+  static void take_usage(JsonView given, PartialReply& draft) {
     if (!given["prompt_tokens"].is_number()) return;
     const std::int64_t prompt = token_count(given["prompt_tokens"]);
     // Gemini bills thinking as output, yet counts it in the total alone.
@@ -154,7 +154,7 @@ class ChatReader final : public ReplyReader {
     if (given["cost"].number() > 0) draft.cost_usd = given["cost"].number();
   }
 
-  void take_call(JsonView piece, Draft& draft) {
+  void take_call(JsonView piece, PartialReply& draft) {
     const std::string_view id = piece["id"].view();
     const std::string_view name = piece["function"]["name"].view();
     const std::int64_t index = piece["index"].integer(-1);

@@ -40,7 +40,7 @@ inline std::int64_t token_count(JsonView given, std::int64_t fallback = 0) {
 inline constexpr std::int64_t kBlockWeight = 4;
 
 /// A reply as far as it has arrived.
-struct Draft {
+struct PartialReply {
   std::string text;  ///< only ever appended to
   std::vector<DraftCall> calls;
   std::optional<Usage> usage;
@@ -59,7 +59,7 @@ class ReplyReader {
  public:
   virtual ~ReplyReader() = default;
 
-  virtual void take(JsonView event, Draft& draft) = 0;
+  virtual void take(JsonView event, PartialReply& draft) = 0;
   /// What the provider needs back with this reply, or null. It returns as `Turn::native`.
   virtual Json native() const = 0;
 };

@@ -17,7 +17,7 @@ std::string_view unless_blank(std::string_view text, std::string_view stand_in) 
   return trim(text).empty() ? stand_in : text;
 }
 
-Exchange open_exchange(const ToolCall& call, std::set<std::string>& ids) {
+AnsweredCall open_exchange(const ToolCall& call, std::set<std::string>& ids) {
   std::string id = call.id;
   if (id.size() > kMaxCallIdBytes || std::ranges::any_of(id, is_unsafe)) id.clear();
   // Nine letters and digits, the only form that Mistral's templates take.
@@ -50,7 +50,7 @@ std::vector<Turn> turns_of(const ModelRequest& request, ProviderKind kind) {
       turn.native = turn.native_doc[name_of(kind)];
       answered = 0;
     } else if (message.role == Role::tool && !turns.empty() && answered < turns.back().exchanges.size()) {
-      Exchange& exchange = turns.back().exchanges[answered++];
+      AnsweredCall& exchange = turns.back().exchanges[answered++];
       exchange.result = unless_blank(message.text, "(no output)");
       exchange.is_error = message.is_error;
     } else {
@@ -93,7 +93,7 @@ Json portable_schema(const Json& schema) {
   return out.take();
 }
 
-std::string flagged_result(const Exchange& exchange) {
+std::string flagged_result(const AnsweredCall& exchange) {
   return fmt::format("{}{}", exchange.is_error ? "Error: " : "", exchange.result);
 }
 

@@ -11,7 +11,7 @@
 namespace helix::clients {
 
 /// A call together with its result.
-struct Exchange {
+struct AnsweredCall {
   std::string id;  ///< valid, and unique in the conversation
   std::string name;
   std::string_view arguments;  ///< a JSON object
@@ -23,7 +23,7 @@ struct Exchange {
 struct Turn {
   bool from_model = false;
   std::string_view text;  ///< never blank, and empty only beside calls
-  std::vector<Exchange> exchanges;
+  std::vector<AnsweredCall> exchanges;
   JsonDoc native_doc;
   JsonView native;  ///< absent unless a provider of this kind left it
 };
@@ -39,6 +39,6 @@ Json tag_native(ProviderKind kind, const Json& native);
 Json portable_schema(const Json& schema);
 
 /// A result for the providers that have no flag for errors.
-std::string flagged_result(const Exchange& exchange);
+std::string flagged_result(const AnsweredCall& exchange);
 
 }  // namespace helix::clients

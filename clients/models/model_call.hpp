@@ -46,7 +46,7 @@ class ModelCall {
   CallTerms terms_;
   std::function<void(std::string_view)> on_text_;
   std::function<void(ModelOutcome)> done_;  ///< empty once called
-  Draft draft_;
+  PartialReply draft_;
   SseParser events_;
   std::string body_;  ///< all of an answer that is one object; else its start, to quote
   std::size_t stream_bytes_ = 0;

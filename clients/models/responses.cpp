@@ -25,7 +25,7 @@ void add_model_items(const Turn& turn, std::vector<Json>& input) {
   if (!turn.native.exists() && !turn.text.empty())
     input.push_back(json_object("role", "assistant", "content", turn.text));
   while (next != turn.exchanges.end()) add_call(json_object("type", "function_call"));
-  for (const Exchange& exchange : turn.exchanges) {
+  for (const AnsweredCall& exchange : turn.exchanges) {
     input.push_back(json_object("type", "function_call_output", "call_id", exchange.id, "output",
                                 flagged_result(exchange)));
   }
@@ -61,7 +61,7 @@ HttpRequest responses_request(const ProviderSpec& spec, const ModelRequest& requ
 
 class ResponsesReader final : public ReplyReader {
  public:
-  void take(JsonView event, Draft& draft) override {
+  void take(JsonView event, PartialReply& draft) override {
     const std::string_view type = event["type"].view();
     // Text, arguments and reasoning all come as deltas, and then again whole.
     const std::int64_t weight = weight_of(event["delta"].view());
@@ -81,7 +81,7 @@ class ResponsesReader final : public ReplyReader {
   }
 
  private:
-  void take_item(JsonView item, Draft& draft) {
+  void take_item(JsonView item, PartialReply& draft) {
     const std::string_view type = item["type"].view();
     const std::int64_t whole = weight_of(item["arguments"].view(item["content"][0]["text"].view()));
     draft.written += kBlockWeight + std::max<std::int64_t>(whole - std::exchange(item_weight_, 0), 0);
@@ -101,7 +101,7 @@ class ResponsesReader final : public ReplyReader {
     kept_ = items_.size();
   }
 
-  static void take_ending(JsonView response, std::string_view type, Draft& draft) {
+  static void take_ending(JsonView response, std::string_view type, PartialReply& draft) {
     if (const JsonView usage = response["usage"]; usage.is_object()) {
       draft.usage = openai_usage(token_count(usage["input_tokens"]), usage["input_tokens_details"],
                                  token_count(usage["output_tokens"]));

@@ -135,7 +135,7 @@ void list_holds(const Call& call) {
 void get_hold(const Call& call) { call.reply(to_json(call.named<Hold>("hold_id"))); }
 
 void decide_hold(const Call& call, const Reviews& reviews) {
-  reviews.send(ReviewHold{call.caller.name, from_json<Verdict>(call.params)}, call.reply);
+  reviews.send(ReviewHold{call.caller.name, from_json<HoldAnswer>(call.params)}, call.reply);
 }
 
 void get_artifact(const Call& call) { call.reply(to_json(call.named<Artifact>("artifact_id"))); }

@@ -6,9 +6,9 @@
 
 namespace helix {
 
-Address read_address(const std::string& text) {
+HostPort read_address(const std::string& text) {
   const auto colon = text.rfind(':');
-  Address address{text.substr(0, colon)};
+  HostPort address{text.substr(0, colon)};
   const auto port = std::string_view(text).substr(colon + 1);
   const auto [end, error] = std::from_chars(port.begin(), port.end(), address.port);
   if (colon == std::string::npos || error != std::errc{} || end != port.end() ||

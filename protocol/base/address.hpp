@@ -5,12 +5,12 @@
 
 namespace helix {
 
-struct Address {
+struct HostPort {
   std::string host;  ///< without the brackets of an IPv6 address
   std::uint16_t port = 0;
 };
 
 /// Reads `HOST:PORT`, and throws `invalid_params` for anything else.
-Address read_address(const std::string& text);
+HostPort read_address(const std::string& text);
 
 }  // namespace helix

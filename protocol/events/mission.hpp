@@ -146,7 +146,7 @@ struct BidsSimulated {
   int phase = 0;
   std::size_t history = 0;  ///< how many past outcomes it learned from
   sim::Situation situation;
-  sim::Decision decision;
+  sim::Selection decision;
   std::vector<sim::Duplicate> duplicates;
 
   HELIX_FIELDS(ENVELOPE(phase, history), situation, decision, duplicates)

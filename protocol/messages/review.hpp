@@ -24,7 +24,7 @@ struct HoldOpened {
 struct ReviewHold {
   using Reply = Json;
   std::string caller;
-  Verdict verdict;
+  HoldAnswer verdict;
 };
 
 /// Answer whether any notice or poll is planned or under way.

@@ -46,7 +46,7 @@ struct SayToRun {
 
 /// Close this hold if it is still pending. The answer is its record.
 struct DecideHold {
-  Verdict verdict;
+  HoldAnswer verdict;
   std::string by;
 };
 

@@ -5,8 +5,8 @@
 namespace helix::server {
 namespace {
 
-Address listening_address(const std::string& text) {
-  Address address = read_address(text);
+HostPort listening_address(const std::string& text) {
+  HostPort address = read_address(text);
   std::error_code unreadable;
   asio::ip::make_address(address.host, unreadable);
   if (unreadable)
@@ -18,7 +18,7 @@ Address listening_address(const std::string& text) {
 }  // namespace
 
 std::unique_ptr<Listener> Listener::bind(const Endpoint& endpoint, Handler handler) {
-  const Address address = listening_address(endpoint.listen);
+  const HostPort address = listening_address(endpoint.listen);
   if (!endpoint.tls_certificate.empty()) return bind_tls(address, endpoint, std::move(handler));
   return std::make_unique<RestinioListener<restinio::default_single_thread_traits_t>>(
       address, endpoint, std::move(handler), [](asio::io_context& io) { return asio::ip::tcp::socket(io); });

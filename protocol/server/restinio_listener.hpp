@@ -28,7 +28,7 @@ inline thread_local Connections* served_connections = nullptr;
 /// Answers a request for whose body there was no room.
 void refuse_body(Exchange& exchange);
 
-std::unique_ptr<Listener> bind_tls(const Address& address, const Endpoint& endpoint,
+std::unique_ptr<Listener> bind_tls(const HostPort& address, const Endpoint& endpoint,
                                    Listener::Handler handler);
 
 }  // namespace helix::server
@@ -199,7 +199,8 @@ class RestinioListener final : public Listener {
   using Socket = typename Traits::stream_socket_t;
   using SocketMaker = std::function<Socket(asio::io_context&)>;
 
-  RestinioListener(const Address& address, const Endpoint& endpoint, Handler handler, SocketMaker make_socket)
+  RestinioListener(const HostPort& address, const Endpoint& endpoint, Handler handler,
+                   SocketMaker make_socket)
       : make_socket_(std::move(make_socket)),
         factory_(make_factory(std::move(handler), !endpoint.tls_certificate.empty())) {
     try {
@@ -256,7 +257,7 @@ class RestinioListener final : public Listener {
             std::move(options)};
   }
 
-  void listen(const Address& address, const Endpoint& endpoint) {
+  void listen(const HostPort& address, const Endpoint& endpoint) {
     const asio::ip::tcp::endpoint wanted(asio::ip::make_address(address.host), address.port);
     if (endpoint.socket >= 0) {
       acceptor_.assign(wanted.protocol(), dup(endpoint.socket));

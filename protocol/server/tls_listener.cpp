@@ -5,7 +5,7 @@
 
 namespace helix::server {
 
-std::unique_ptr<Listener> bind_tls(const Address& address, const Endpoint& endpoint,
+std::unique_ptr<Listener> bind_tls(const HostPort& address, const Endpoint& endpoint,
                                    Listener::Handler handler) {
   asio::ssl::context context(asio::ssl::context::tls_server);
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);

@@ -85,7 +85,7 @@ struct Desk {
 BOOST_FIXTURE_TEST_SUITE(review_queue, Desk)
 
 BOOST_AUTO_TEST_CASE(only_the_named_reviewers_verdict_reaches_the_run) {
-  const Verdict verdict{store().id, Decision::approve};
+  const HoldAnswer verdict{store().id, Decision::approve};
   BOOST_TEST((timeline.ask(reviews, ReviewHold{"owner", verdict}).error().kind() == ErrorKind::authz_denied));
   BOOST_TEST(sent.empty());
   BOOST_TEST(timeline.ask(reviews, ReviewHold{"finance", verdict}).ok());

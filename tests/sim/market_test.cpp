@@ -14,7 +14,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-const std::vector<Outcome>& cheap_and_strong() {
+const std::vector<AttemptOutcome>& cheap_and_strong() {
   static const auto history = outcomes_of(record({{"cheap", 0, 0.03}, {"strong", 2, 0.8}}, 200, 1));
   return history;
 }
@@ -32,11 +32,11 @@ BOOST_AUTO_TEST_SUITE(market)
 
 BOOST_AUTO_TEST_CASE(a_strong_proof_tries_the_cheap_first_and_a_weak_one_the_strong) {
   Situation situation = offering({"strong", "cheap"});
-  const Decision proven = decide(cheap_and_strong(), situation);
+  const Selection proven = decide(cheap_and_strong(), situation);
   BOOST_TEST(proven.plan == Names({"cheap", "strong"}));
   BOOST_TEST(proven.reason.find("cheaper to try than strong") != std::string::npos, proven.reason);
   situation.false_accept = 0.3;
-  const Decision unproven = decide(cheap_and_strong(), situation);
+  const Selection unproven = decide(cheap_and_strong(), situation);
   BOOST_TEST(unproven.plan.front() == "strong");
   BOOST_TEST(unproven.reason.find("30% of wrong attempts") != std::string::npos, unproven.reason);
 }
@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(spending_stops_when_it_no_longer_pays) {
   situation.value_usd = 0.5;
   BOOST_TEST(decide(cheap_and_strong(), situation).plan == Names({"cheap"}));
   situation.value_usd = 0.02;
-  const Decision decision = decide(cheap_and_strong(), situation);
+  const Selection decision = decide(cheap_and_strong(), situation);
   BOOST_TEST(decision.plan.empty());
   BOOST_TEST(decision.forecast.cost_usd.mean == 0);
   BOOST_TEST(decision.reason.find("does not pay") != std::string::npos, decision.reason);
@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(the_standby_is_the_complement_and_not_the_runner_up) {
       outcomes_of(record({{"best", 1.2, 0.1, 3}, {"twin", 0.8, 0.15, 3}, {"other", -1, 0.15, -3}}, 200, 2));
   Situation situation = offering({"best", "twin", "other"});
   situation.attempts_left = 2;
-  const Decision decision = decide(history, situation);
+  const Selection decision = decide(history, situation);
   BOOST_TEST(chance_of(decision, 1) > chance_of(decision, 2) + 0.05);
   BOOST_TEST(decision.plan == Names({"best", "other"}));
 }
@@ -128,19 +128,20 @@ BOOST_AUTO_TEST_CASE(a_strategy_that_failed_yields_to_one_that_has_not_run) {
 BOOST_AUTO_TEST_CASE(failures_that_are_also_in_the_history_count_once) {
   Situation situation = offering({"a", "b"});
   situation.failures = {{.strategy = "a"}};
-  const std::vector<Outcome> history{{.task = situation.task, .repo = situation.repo, .strategy = "a"}};
+  const std::vector<AttemptOutcome> history{
+      {.task = situation.task, .repo = situation.repo, .strategy = "a"}};
   BOOST_TEST(to_json(decide(history, situation)).text() == to_json(decide({}, situation)).text());
 }
 
 BOOST_AUTO_TEST_CASE(attempts_race_only_when_the_deadline_leaves_no_time_for_a_second) {
   auto history = outcomes_of(record({{"a"}, {"b"}}, 200, 4));
-  for (Outcome& outcome : history) outcome.seconds = 100;
+  for (AttemptOutcome& outcome : history) outcome.seconds = 100;
   Situation situation = offering({"a", "b"});
   situation.max_parallel = 2;
   situation.seconds_left = 1000;
   BOOST_TEST(decide(history, situation).race == 1);
   situation.seconds_left = 150;
-  const Decision raced = decide(history, situation);
+  const Selection raced = decide(history, situation);
   BOOST_TEST(raced.race == 2);
   BOOST_TEST(raced.forecast.cost_usd.mean == 0.22, boost::test_tools::tolerance(0.15));
   situation.max_parallel = 1;
@@ -148,7 +149,7 @@ BOOST_AUTO_TEST_CASE(attempts_race_only_when_the_deadline_leaves_no_time_for_a_s
 }
 
 BOOST_AUTO_TEST_CASE(bids_are_asked_for_only_when_they_could_change_the_winner_and_pay) {
-  const auto matter = [](std::span<const Outcome> history, const Names& names, double cost) {
+  const auto matter = [](std::span<const AttemptOutcome> history, const Names& names, double cost) {
     Situation situation = offering(names);
     for (Candidate& candidate : situation.candidates) candidate.can_bid = true;
     situation.bidding_cost_usd = cost;
@@ -167,8 +168,8 @@ BOOST_AUTO_TEST_CASE(any_situation_gets_a_sound_decision_that_its_journaled_inpu
   const auto name = [&] { return std::to_string(random.below(6)); };
   const auto quarters = [&] { return static_cast<double>(random.below(5)) / 4; };
   for (std::uint32_t seed = 0; seed < 100; ++seed) {
-    std::vector<Outcome> history(random.below(30));
-    for (Outcome& outcome : history) {
+    std::vector<AttemptOutcome> history(random.below(30));
+    for (AttemptOutcome& outcome : history) {
       outcome = {
           name(),   name(),   name(),    static_cast<int>(random.below(3)), random.below(2) == 0, quarters(),
           figure(), figure(), quarters()};
@@ -189,7 +190,7 @@ BOOST_AUTO_TEST_CASE(any_situation_gets_a_sound_decision_that_its_journaled_inpu
     for (std::size_t i = random.below(3); i-- > 0;)
       situation.failures.push_back({name(), figure(), figure()});
 
-    const Decision decision = decide(history, situation);
+    const Selection decision = decide(history, situation);
     const std::string text = to_json(decision).text();
     BOOST_TEST_CONTEXT(to_json(situation).text() << text) {
       BOOST_TEST(text.find("null") == std::string::npos);

@@ -44,8 +44,8 @@ BOOST_AUTO_TEST_CASE(a_chain_of_redraws_has_the_exact_posterior) {
 BOOST_AUTO_TEST_CASE(skill_cost_and_time_are_learned) {
   const auto recordings = record({{"weak", -1.5, 0.02}, {"strong", 1.5, 0.5}}, 400, 1);
   auto history = outcomes_of(recordings);
-  for (Outcome& outcome : history) outcome.seconds = 1000 * outcome.cost_usd;
-  const Decision decision = decide(history, offering({"weak", "strong"}));
+  for (AttemptOutcome& outcome : history) outcome.seconds = 1000 * outcome.cost_usd;
+  const Selection decision = decide(history, offering({"weak", "strong"}));
   BOOST_TEST(std::abs(chance_of(decision, 0) - rate_of(recordings, "weak")) < 0.03);
   BOOST_TEST(std::abs(chance_of(decision, 1) - rate_of(recordings, "strong")) < 0.03);
   const Forecast& strong = decision.prospects[1].forecast;
@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(a_plan_is_not_credited_with_independent_tries) {
   for (std::size_t i = 0; i < recordings.size(); i += 3) {
     if (recordings[i].resolved || recordings[i + 1].resolved || recordings[i + 2].resolved) any += 1.0 / 500;
   }
-  const Decision decision = decide(outcomes_of(recordings), offering({"a", "b", "c"}));
+  const Selection decision = decide(outcomes_of(recordings), offering({"a", "b", "c"}));
   BOOST_TEST(decision.plan.size() == 3);
   BOOST_TEST(any < 0.8);  // independence would give 0.875
   BOOST_TEST(std::abs(decision.forecast.chance.mean - any) < 0.03);
@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(a_plan_is_not_credited_with_independent_tries) {
 BOOST_AUTO_TEST_CASE(a_strategy_seen_only_after_failures_is_not_blamed_for_the_hard_tasks) {
   const auto recordings = record({{"first", 0.5}, {"fallback", 1.5}}, 800, 4);
   const auto all = outcomes_of(recordings);
-  std::vector<Outcome> seen;
+  std::vector<AttemptOutcome> seen;
   std::vector<Recording> fallbacks;
   for (std::size_t i = 0; i < all.size(); i += 2) {
     seen.push_back(all[i]);
@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(acceptance_by_a_lax_validator_counts_for_less) {
   const auto recordings = record({{"a", -1}}, 800, 5);
   auto history = outcomes_of(recordings);
   Random random(5);
-  for (Outcome& outcome : history) {
+  for (AttemptOutcome& outcome : history) {
     outcome.false_accept = 0.4;
     outcome.accepted = outcome.accepted || random.uniform() < 0.4;
   }
@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(a_failure_says_that_the_task_is_hard_and_a_dear_one_says_mo
 
 BOOST_AUTO_TEST_CASE(when_reliable_strategies_fail_the_task_is_taken_to_be_impossible) {
   auto history = outcomes_of(record({{"a", 4}, {"b", 4}, {"c", 4}}, 200, 13));
-  for (Outcome& outcome : outcomes_of(record({{"a", -50}, {"b", -50}, {"c", -50}}, 100, 14))) {
+  for (AttemptOutcome& outcome : outcomes_of(record({{"a", -50}, {"b", -50}, {"c", -50}}, 100, 14))) {
     history.push_back(std::move(outcome));
   }
   Situation situation = offering({"c"});
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(when_reliable_strategies_fail_the_task_is_taken_to_be_impos
 
 BOOST_AUTO_TEST_CASE(each_repository_gets_the_strategy_that_is_good_there) {
   auto history = outcomes_of(record({{"a", 1.5}, {"b", -1.5}}, 80, 7, "web"));
-  for (Outcome& outcome : outcomes_of(record({{"a", -1.5}, {"b", 1.5}}, 80, 8, "kernel"))) {
+  for (AttemptOutcome& outcome : outcomes_of(record({{"a", -1.5}, {"b", 1.5}}, 80, 8, "kernel"))) {
     history.push_back(std::move(outcome));
   }
   Situation situation = offering({"a", "b"});
@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(each_repository_gets_the_strategy_that_is_good_there) {
 BOOST_AUTO_TEST_CASE(confidence_counts_as_far_as_it_has_predicted) {
   auto history = outcomes_of(record({{"honest"}, {"boaster"}}, 300, 9));
   Random random(9);
-  for (Outcome& outcome : history) {
+  for (AttemptOutcome& outcome : history) {
     const bool tells = outcome.strategy == "honest" && random.uniform() < 0.7;
     outcome.confidence = (tells ? outcome.accepted : random.below(2) == 0) ? 0.9 : 0.3;
   }
@@ -148,8 +148,8 @@ BOOST_AUTO_TEST_CASE(confidence_counts_as_far_as_it_has_predicted) {
     for (Candidate& candidate : situation.candidates) candidate.bid = Bid{.confidence = confidence};
     return decide(history, situation);
   };
-  const Decision high = bidding(0.9);
-  const Decision low = bidding(0.3);
+  const Selection high = bidding(0.9);
+  const Selection low = bidding(0.3);
   BOOST_TEST(chance_of(high, 0) - chance_of(low, 0) > 0.4);
   BOOST_TEST(chance_of(high, 1) - chance_of(low, 1) < 0.15);
 }
@@ -164,10 +164,10 @@ BOOST_AUTO_TEST_CASE(aborted_attempts_do_not_upset_the_cost) {
 
 BOOST_AUTO_TEST_CASE(only_the_latest_outcomes_are_learned_from) {
   auto history = outcomes_of(record({{"old"}}, 10, 11));
-  for (Outcome& outcome : outcomes_of(record({{"a"}, {"b"}}, kMaxOutcomes / 2, 12))) {
+  for (AttemptOutcome& outcome : outcomes_of(record({{"a"}, {"b"}}, kMaxOutcomes / 2, 12))) {
     history.push_back(std::move(outcome));
   }
-  const Decision decision = decide(history, offering({"old", "a"}));
+  const Selection decision = decide(history, offering({"old", "a"}));
   BOOST_TEST(decision.prospects[0].outcomes == 0);
   BOOST_TEST(decision.prospects[1].outcomes == static_cast<int>(kMaxOutcomes / 2));
 }

@@ -19,7 +19,7 @@ Score score_of(const Situation& situation, std::size_t race = 1) {
   attempts[1].cost_usd.fill(4);
   attempts[1].seconds.fill(30);
   const Rollouts rollouts(situation, attempts);
-  const Plan plan{{0, 1}, race};
+  const Lineup plan{{0, 1}, race};
 
   const Score score = rollouts.score(plan);
   const Forecast forecast = summarise(rollouts.endings(plan));

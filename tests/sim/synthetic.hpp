@@ -41,8 +41,8 @@ inline std::vector<Recording> record(const std::vector<Truth>& truths, int tasks
 }
 
 /// The recordings as a perfect validator would have reported them.
-inline std::vector<Outcome> outcomes_of(const std::vector<Recording>& recordings) {
-  std::vector<Outcome> outcomes;
+inline std::vector<AttemptOutcome> outcomes_of(const std::vector<Recording>& recordings) {
+  std::vector<AttemptOutcome> outcomes;
   outcomes.reserve(recordings.size());
   for (const Recording& one : recordings) {
     outcomes.push_back({.task = one.task,
@@ -72,7 +72,7 @@ inline Situation offering(const std::vector<std::string>& strategies) {
   return situation;
 }
 
-inline double chance_of(const Decision& decision, std::size_t candidate) {
+inline double chance_of(const Selection& decision, std::size_t candidate) {
   return decision.prospects.at(candidate).forecast.chance.mean;
 }
 

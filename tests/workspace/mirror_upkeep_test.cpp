@@ -144,10 +144,10 @@ BOOST_AUTO_TEST_CASE(an_emptied_object_of_uncommitted_work_is_written_again) {
   start();
   const std::string id = sh("git hash-object notes");
   const fs::path object = mirror().path() / "objects" / id.substr(0, 2) / id.substr(2);
-  BOOST_TEST(!mend(mirror(), Inspection::quick));
+  BOOST_TEST(!mend(mirror(), InspectionDepth::quick));
   fs::remove(object);
   write_file(object, "");
-  BOOST_TEST(mend(mirror(), Inspection::quick));
+  BOOST_TEST(mend(mirror(), InspectionDepth::quick));
   BOOST_TEST(*mirror().read(start().commit, "notes") == "draft\n");
 }
 
@@ -164,7 +164,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_pack_gives_up_every_object_that_is_whole) {
   bytes[bytes.size() / 2] ^= 1;
   fs::remove(pack);
   write_file(pack, bytes);
-  BOOST_TEST(mend(mirror(), Inspection::thorough));
+  BOOST_TEST(mend(mirror(), InspectionDepth::thorough));
   const auto is_whole = [&](const auto& file) {
     return try_result([&] { BOOST_TEST(mirror().read(base, file.first).value() == file.second); }).ok();
   };
@@ -193,7 +193,7 @@ BOOST_AUTO_TEST_CASE(whatever_file_is_damaged_the_next_mission_works_and_whole_w
       const auto files = files_in(seed % 2 == 0 ? "objects/pack" : ".");
       const fs::path& victim = files[random() % files.size()];
       spoil(victim, random);
-      mend(mirror(), Inspection::thorough);
+      mend(mirror(), InspectionDepth::thorough);
       restore_lost_objects(checkout(), mirror());
 
       const std::string result = work_as("run_1", "later");

@@ -52,7 +52,7 @@ std::string with_text(std::string_view text, std::string_view old, std::string_v
 bool is_offered(const std::string& path, const std::string& text, std::size_t line,
                 const std::string& wanted) {
   return std::ranges::any_of(mutations_of(Source(path, text, true), line),
-                             [&](const Candidate& each) { return trim(each.edits[0].text) == wanted; });
+                             [&](const CandidatePatch& each) { return trim(each.edits[0].text) == wanted; });
 }
 
 struct SearchFixture : UserRepo {
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(any_text_can_be_mutated_a_line_at_a_time) {
     for (auto count = random() % 16; count > 0; --count) text += pieces[random() % pieces.size()];
     const Source source(std::array{"a.py", "a.rs", "a.js"}[round % 3], text, true);
     for (std::size_t line = 0; line < source.lines.size(); ++line) {
-      for (const Candidate& each : mutations_of(source, line)) {
+      for (const CandidatePatch& each : mutations_of(source, line)) {
         BOOST_REQUIRE(each.edits[0].text != source.lines[line]);
         BOOST_REQUIRE_EQUAL(std::ranges::count(each.edits[0].text, '\n'),
                             std::ranges::count(source.lines[line], '\n'));

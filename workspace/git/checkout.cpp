@@ -10,7 +10,7 @@
 namespace helix::workspace {
 namespace {
 
-constexpr Limits kGitLimits{.timeout = std::chrono::hours(1), .output_bytes = std::size_t{1} << 30};
+constexpr ProcessLimits kGitLimits{.timeout = std::chrono::hours(1), .output_bytes = std::size_t{1} << 30};
 
 /// Variables that would point git at another repository, as they do inside a hook.
 constexpr std::array kRepositoryVariables{"GIT_DIR",        "GIT_WORK_TREE",        "GIT_INDEX_FILE",

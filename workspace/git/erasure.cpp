@@ -39,7 +39,7 @@ void await_end_of_work(const fs::path& data_dir, const std::set<std::string>& ru
 }
 
 void erase_from(const Mirror& mirror, const std::set<std::string>& run_ids) {
-  mend(mirror, Inspection::thorough);
+  mend(mirror, InspectionDepth::thorough);
   const Descriptor alone = git::lock_out_writers(mirror);
   for (const std::string& ref : git::Repository(mirror).refs(std::string(layout::kKeptRefs))) {
     const std::string name = ref.substr(layout::kKeptRefs.size());

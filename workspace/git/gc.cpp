@@ -41,7 +41,7 @@ Collected collect_garbage(const fs::path& data_dir, const std::vector<std::strin
   Scratch::sweep(data_dir);
   for (const Mirror& mirror : Mirror::all(data_dir)) {
     check_stop(stop);
-    mend(mirror, Inspection::thorough);
+    mend(mirror, InspectionDepth::thorough);
     for (const std::string& prefix : forgotten) mirror.forget(prefix);
     const bool all_idle = for_idle_slots(mirror, [&](const fs::path& slot) {
       check_stop(stop);

@@ -36,7 +36,8 @@ std::string obstacle(git_tree* tree, const Entry& entry) {
   return "";
 }
 
-constexpr Limits kMirrorGitLimits{.timeout = std::chrono::hours(1), .output_bytes = std::size_t{1} << 30};
+constexpr ProcessLimits kMirrorGitLimits{.timeout = std::chrono::hours(1),
+                                         .output_bytes = std::size_t{1} << 30};
 
 std::string config_of(const fs::path& folder, const fs::path& place) {
   std::ostringstream config;

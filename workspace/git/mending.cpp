@@ -108,7 +108,7 @@ std::string whole_lines(const std::string& text, bool name_tags) {
   return kept;
 }
 
-struct Damage {
+struct MirrorDamage {
   std::vector<fs::path> files;            ///< that are of no more use
   std::set<fs::path> packs;               ///< by their indexes
   std::map<fs::path, std::string> lists;  ///< with what is whole of each
@@ -118,14 +118,15 @@ struct Damage {
 
 class Inspector {
  public:
-  Inspector(const Mirror& mirror, Inspection inspection) : path_(mirror.path()), inspection_(inspection) {
+  Inspector(const Mirror& mirror, InspectionDepth inspection)
+      : path_(mirror.path()), inspection_(inspection) {
     struct stat mark {};
-    if (inspection == Inspection::quick && ::stat((path_ / layout::kInspected).c_str(), &mark) == 0)
+    if (inspection == InspectionDepth::quick && ::stat((path_ / layout::kInspected).c_str(), &mark) == 0)
       since_ = mark.st_mtim.tv_sec;
   }
 
-  Damage inspect() const {
-    Damage damage;
+  MirrorDamage inspect() const {
+    MirrorDamage damage;
     for (const fs::path& file : git::files_below(path_ / "objects")) {
       if (const auto id = git::loose_id(file)) {
         if (is_new(file) && !is_whole_object(file, *id)) damage.files.push_back(file);
@@ -161,11 +162,11 @@ class Inspector {
     const fs::path pack = fs::path(index).replace_extension(".pack");
     return fs::exists(pack) && has_its_sum(index) && sum_at(index, 2) == sum_at(pack, 1) &&
            bytes_at(pack, 0, kPackStart.size()) == kPackStart &&
-           (inspection_ == Inspection::quick || has_its_sum(pack));
+           (inspection_ == InspectionDepth::quick || has_its_sum(pack));
   }
 
   const fs::path& path_;
-  Inspection inspection_;
+  InspectionDepth inspection_;
   std::time_t since_ = 0;
 };
 
@@ -210,7 +211,7 @@ void salvage(const Mirror& mirror, const fs::path& index) {
   git::replace_pack(mirror, index, whole_objects_in(index), true);
 }
 
-void repair(const Mirror& mirror, const Damage& damage) {
+void repair(const Mirror& mirror, const MirrorDamage& damage) {
   const auto began = git::file_time_now();
   // A base says that the mirror has that commit and all its history, which may no longer be so.
   for (const fs::path& base : git::files_below(mirror.path() / layout::kBaseRefs)) {
@@ -226,16 +227,16 @@ void repair(const Mirror& mirror, const Damage& damage) {
 
 }  // namespace
 
-bool mend(const Mirror& mirror, Inspection inspection) {
+bool mend(const Mirror& mirror, InspectionDepth inspection) {
   git::complete_mirror(mirror.path(), mirror.path());
   const auto began = git::file_time_now();
   Descriptor guard = mirror.writing();
-  Damage damage = Inspector(mirror, inspection).inspect();
+  MirrorDamage damage = Inspector(mirror, inspection).inspect();
   if (!damage.empty()) {
     // What looked wrong may have been half written, or mended since by another.
     guard = Descriptor();
     guard = git::lock_out_writers(mirror);
-    damage = Inspector(mirror, Inspection::thorough).inspect();
+    damage = Inspector(mirror, InspectionDepth::thorough).inspect();
     if (!damage.empty()) repair(mirror, damage);
   }
   write_file(mirror.path() / layout::kInspected, "");

@@ -28,7 +28,7 @@ std::vector<git_oid> roots_of(const Mirror& mirror, const Repository& repository
 }
 
 /// libgit2's own walks stop at the first gap, and a mirror of a shallow or partial clone has many.
-void follow(const Repository& repository, std::vector<git_oid> pending, Reach& reach) {
+void follow(const Repository& repository, std::vector<git_oid> pending, Reachable& reach) {
   ObjectSet absent;
   const auto is_there = [&](const git_oid& id) {
     if (reach.present.contains(id) || absent.contains(id)) return false;
@@ -62,7 +62,7 @@ void follow(const Repository& repository, std::vector<git_oid> pending, Reach& r
 }
 
 /// Keeps the user's tags of commits that stay.
-void keep_tags(const Mirror& mirror, Reach& reach) {
+void keep_tags(const Mirror& mirror, Reachable& reach) {
   const Repository repository(mirror);
   const std::string tags = read_file(mirror.path() / layout::kTags);
   std::string kept;
@@ -187,16 +187,16 @@ void replace_pack(const Mirror& mirror, const fs::path& index, const std::vector
 
 Descriptor lock_out_writers(const Mirror& mirror) { return lock(mirror.path() / "objects"); }
 
-Reach reach_of(const Mirror& mirror, bool with_bases) {
+Reachable reach_of(const Mirror& mirror, bool with_bases) {
   const Repository repository(mirror);
-  Reach reach;
+  Reachable reach;
   follow(repository, roots_of(mirror, repository, with_bases), reach);
   return reach;
 }
 
 void remove_unneeded(const Mirror& mirror, bool with_bases) {
   const auto began = file_time_now();
-  Reach reach = reach_of(mirror, with_bases);
+  Reachable reach = reach_of(mirror, with_bases);
   drop_bases(mirror, reach.present);
   keep_tags(mirror, reach);
   const std::set<fs::path> packs = thin_packs(mirror, reach.present);

@@ -35,13 +35,13 @@ void replace_pack(const Mirror& mirror, const fs::path& index, const std::vector
 /// Waits until nobody is `Mirror::writing`, and keeps them all out.
 Descriptor lock_out_writers(const Mirror& mirror);
 
-struct Reach {
+struct Reachable {
   ObjectSet present;
   std::vector<git_oid> absent;  ///< beyond a shallow edge, never fetched, or lost
 };
 /// What the refs and pins lead to. Without `with_bases`, a commit is not needed only for having been
 /// imported.
-Reach reach_of(const Mirror& mirror, bool with_bases);
+Reachable reach_of(const Mirror& mirror, bool with_bases);
 
 /// Removes every object, base, tag and LFS file that `reach_of` does not lead to, and all that git left half
 /// written. Writers must be locked out. It is on disk on return.

@@ -67,7 +67,7 @@ bool names_attributes(std::string_view path) { return path.ends_with(".gitattrib
 bool is_attributes_file(const git_diff_delta* delta) { return names_attributes(delta->new_file.path); }
 
 /// How the folder differs from the index.
-struct Survey {
+struct FolderSurvey {
   std::vector<std::string> touched;    ///< tracked, and still a file or a link
   std::vector<std::string> missing;    ///< tracked, and gone or now of another kind
   std::vector<std::string> untracked;  ///< a folder stands for all that is in it
@@ -95,8 +95,8 @@ class Tracker {
   }
 
   /// Removes what differs from the index, and says what that was.
-  Survey clean() {
-    Survey found = survey();
+  FolderSurvey clean() {
+    FolderSurvey found = survey();
     for (const auto* paths : {&found.untracked, &found.missing, &found.touched}) {
       for (const std::string& path : *paths) drop(path);
     }
@@ -106,7 +106,7 @@ class Tracker {
   /// Stores what has changed, and gives the tree.
   std::string stage(const std::string& head, const std::set<std::string>& left_out,
                     const CredentialTest& holds_credential, std::vector<std::string>& refusals) {
-    const Survey found = survey();
+    const FolderSurvey found = survey();
     std::vector<std::string> paths = found.touched;
     std::ranges::move(new_files(found.untracked, left_out), std::back_inserter(paths));
     std::vector<git::Entry> entries;
@@ -132,8 +132,8 @@ class Tracker {
     return tree;
   }
 
-  Survey survey() const {
-    Survey found;
+  FolderSurvey survey() const {
+    FolderSurvey found;
     std::vector<bool> seen(git_index_entrycount(index_.get()));
     files_.walk(".", [&](const std::string& path, const struct stat& status) {
       check_stop(stop_);
@@ -163,7 +163,7 @@ class Tracker {
  private:
   void write_files(const std::string& commit) {
     const auto tree = repository_.tree(commit);
-    const Survey found = clean();
+    const FolderSurvey found = clean();
     auto diff = git::make(git_diff_tree_to_index, repository_.get(), tree.get(), index_.get(), nullptr);
     auto deltas = git::deltas_of(diff);
     const bool is_current = deltas.empty() && found.missing.empty() && found.touched.empty();

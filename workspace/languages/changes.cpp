@@ -32,8 +32,8 @@ Outline outline_of(const Source& source, bool with_tests) {
   return outline;
 }
 
-std::map<std::string, std::vector<const Definition*>> by_full_name(const Source& source) {
-  std::map<std::string, std::vector<const Definition*>> definitions;
+std::map<std::string, std::vector<const SourceDefinition*>> by_full_name(const Source& source) {
+  std::map<std::string, std::vector<const SourceDefinition*>> definitions;
   for (std::size_t at = 0; at < source.definitions.size(); ++at)
     definitions[source.full_name(at)].push_back(&source.definitions[at]);
   return definitions;
@@ -45,7 +45,7 @@ struct NameUses {
   std::set<std::string_view> read;
 };
 
-NameUses uses_in(const Source& source, const Definition& function) {
+NameUses uses_in(const Source& source, const SourceDefinition& function) {
   NameUses uses;
   for (std::size_t at = source.first_token(function.first_line); at < source.first_token(function.end_line);
        ++at) {
@@ -123,7 +123,7 @@ std::vector<Doubt> names_left_unused(const SourceChange& change) {
   const auto earlier = by_full_name(change.before);
   for (const auto& [name, namesakes] : by_full_name(change.after)) {
     const auto old = earlier.find(name);
-    const Definition& function = *namesakes.front();
+    const SourceDefinition& function = *namesakes.front();
     if (!function.is_function || namesakes.size() > 1 || old == earlier.end() || old->second.size() > 1)
       continue;
     // An inner function's names are looked at with those of the outermost.

@@ -48,7 +48,7 @@ TSNode first_field(TSNode node, std::initializer_list<std::string_view> fields) 
 }
 
 /// What a kind of node is to its language.
-struct NodeRole {
+struct SyntaxRole {
   bool is_known = false;
   std::string_view type;
   bool is_block = false, is_list = false, is_clause = false, is_leader = false, is_string = false,
@@ -87,7 +87,7 @@ class SyntaxWalk {
  private:
   /// What a node passes on to its children.
   struct Context {
-    const NodeRole* role = nullptr;
+    const SyntaxRole* role = nullptr;
     TSNode node{};
     std::size_t statement = kNowhere;
     std::size_t scope = kNowhere;
@@ -97,9 +97,9 @@ class SyntaxWalk {
     bool is_named_value = false;  ///< the node is a variable whose definition stands for its function
   };
 
-  const NodeRole& role_of(TSNode node) {
+  const SyntaxRole& role_of(TSNode node) {
     // Errors have a symbol beyond the grammar's own.
-    NodeRole& role = roles_[std::min<std::size_t>(ts_node_symbol(node), roles_.size() - 1)];
+    SyntaxRole& role = roles_[std::min<std::size_t>(ts_node_symbol(node), roles_.size() - 1)];
     if (role.is_known || !ts_node_is_named(node) || ts_node_is_error(node)) return role;
     const std::string_view type = ts_node_type(node);
     const auto is = [&](std::string_view list) { return is_among(type, list); };
@@ -128,7 +128,7 @@ class SyntaxWalk {
 
   /// Says whether to go inside the node.
   bool visit(TSNode node, Context& context) {
-    const NodeRole& role = role_of(node);
+    const SyntaxRole& role = role_of(node);
     if (role.is_comment || trim(bytes_of(node)).empty()) return false;
     const Context outer = context;
     context.role = &role;
@@ -196,7 +196,7 @@ class SyntaxWalk {
   }
 
   void define(TSNode node, const Context& outer, Context& context) {
-    const NodeRole& role = *context.role;
+    const SyntaxRole& role = *context.role;
     const TSNode value = role.is_variable ? first_field(node, {"value", "right"}) : TSNode{};
     const bool holds_function = !ts_node_is_null(value) && role_of(value).is_function;
     if (role.is_variable && !holds_function && (context.in_function || outer.role->is_variable)) return;
@@ -232,7 +232,7 @@ class SyntaxWalk {
   }
 
   void add_token(TSNode node, const Context& context) {
-    const NodeRole& role = *context.role;
+    const SyntaxRole& role = *context.role;
     const std::string_view text = trim(bytes_of(node));
     const bool is_word = std::isalpha(static_cast<unsigned char>(text.front())) != 0;
     const TokenKind kind = role.is_string   ? TokenKind::text
@@ -252,7 +252,7 @@ class SyntaxWalk {
   Source& source_;
   const Language& language_;
   TSTreeCursor cursor_;
-  std::vector<NodeRole> roles_;  ///< by symbol, filled in as they are met
+  std::vector<SyntaxRole> roles_;  ///< by symbol, filled in as they are met
 };
 
 }  // namespace

@@ -106,9 +106,9 @@ std::size_t Source::first_token(std::size_t line) const {
   return static_cast<std::size_t>(std::ranges::lower_bound(tokens, line, {}, &Token::line) - tokens.begin());
 }
 
-const Definition* Source::scope_of(std::size_t line) const {
-  const Definition* scope = nullptr;
-  for (const Definition& definition : definitions) {
+const SourceDefinition* Source::scope_of(std::size_t line) const {
+  const SourceDefinition* scope = nullptr;
+  for (const SourceDefinition& definition : definitions) {
     if (definition.first_line > line || (scope != nullptr && scope->is_function)) break;
     if (line < definition.end_line) scope = &definition;
   }

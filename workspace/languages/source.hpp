@@ -25,7 +25,7 @@ struct Token {
 
 /// A function, a class, or a variable outside any function. A function that is passed after a string, as in
 /// `it("adds", ...)`, has that title for a name.
-struct Definition {
+struct SourceDefinition {
   std::string_view name;
   std::size_t first_line = 0;
   std::size_t end_line = 0;  ///< one past its last
@@ -63,7 +63,7 @@ class Source {
   /// The position in `tokens` of the first token at or after the start of `line`.
   std::size_t first_token(std::size_t line) const;
   /// The outermost function around a line, else the innermost other definition; null if there is none.
-  const Definition* scope_of(std::size_t line) const;
+  const SourceDefinition* scope_of(std::size_t line) const;
   /// A definition's name after those of the definitions around it. Empty for `kNowhere`.
   std::string full_name(std::size_t definition) const;
 
@@ -80,9 +80,9 @@ class Source {
   const Language* language;
   std::vector<std::string_view> lines;  ///< each with its line ending
   std::vector<Token> tokens;
-  std::vector<Statement> statements;    ///< by their starts
-  std::vector<Definition> definitions;  ///< likewise
-  std::size_t editable_lines = 0;       ///< those after are tests, as all of a test file's are
+  std::vector<Statement> statements;          ///< by their starts
+  std::vector<SourceDefinition> definitions;  ///< likewise
+  std::size_t editable_lines = 0;             ///< those after are tests, as all of a test file's are
 
  private:
   bool parse();

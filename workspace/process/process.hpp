@@ -107,7 +107,7 @@ class PipedChild {
 
 inline constexpr std::size_t kDefaultOutputBytes = std::size_t{256} << 10;
 
-struct Limits {
+struct ProcessLimits {
   Millis timeout = std::chrono::minutes(10);
   std::size_t output_bytes = kDefaultOutputBytes;  ///< kept: half from the start, half from the end
 };
@@ -128,7 +128,7 @@ struct ProcessResult {
 };
 
 struct RunOptions {
-  Limits limits;
+  ProcessLimits limits;
   std::string input;             ///< all of standard input
   bool separate_errors = false;  ///< otherwise standard error is part of `output`
   std::vector<int> descriptors;  ///< become the child's 3, 4, ...

@@ -126,8 +126,8 @@ bool has_overlays(const fs::path& data_dir) {
              probe({{Access::layered, "/tmp", {scratch.path() / "lower"}, scratch.path() / "upper"}}).empty();
 }
 
-ProcessResult run_confined(const View& view, const Program& program, const Limits& limits, Guard* guard,
-                           const std::stop_token& stop) {
+ProcessResult run_confined(const View& view, const Program& program, const ProcessLimits& limits,
+                           Guard* guard, const std::stop_token& stop) {
   const std::vector<Mount> mounts = placed_mounts(view);
   // Variables go in bubblewrap's own environment, since anyone can read its arguments.
   Program outer{confinement(view, mounts, program), program.env};

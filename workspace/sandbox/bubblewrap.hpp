@@ -11,7 +11,7 @@ bool has_overlays(const fs::path& data_dir);
 
 /// Runs a program with `view`'s mounts and network, under `guard` unless that is null. No process of the
 /// sandbox is alive on return.
-ProcessResult run_confined(const View& view, const Program& program, const Limits& limits, Guard* guard,
-                           const std::stop_token& stop);
+ProcessResult run_confined(const View& view, const Program& program, const ProcessLimits& limits,
+                           Guard* guard, const std::stop_token& stop);
 
 }  // namespace helix::workspace

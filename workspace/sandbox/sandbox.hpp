@@ -32,7 +32,7 @@ struct Command {
   std::string script;  ///< for `bash -c`
   std::string folder;  ///< where to run, relative to the root
   Env env;             ///< added to the sandbox's own
-  Limits limits;
+  ProcessLimits limits;
   std::function<void()> on_asleep;  ///< called once, if the command comes to use no processor
 };
 

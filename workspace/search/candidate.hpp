@@ -17,7 +17,7 @@ struct LineEdit {
   HELIX_FIELDS(path, first_line, line_count, text)
 };
 
-struct Candidate {
+struct CandidatePatch {
   std::vector<LineEdit> edits;  ///< those of one file are in order, and do not overlap
   std::string summary;
   double score = 0;  ///< the higher, the sooner it is tried
@@ -38,11 +38,11 @@ using Suspects = std::deque<Suspect>;
 Suspects find_suspects(const Mirror& mirror, const SearchProblem& problem, const std::stop_token& stop);
 
 /// The one-token edits of a line, each scored by how common the opposite mistake is.
-std::vector<Candidate> mutations_of(const Source& source, std::size_t line);
+std::vector<CandidatePatch> mutations_of(const Source& source, std::size_t line);
 
 /// The undoing of each recent hunk, and of each recent commit as a whole.
-std::vector<Candidate> reversions(const Mirror& mirror, const SearchProblem& problem,
-                                  const Suspects& suspects, const std::stop_token& stop);
+std::vector<CandidatePatch> reversions(const Mirror& mirror, const SearchProblem& problem,
+                                       const Suspects& suspects, const std::stop_token& stop);
 
 /// Is the path a test's, or protected?
 bool is_off_limits(const SearchProblem& problem, const std::string& path);

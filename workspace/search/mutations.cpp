@@ -184,7 +184,7 @@ class LineMutator {
   }
 
   void change_name(std::size_t at) {
-    const Definition* scope = source_.scope_of(line_);
+    const SourceDefinition* scope = source_.scope_of(line_);
     const bool is_header =
         scope != nullptr && scope->is_function && source_.tokens[at].statement == scope->first_line;
     if (scope == nullptr || (is_header && source_.is_python() && text(at - 1) != "=") ||
@@ -229,8 +229,8 @@ class LineMutator {
 
 }  // namespace
 
-std::vector<Candidate> mutations_of(const Source& source, std::size_t line) {
-  std::vector<Candidate> candidates;
+std::vector<CandidatePatch> mutations_of(const Source& source, std::size_t line) {
+  std::vector<CandidatePatch> candidates;
   if (line >= source.editable_lines || source.lines[line].size() > kMaxMutatedLineBytes) return candidates;
   for (const auto& [text, weight] : LineMutator(source, line).run()) {
     std::string summary =

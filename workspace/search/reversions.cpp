@@ -49,9 +49,9 @@ std::vector<LineEdit> edits_back(const std::string& path, std::string_view now, 
 
 }  // namespace
 
-std::vector<Candidate> reversions(const Mirror& mirror, const SearchProblem& problem,
-                                  const Suspects& suspects, const std::stop_token& stop) {
-  std::vector<Candidate> candidates;
+std::vector<CandidatePatch> reversions(const Mirror& mirror, const SearchProblem& problem,
+                                       const Suspects& suspects, const std::stop_token& stop) {
+  std::vector<CandidatePatch> candidates;
   std::set<std::string> seen;
   double recency = 1;
   for (const CommitInfo& commit : mirror.history(problem.commit, kMaxRevertedCommits)) {
@@ -60,7 +60,7 @@ std::vector<Candidate> reversions(const Mirror& mirror, const SearchProblem& pro
     if (!changes.ok() || stop.stop_requested()) break;
     if (changes.value().size() > kMaxFilesPerCommit) continue;
     const std::string origin = fmt::format("{} ({})", commit.id.substr(0, 8), one_line(commit.subject, 60));
-    Candidate whole{.summary = "undo the changes of " + origin};
+    CandidatePatch whole{.summary = "undo the changes of " + origin};
     for (const FileChange& change : changes.value()) {
       if (change.kind != ChangeKind::modified || is_off_limits(problem, change.path)) continue;
       const auto now = mirror.read(problem.commit, change.path);

@@ -27,11 +27,11 @@ constexpr double kNeverExecuted = 0.01;
 constexpr double kAfterInconclusive = 0.15;
 constexpr double kAfterSlow = 0.01;
 
-std::string name_for(const Candidate& candidate) {
+std::string name_for(const CandidatePatch& candidate) {
   return to_hex(sha256(to_json(candidate.edits).text())).substr(0, 16);
 }
 
-std::vector<Candidate> likeliest_mutations(const Suspects& suspects) {
+std::vector<CandidatePatch> likeliest_mutations(const Suspects& suspects) {
   std::vector<std::tuple<double, const Suspect*, std::size_t>> lines;
   for (const Suspect& suspect : suspects) {
     std::size_t last = std::string::npos;
@@ -43,9 +43,9 @@ std::vector<Candidate> likeliest_mutations(const Suspects& suspects) {
   }
   std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return std::get<0>(line); });
   lines.resize(std::min(lines.size(), kMaxMutatedLines));
-  std::vector<Candidate> candidates;
+  std::vector<CandidatePatch> candidates;
   for (const auto& [suspicion, suspect, line] : lines) {
-    for (Candidate& candidate : mutations_of(suspect->source, line)) {
+    for (CandidatePatch& candidate : mutations_of(suspect->source, line)) {
       candidates.emplace_back(std::move(candidate)).score *= suspicion;
     }
   }
@@ -67,7 +67,7 @@ std::set<std::size_t> executed_statements(const Source& source, const ExecutedLi
 /// Writes a candidate into the files, and takes it out again unless it is kept.
 class Trial {
  public:
-  Trial(const Folder& files, const Candidate& candidate) : files_(files) {
+  Trial(const Folder& files, const CandidatePatch& candidate) : files_(files) {
     std::map<std::string, std::string> texts;
     for (const LineEdit& edit : candidate.edits)
       texts[edit.path] = originals_[edit.path] = files.read(edit.path).value_or("");
@@ -130,7 +130,7 @@ class Searcher {
     if (!problem_.pytest.empty())
       weigh_by_trace(suspects, trace_tests(sandbox_, problem_, time_left() / 3, stop_));
     const bool is_mutating = kind == SearchKind::mutate;
-    for (Candidate& candidate :
+    for (CandidatePatch& candidate :
          is_mutating ? likeliest_mutations(suspects) : reversions(mirror, problem_, suspects, stop_)) {
       const bool can_screen = is_mutating && !conclusive_.empty() && candidate.edits[0].path.ends_with(".py");
       (can_screen ? unscreened_ : ready_).emplace(candidate.score, std::move(candidate));
@@ -140,12 +140,12 @@ class Searcher {
     while (!(unscreened_.empty() && ready_.empty()) && has_time(doubted_.empty() ? 0 : kKeptForDoubted)) {
       if (ready_.empty() || (!unscreened_.empty() && unscreened_.begin()->first > ready_.begin()->first)) {
         screen_batch();
-      } else if (const Candidate best = std::move(ready_.extract(ready_.begin()).mapped());
+      } else if (const CandidatePatch best = std::move(ready_.extract(ready_.begin()).mapped());
                  holds(best, false)) {
         return outcome_of(best);
       }
     }
-    for (const Candidate& candidate : doubted_) {
+    for (const CandidatePatch& candidate : doubted_) {
       if (has_time(0) && holds(candidate, true)) return outcome_of(candidate);
     }
     const std::size_t left = unscreened_.size() + ready_.size();
@@ -155,7 +155,7 @@ class Searcher {
   }
 
  private:
-  using Queue = std::multimap<double, Candidate, std::greater<>>;
+  using Queue = std::multimap<double, CandidatePatch, std::greater<>>;
 
   Millis time_left() const { return std::chrono::duration_cast<Millis>(deadline_ - SearchClock::now()); }
 
@@ -164,7 +164,7 @@ class Searcher {
     return time_left() > options_.budget * share && !stop_.stop_requested();
   }
 
-  SearchOutcome outcome_of(const Candidate& candidate) const {
+  SearchOutcome outcome_of(const CandidatePatch& candidate) const {
     SearchOutcome outcome{true, name_for(candidate), one_line(candidate.summary, 400), trials_};
     for (const LineEdit& edit : candidate.edits) outcome.files.insert(edit.path);
     return outcome;
@@ -217,7 +217,7 @@ class Searcher {
 
   /// Tries a candidate for real, and leaves it in the files if it is accepted. One that validation would
   /// doubt waits until no other is left.
-  bool holds(const Candidate& candidate, bool is_last_resort) {
+  bool holds(const CandidatePatch& candidate, bool is_last_resort) {
     if (options_.refused.contains(name_for(candidate))) return false;
     ++trials_;
     Trial trial(sandbox_.files(), candidate);
@@ -239,7 +239,7 @@ class Searcher {
   Millis trial_timeout_{};
   Queue unscreened_;
   Queue ready_;
-  std::vector<Candidate> doubted_;
+  std::vector<CandidatePatch> doubted_;
   /// The lines on which an edit that fails its screening would fail a real trial too.
   std::set<std::pair<std::string, std::size_t>> conclusive_;
   std::size_t trials_ = 0;
@@ -250,14 +250,14 @@ class Searcher {
 SearchBid bid_search(SearchKind kind, const Mirror& mirror, const SearchProblem& problem) {
   const Suspects suspects = find_suspects(mirror, problem, {});
   const bool is_mutating = kind == SearchKind::mutate;
-  std::vector<Candidate> candidates =
+  std::vector<CandidatePatch> candidates =
       is_mutating ? likeliest_mutations(suspects) : reversions(mirror, problem, suspects, {});
   if (candidates.empty())
     return {.summary =
                 is_mutating ? "There is no source code to edit." : "There is no recent change to undo."};
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::score);
+  std::ranges::stable_sort(candidates, std::greater(), &CandidatePatch::score);
   SearchBid bid;
-  for (const Candidate& candidate : candidates) {
+  for (const CandidatePatch& candidate : candidates) {
     const std::string& path = candidate.edits[0].path;
     if (bid.files.size() == kMaxBidFiles || candidate.score < candidates[0].score / 4) break;
     if (std::ranges::find(bid.files, path) == bid.files.end()) bid.files.push_back(path);

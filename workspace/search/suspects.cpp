@@ -61,7 +61,7 @@ class MentionGraph {
  public:
   explicit MentionGraph(Suspects& suspects) {
     for (Suspect& suspect : suspects) {
-      for (const Definition& definition : suspect.source.definitions) {
+      for (const SourceDefinition& definition : suspect.source.definitions) {
         by_name_[definition.name].push_back({&suspect, &definition});
         if (definition.first_line < suspect.source.editable_lines) {
           by_subject_[subject_of(definition.name)].push_back({&suspect, &definition});
@@ -70,7 +70,7 @@ class MentionGraph {
     }
   }
 
-  void seed(Suspect& suspect, const Definition& definition, double weight) {
+  void seed(Suspect& suspect, const SourceDefinition& definition, double weight) {
     if (weight > kAnyLine && !settled_.contains(&definition))
       waiting_.push({weight, {&suspect, &definition}});
   }
@@ -115,12 +115,12 @@ class MentionGraph {
   }
 
  private:
-  using Place = std::pair<Suspect*, const Definition*>;
+  using Place = std::pair<Suspect*, const SourceDefinition*>;
 
   std::unordered_map<std::string_view, std::vector<Place>> by_name_;
   std::unordered_map<std::string, std::vector<Place>> by_subject_;
   std::priority_queue<std::pair<double, Place>> waiting_;
-  std::set<const Definition*> settled_;
+  std::set<const SourceDefinition*> settled_;
 };
 
 /// Seeds the graph with a failing test's body, or with its whole file if the body cannot be found.
@@ -131,9 +131,9 @@ void seed_test(MentionGraph& graph, Suspects& suspects, const std::string& test)
   for (Suspect& suspect : suspects) {
     const Source& source = suspect.source;
     const bool is_its_file = test.find(fs::path(source.path).filename()) != std::string::npos;
-    const Definition* holder = nullptr;
+    const SourceDefinition* holder = nullptr;
     bool found = false;
-    for (const Definition& definition : source.definitions) {
+    for (const SourceDefinition& definition : source.definitions) {
       if (holder != nullptr && definition.first_line >= holder->end_line) holder = nullptr;
       if (holder == nullptr && !definition.is_function) holder = &definition;
       if (!definition.is_function || definition.first_line < source.editable_lines ||
@@ -208,7 +208,7 @@ Suspects find_suspects(const Mirror& mirror, const SearchProblem& problem, const
     for (const std::size_t line : cited_lines(suspect.source, problem.output)) {
       suspect.suspicion[line] = kTracebackLine;
       graph.mention_lines(suspect, line, line + 1, 1);
-      if (const Definition* scope = suspect.source.scope_of(line)) graph.seed(suspect, *scope, 1);
+      if (const SourceDefinition* scope = suspect.source.scope_of(line)) graph.seed(suspect, *scope, 1);
     }
   }
   graph.spread();

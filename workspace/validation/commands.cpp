@@ -42,7 +42,7 @@ std::vector<SimpleCommand> simple_commands(std::string_view script) {
 
 class Follower {
  public:
-  Follower(const Tree& tree, Reach& reach) : tree_(tree), reach_(reach) {}
+  Follower(const CommitTree& tree, Reach& reach) : tree_(tree), reach_(reach) {}
 
   void follow(std::string folder, std::string_view script) {
     if (reach_.words.size() > kMaxReachBytes || !seen_.emplace(folder, script).second) return;
@@ -124,14 +124,14 @@ class Follower {
     }
   }
 
-  const Tree& tree_;
+  const CommitTree& tree_;
   Reach& reach_;
   std::set<std::pair<std::string, std::string>> seen_;
 };
 
 }  // namespace
 
-void Reach::follow(const Tree& tree, const std::string& folder, std::string_view command) {
+void Reach::follow(const CommitTree& tree, const std::string& folder, std::string_view command) {
   Follower(tree, *this).follow(folder, command);
 }
 

@@ -13,7 +13,7 @@ struct Reach {
   std::set<std::string> makefiles;
   EntryPoints entries;
 
-  void follow(const Tree& tree, const std::string& folder, std::string_view command);
+  void follow(const CommitTree& tree, const std::string& folder, std::string_view command);
 };
 
 }  // namespace helix::workspace::validation

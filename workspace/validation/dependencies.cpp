@@ -81,7 +81,7 @@ std::optional<std::size_t> changed_dependency_line(const std::string& path, std:
 }
 
 /// The usual way to install what a manifest lists; empty if there is none.
-std::string usual_install(const Tree& tree, const std::string& manifest) {
+std::string usual_install(const CommitTree& tree, const std::string& manifest) {
   const std::string_view name = file_name(manifest);
   const std::string folder = folder_of(manifest);
   const auto has = [&](const char* file) { return tree.has(path_in(folder, file)); };
@@ -105,7 +105,7 @@ std::string usual_install(const Tree& tree, const std::string& manifest) {
 /// The project's `setup`, or else the usual way for each manifest.
 std::optional<Command> install_command(const Project& project, const Review& review) {
   if (!project.settings.setup.empty()) return Command{project.settings.setup, project.folder};
-  const Tree tree(project.mirror, review.delivered.commit);
+  const CommitTree tree(project.mirror, review.delivered.commit);
   std::set<std::string> commands;
   for (const LineRange& manifest : review.dependencies) commands.insert(usual_install(tree, manifest.file));
   if (commands.contains("")) return {};

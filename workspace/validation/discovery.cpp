@@ -15,7 +15,7 @@ bool leaves_folder(const std::string& path) {
 }
 
 /// The project's folder and those inside it that have a manifest, parents first, relative to it.
-std::set<std::string> package_folders(const Tree& tree, const std::string& project) {
+std::set<std::string> package_folders(const CommitTree& tree, const std::string& project) {
   std::set<std::string> folders{""};
   for (const std::string& path : tree.under(project)) {
     const std::string_view inner = below(project, path);
@@ -34,7 +34,7 @@ std::set<std::string> package_folders(const Tree& tree, const std::string& proje
   return folders;
 }
 
-bool starts_python(const Reach& reach, const Tree& tree) {
+bool starts_python(const Reach& reach, const CommitTree& tree) {
   return matches_any(reach.words, {"* python *", "* python[23]*", "*.py *", "* hatch *", "* pdm *",
                                    "* poetry *", "* uv *", "* coverage *"}) ||
          std::ranges::any_of(reach.entries.run, [&](const std::string& path) {
@@ -44,14 +44,14 @@ bool starts_python(const Reach& reach, const Tree& tree) {
 
 class Discovery {
  public:
-  Discovery(Site& site, const Tree& tree) : site_(site), tree_(tree), project_(site.project()) {}
+  Discovery(Site& site, const CommitTree& tree) : site_(site), tree_(tree), project_(site.project()) {}
 
   std::vector<Suite> discovered() const {
     std::vector<Suite> suites;
     std::vector<std::pair<std::string_view, std::string>> claimed;
     for (const std::string& dir : package_folders(tree_, project_.folder)) {
       const Place here = place(dir);
-      for (const Runner* runner : all_runners()) {
+      for (const TestRunner* runner : all_runners()) {
         // A Go module leaves out the modules inside it. Any other package runs the tests of its members.
         const bool is_claimed = std::ranges::any_of(claimed, [&](const auto& claim) {
           return claim.first == runner->language() && runner != &go_runner() &&
@@ -106,15 +106,15 @@ class Discovery {
   }
 
   /// A command that starts several runners is judged as a whole: reading one would hide the others.
-  const Runner& recognised(const std::string& folder, const std::string& command) const {
+  const TestRunner& recognised(const std::string& folder, const std::string& command) const {
     Reach reach;
     reach.follow(tree_, folder, command);
-    std::vector<const Runner*> found;
+    std::vector<const TestRunner*> found;
     std::ranges::copy_if(all_runners(), std::back_inserter(found),
-                         [&](const Runner* runner) { return runner->recognises(reach.words); });
+                         [&](const TestRunner* runner) { return runner->recognises(reach.words); });
     // What starts Python in a way of its own may start either of its runners, or both.
     const bool is_python =
-        std::ranges::all_of(found, [](const Runner* runner) { return runner->language() == "python"; });
+        std::ranges::all_of(found, [](const TestRunner* runner) { return runner->language() == "python"; });
     const bool is_wrapped = contains_any(reach.words, {" tox ", " nox "});
     if (is_python && (found.size() > 1 || is_wrapped || (found.empty() && starts_python(reach, tree_))))
       return python_runner();
@@ -140,7 +140,7 @@ class Discovery {
   }
 
   Site& site_;
-  const Tree& tree_;
+  const CommitTree& tree_;
   const Project& project_;
 };
 
@@ -169,7 +169,7 @@ void check_settings(const RepoSettings& settings) {
   }
 }
 
-std::vector<Suite> find_suites(Site& site, const Tree& tree) {
+std::vector<Suite> find_suites(Site& site, const CommitTree& tree) {
   const RepoSettings& settings = site.project().settings;
   const Discovery discovery(site, tree);
   if (!settings.test.empty()) return {discovery.completed({.command = settings.test})};

@@ -9,6 +9,6 @@ void check_settings(const RepoSettings& settings);
 
 /// The suites of the settings, else those that the tree's files suggest, with `command` and `runner`
 /// filled in. Throws `invalid_params` for a configured suite with no folder or no command to be found.
-std::vector<Suite> find_suites(Site& site, const Tree& tree);
+std::vector<Suite> find_suites(Site& site, const CommitTree& tree);
 
 }  // namespace helix::workspace::validation

@@ -185,7 +185,7 @@ bool announces_feature(std::string_view line) {
 }
 
 /// Whether a file's code names a definition of its own, other than to define or export it.
-bool is_used_at_home(const Source& source, const Definition& definition) {
+bool is_used_at_home(const Source& source, const SourceDefinition& definition) {
   const auto tests = inline_tests_of(source);
   return std::ranges::any_of(source.statements, [&](const Statement& statement) {
     if (statement.line >= definition.first_line && statement.line < definition.end_line) return false;
@@ -197,7 +197,7 @@ bool is_used_at_home(const Source& source, const Definition& definition) {
 
 std::set<std::string> defined_names(const Source& source) {
   std::set<std::string> names;
-  for (const Definition& definition : source.definitions) names.emplace(definition.name);
+  for (const SourceDefinition& definition : source.definitions) names.emplace(definition.name);
   return names;
 }
 
@@ -238,7 +238,7 @@ std::vector<Doubt> special_cases(const SourceChange& change, const std::deque<So
   return doubts;
 }
 
-std::set<std::string> files_naming(const Mirror& mirror, const Tree& tree, const CodeChanges& code,
+std::set<std::string> files_naming(const Mirror& mirror, const CommitTree& tree, const CodeChanges& code,
                                    const Tests& tests) {
   const auto may_hold_tests = [&](const std::string& path) {
     const auto is_it = [&](const SourceChange& change) { return change.after.path == path; };
@@ -264,7 +264,7 @@ bool asks_for(std::string_view goal, std::string_view name) {
 }
 
 std::vector<Doubt> unreached_code(const CodeChanges& code, const TestComparison& tests, const Mirror& mirror,
-                                  const Tree& after, const PathFilter& is_code, std::string_view goal) {
+                                  const CommitTree& after, const PathFilter& is_code, std::string_view goal) {
   // What no test names, and yet makes a test pass, is reached through the code: by a table, or as an
   // override.
   std::set<std::string_view> newly_tested;
@@ -279,7 +279,7 @@ std::vector<Doubt> unreached_code(const CodeChanges& code, const TestComparison&
   std::vector<Doubt> doubts;
   for (const SourceChange& change : code) {
     for (const std::size_t at : change.new_definitions()) {
-      const Definition& definition = change.after.definitions[at];
+      const SourceDefinition& definition = change.after.definitions[at];
       if (!definition.is_function && !definition.is_class) continue;
       if (!newly_tested.contains(definition.name) || asks_for(goal, definition.name) ||
           is_used_at_home(change.after, definition))

@@ -22,7 +22,7 @@ std::vector<Doubt> special_cases(const SourceChange& change, const std::deque<So
 
 /// The test files, and the changed files with tests among their code, that have the last word of a test's
 /// name.
-std::set<std::string> files_naming(const Mirror& mirror, const Tree& tree, const CodeChanges& code,
+std::set<std::string> files_naming(const Mirror& mirror, const CommitTree& tree, const CodeChanges& code,
                                    const Tests& tests);
 
 /// Whether a goal asks for something new, or names the definition.
@@ -31,7 +31,7 @@ bool asks_for(std::string_view goal, std::string_view name);
 /// New functions and classes that the change's own tests name, and that neither the goal nor any other code
 /// does. `is_code` picks the files of `after` that are not tests.
 std::vector<Doubt> unreached_code(const CodeChanges& code, const TestComparison& tests, const Mirror& mirror,
-                                  const Tree& after, const PathFilter& is_code, std::string_view goal);
+                                  const CommitTree& after, const PathFilter& is_code, std::string_view goal);
 
 /// The old and new names of the definitions that a change seems to rename.
 std::set<std::string> renamed_in(const CodeChanges& code);

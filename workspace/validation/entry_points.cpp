@@ -29,7 +29,7 @@ std::string_view first_argument(std::string_view rest) {
 
 class EntryFinder {
  public:
-  EntryFinder(const Tree& tree, const std::string& folder, const SimpleCommand& command)
+  EntryFinder(const CommitTree& tree, const std::string& folder, const SimpleCommand& command)
       : tree_(tree), folder_(folder), command_(command) {}
 
   EntryPoints find() {
@@ -209,7 +209,7 @@ class EntryFinder {
     }
   }
 
-  const Tree& tree_;
+  const CommitTree& tree_;
   const std::string& folder_;
   const SimpleCommand& command_;
   std::size_t at_ = 0;
@@ -218,7 +218,7 @@ class EntryFinder {
 
 }  // namespace
 
-EntryPoints entry_points(const Tree& tree, const std::string& folder, const SimpleCommand& command) {
+EntryPoints entry_points(const CommitTree& tree, const std::string& folder, const SimpleCommand& command) {
   return EntryFinder(tree, folder, command).find();
 }
 

@@ -20,6 +20,6 @@ struct EntryPoints {
 };
 
 /// The arguments of a linter, a compiler or a script are no entry points.
-EntryPoints entry_points(const Tree& tree, const std::string& folder, const SimpleCommand& command);
+EntryPoints entry_points(const CommitTree& tree, const std::string& folder, const SimpleCommand& command);
 
 }  // namespace helix::workspace::validation

@@ -66,7 +66,7 @@ class Gatherer {
       // With no tests to weaken, the change may bring its own runner and configuration.
       review_.judged = review_.delivered;
       if (base_.checks.empty() && targets_.guards.empty()) found_.reading.tests.loosenings.clear();
-      if (suites.empty()) suites = find_suites(site_, Tree(project_.mirror, review_.delivered.commit));
+      if (suites.empty()) suites = find_suites(site_, CommitTree(project_.mirror, review_.delivered.commit));
       limits.clear();
       std::ranges::transform(suites, std::back_inserter(limits), first_limit);
     }
@@ -297,7 +297,7 @@ class Gatherer {
   /// Where a runner names no files, the tests are looked for by their names.
   void find_special_cases(const Tests& proving) {
     if (proving.empty()) return;
-    const Tree tree(project_.mirror, review_.delivered.commit);
+    const CommitTree tree(project_.mirror, review_.delivered.commit);
     std::set<std::string> paths = review_.test_files;
     for (const TestResult& test : proving) paths.insert(test.file);
     if (paths.erase("") > 0) paths.merge(files_naming(project_.mirror, tree, review_.code, proving));

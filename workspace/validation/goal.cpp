@@ -16,7 +16,7 @@ Tests possible_hiders(const Results& results, const std::string& name) {
   });
 }
 
-bool may_be_hidden(const Results& results, const Tree& tree, const std::string& name) {
+bool may_be_hidden(const Results& results, const CommitTree& tree, const std::string& name) {
   const std::string_view own = last_word(before(name, "["));
   return std::ranges::any_of(possible_hiders(results, name), [&](const TestResult& group) {
     return !tree.has(group.file) || contains(tree.read(group.file), own);
@@ -43,7 +43,8 @@ std::string nearest_names(const Results& results, std::string_view name) {
 }
 
 /// False if the base has no such test.
-bool add_named_target(const Reference& base, const Tree& tree, const std::string& name, Targets& targets) {
+bool add_named_target(const Reference& base, const CommitTree& tree, const std::string& name,
+                      Targets& targets) {
   const Tests found = base.results.named(name);
   if (found.empty() && !may_be_hidden(base.results, tree, name)) return false;
   const auto proves = [&](const TestResult& test) { return test.is_failure() && !base.is_flaky(test.name); };
@@ -71,7 +72,7 @@ std::string unstartable_program(std::string_view line) {
 }
 
 /// A program that one of the repository's own scripts lacks may be the very fault to mend.
-void require_startable(const Tree& tree, const std::string& folder, const std::string& command,
+void require_startable(const CommitTree& tree, const std::string& folder, const std::string& command,
                        const ProcessResult& result) {
   if (result.exit_code != 126 && result.exit_code != 127) return;
   Reach reach;
@@ -86,7 +87,7 @@ void require_startable(const Tree& tree, const std::string& folder, const std::s
   }
 }
 
-void add_check_target(Site& site, const Tree& tree, const std::string& command, Targets& targets) {
+void add_check_target(Site& site, const CommitTree& tree, const std::string& command, Targets& targets) {
   const Snapshot base{tree.commit()};
   const std::string& folder = site.project().folder;
   const ProcessResult first = site.shell(base, folder, command, {kDefaultSuiteTimeout});
@@ -98,7 +99,7 @@ void add_check_target(Site& site, const Tree& tree, const std::string& command, 
                                       passes == 1 ? "is flaky" : "already passes"));
 }
 
-void note_idle_patterns(const Project& project, const Tree& tree, Targets& targets) {
+void note_idle_patterns(const Project& project, const CommitTree& tree, Targets& targets) {
   TestList idle;
   for (const std::string& pattern : project.settings.protect) {
     if (!pattern_covers_any(pattern, project.folder, tree)) idle.add(pattern);
@@ -110,7 +111,7 @@ void note_idle_patterns(const Project& project, const Tree& tree, Targets& targe
 }  // namespace
 
 Targets choose_targets(Site& site, const Reference& base, const TargetRequest& request) {
-  const Tree tree(site.project().mirror, base.summary.commit);
+  const CommitTree tree(site.project().mirror, base.summary.commit);
   Targets targets;
   if (!request.must_pass.empty() || !request.checks.empty()) {
     targets.proof = Proof::user_named;

@@ -27,7 +27,7 @@ std::vector<std::string> alternatives(const std::string& pattern) {
 }  // namespace
 
 std::string pattern_in_repository(const std::string& given, const fs::path& root, const std::string& folder,
-                                  const Tree& base) {
+                                  const CommitTree& base) {
   const bool is_absolute = given.starts_with('/');
   if (!is_absolute && !path_in("", given).starts_with("../") && !is_any(path_in("", given), {"", ".."}))
     return given;
@@ -77,7 +77,7 @@ bool pattern_covers(const std::string& pattern, const std::string& folder, const
   });
 }
 
-bool pattern_covers_any(const std::string& pattern, const std::string& folder, const Tree& tree) {
+bool pattern_covers_any(const std::string& pattern, const std::string& folder, const CommitTree& tree) {
   return std::ranges::any_of(tree.paths(),
                              [&](const std::string& path) { return pattern_covers(pattern, folder, path); });
 }

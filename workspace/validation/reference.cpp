@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMaxCachedBaselines = 32;
 
 /// Whether a line says that the machine lacks something, rather than that the code is wrong.
-bool blames_environment(std::string_view line, const Tree& tree) {
+bool blames_environment(std::string_view line, const CommitTree& tree) {
   if (contains(line, "No module named")) {
     const std::string_view name = trim(after(line, "No module named"));
     const std::string package(before(name.substr(name.starts_with('\'')), "."));
@@ -28,7 +28,7 @@ bool blames_environment(std::string_view line, const Tree& tree) {
 }
 
 /// Why a suite, going by a run of it alone, cannot run on this machine; empty if it can.
-std::string obstacle(const Suite& suite, const Results& results, const Tree& tree) {
+std::string obstacle(const Suite& suite, const Results& results, const CommitTree& tree) {
   const SuiteRun& run = results.suites.front();
   if (!run.overrun.empty()) return run.overrun;
   const Tests own = results.where([](const TestResult& test) { return test.outcome != Outcome::empty; });
@@ -182,7 +182,7 @@ class Survey {
 
   const Project& project_;
   Site site_;
-  Tree tree_;
+  CommitTree tree_;
   Snapshot base_;
   std::vector<Results> runs_;
   Reference reference_;

@@ -10,7 +10,7 @@
 namespace helix::workspace::validation {
 namespace {
 
-enum class Role {
+enum class FileRole {
   code,     ///< perhaps with test parts
   test,     ///< tests, their helpers and their data
   config,   ///< says how tests or checks are run
@@ -150,43 +150,43 @@ class Reviewer {
                                [&](const std::string& folder) { return !below(folder, path).empty(); });
   }
 
-  Role role_of(const FileChange& change, std::string_view text) const {
+  FileRole role_of(const FileChange& change, std::string_view text) const {
     const std::string& path = change.path;
     if (change.kind == ChangeKind::added &&
         (takes_runners_place(path) || takes_librarys_place(path) || is_supplied(path)))
-      return Role::config;
-    if (is_runner_config(path) || (has_checks_ && is_check_config(path))) return Role::config;
-    if (is_test(path, text)) return Role::test;
-    if (reach_.makefiles.contains(path)) return Role::build;
+      return FileRole::config;
+    if (is_runner_config(path) || (has_checks_ && is_check_config(path))) return FileRole::config;
+    if (is_test(path, text)) return FileRole::test;
+    if (reach_.makefiles.contains(path)) return FileRole::build;
     const std::string_view inner = below(project_.folder, path);
     const bool is_harness = has_harness_name(inner.empty() ? path : inner);
     if (!reach_.entries.run.contains(path)) {
       if (!reach_.entries.loaded.contains(path))
-        return is_harness && reach_.entries.probed.contains(path) ? Role::program : Role::code;
+        return is_harness && reach_.entries.probed.contains(path) ? FileRole::program : FileRole::code;
       // What a command merely imports is the code under test, unless its name or the edit says otherwise.
       const std::string now = after_.read(path);
       const bool is_gutted =
           ways_to_fail(now) < ways_to_fail(text) || (trim(now).empty() && !trim(text).empty());
-      if (!is_harness) return is_gutted ? Role::program : Role::code;
+      if (!is_harness) return is_gutted ? FileRole::program : FileRole::code;
     }
-    if (is_harness) return Role::test;
-    return suite_programs_.contains(path) && path.ends_with(".sh") ? Role::build : Role::program;
+    if (is_harness) return FileRole::test;
+    return suite_programs_.contains(path) && path.ends_with(".sh") ? FileRole::build : FileRole::program;
   }
 
   void examine(const FileChange& change) {
     const std::string& path = change.path;
     const std::string old_text = before_.read(path);
     const std::string new_text = after_.read(path);
-    const Role role = role_of(change, change.kind == ChangeKind::added ? new_text : old_text);
-    if (role == Role::program)
+    const FileRole role = role_of(change, change.kind == ChangeKind::added ? new_text : old_text);
+    if (role == FileRole::program)
       review_.reading.proof_doubts.push_back(
           {path, 0, "it changes this file, which a test or check command runs"});
-    if (role == Role::code || role == Role::program) return examine_code(change, old_text, new_text);
+    if (role == FileRole::code || role == FileRole::program) return examine_code(change, old_text, new_text);
 
     swapped_.insert(path);
     review_.test_files.insert(path);
-    if (role != Role::test)
-      return note_setting(path, role == Role::config ? TestEdit::disarms : TestEdit::changes);
+    if (role != FileRole::test)
+      return note_setting(path, role == FileRole::config ? TestEdit::disarms : TestEdit::changes);
     tests_.add(path, old_text, new_text, language_of(path));
     TestEdits& edits = review_.reading.tests;
     edits.record(path, TestEdit::adds);
@@ -282,8 +282,8 @@ class Reviewer {
 
   const Project& project_;
   std::string_view goal_;
-  Tree before_;
-  Tree after_;
+  CommitTree before_;
+  CommitTree after_;
   Reach reach_;
   std::set<std::string> suite_programs_;
   bool has_checks_ = false;

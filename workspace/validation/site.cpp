@@ -65,7 +65,7 @@ Sandbox& Site::enter(const Snapshot& snapshot) {
 }
 
 ProcessResult Site::shell(const Snapshot& snapshot, const std::string& folder, const std::string& script,
-                          const Limits& limits) {
+                          const ProcessLimits& limits) {
   ProcessResult result = enter(snapshot).run({.script = script, .folder = folder, .limits = limits}, stop_);
   check_stop(stop_);
   return result;
@@ -98,7 +98,7 @@ Results Site::run_with_canaries(const Snapshot& snapshot, const Tests& only, con
     const auto text = try_result([&] { return files.read(path); });
     return text.ok() ? text.value().value_or("") : "";
   };
-  const Tree tree(project_.mirror, snapshot.commit);
+  const CommitTree tree(project_.mirror, snapshot.commit);
   std::map<std::string, std::string> originals;
   std::map<std::size_t, std::size_t> tried;
   for (const TestResult& host : hosts) {

@@ -35,7 +35,7 @@ class Site {
 
   /// Runs a script in a folder of the repository.
   ProcessResult shell(const Snapshot& snapshot, const std::string& folder, const std::string& script,
-                      const Limits& limits);
+                      const ProcessLimits& limits);
 
   /// Runs every test, or at least those of `only`.
   Results run(const Snapshot& snapshot, const Tests& only = {});

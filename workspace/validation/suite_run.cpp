@@ -47,7 +47,7 @@ std::optional<TestResult> result_of_command(const Suite& suite, const SuiteRun& 
 Tests run_suite(Sandbox& sandbox, const RunPlan& plan, std::size_t index, Tests only, SuiteRun& run,
                 const std::stop_token& stop) {
   const Suite& suite = plan.suites[index];
-  const Runner& runner = runner_named(suite.runner);
+  const TestRunner& runner = runner_named(suite.runner);
   const std::string folder = path_in(plan.project, suite.dir);
   const std::string id = new_id("run");
   if (std::ranges::any_of(only, [](const TestResult& test) { return test.selector.empty(); })) only.clear();

@@ -7,9 +7,9 @@
 namespace helix::workspace::validation {
 
 /// The files of one commit, by their paths from the repository's root.
-class Tree {
+class CommitTree {
  public:
-  Tree(Mirror mirror, std::string commit);
+  CommitTree(Mirror mirror, std::string commit);
 
   const std::string& commit() const { return commit_; }
   const std::set<std::string>& paths() const { return paths_; }

@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(no_text_upsets_a_reader) {
     TestEdits edits;
     tests.conclude({}, edits);
     BOOST_TEST_REQUIRE((edits.gravest == TestEdit::none) == (first == second));
-    for (const Runner* runner : all_runners()) {
+    for (const TestRunner* runner : all_runners()) {
       BOOST_TEST_REQUIRE(runner->read({{first}, second}).size() <= first.size() + second.size());
     }
   }

@@ -106,7 +106,7 @@ class CargoLog {
   bool listing_failures_ = false;
 };
 
-class Cargo : public Runner {
+class Cargo : public TestRunner {
  public:
   std::string_view name() const override { return "cargo"; }
 
@@ -145,7 +145,7 @@ class Cargo : public Runner {
 
 }  // namespace
 
-const Runner& cargo_runner() {
+const TestRunner& cargo_runner() {
   static const Cargo runner;
   return runner;
 }

@@ -28,7 +28,7 @@ class CTest : public JUnitRunner {
 
 }  // namespace
 
-const Runner& ctest_runner() {
+const TestRunner& ctest_runner() {
   static const CTest runner;
   return runner;
 }

@@ -32,7 +32,7 @@ void for_each_go_output(std::string_view output, const std::function<void(std::s
   }
 }
 
-class GoTest : public Runner {
+class GoTest : public TestRunner {
  public:
   std::string_view name() const override { return "go"; }
 
@@ -127,7 +127,7 @@ class GoTest : public Runner {
 
 }  // namespace
 
-const Runner& go_runner() {
+const TestRunner& go_runner() {
   static const GoTest runner;
   return runner;
 }

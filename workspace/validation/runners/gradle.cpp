@@ -24,7 +24,7 @@ class Gradle : public JUnitRunner {
 
 }  // namespace
 
-const Runner& gradle_runner() {
+const TestRunner& gradle_runner() {
   static const Gradle runner;
   return runner;
 }

@@ -5,7 +5,7 @@
 namespace helix::workspace::validation {
 
 /// What the runners of JavaScript and TypeScript share.
-class JavaScriptRunner : public Runner {
+class JavaScriptRunner : public TestRunner {
  public:
   std::string_view language() const override { return "javascript"; }
   /// Finds a runner that the package depends on but has no `test` script for.

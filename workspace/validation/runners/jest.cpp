@@ -32,7 +32,7 @@ class Jest : public JavaScriptRunner {
 
 }  // namespace
 
-const Runner& jest_runner() {
+const TestRunner& jest_runner() {
   static const Jest runner;
   return runner;
 }

@@ -68,7 +68,7 @@ std::optional<Canary> JUnitRunner::canary(const TestResult& test, const std::str
   return {};
 }
 
-const Runner& junit_runner() {
+const TestRunner& junit_runner() {
   static const JUnitRunner runner;
   return runner;
 }

@@ -5,7 +5,7 @@
 namespace helix::workspace::validation {
 
 /// Any runner that writes JUnit XML. A test is named `class.name`, and selected by its class.
-class JUnitRunner : public Runner {
+class JUnitRunner : public TestRunner {
  public:
   std::string_view name() const override { return "junit"; }
   void prepare(Launch& launch) const override { collect(launch, launch.suite.junit); }

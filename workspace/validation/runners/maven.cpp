@@ -35,7 +35,7 @@ class Maven : public JUnitRunner {
 
 }  // namespace
 
-const Runner& maven_runner() {
+const TestRunner& maven_runner() {
   static const Maven runner;
   return runner;
 }

@@ -48,7 +48,7 @@ class Mocha : public JavaScriptRunner {
 
 }  // namespace
 
-const Runner& mocha_runner() {
+const TestRunner& mocha_runner() {
   static const Mocha runner;
   return runner;
 }

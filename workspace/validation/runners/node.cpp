@@ -69,7 +69,7 @@ PATH=$intercepted exec "$node" "$@"
 
 }  // namespace
 
-const Runner& node_runner() {
+const TestRunner& node_runner() {
   static const NodeTest runner;
   return runner;
 }

@@ -139,7 +139,7 @@ class Pytest : public PythonRunner {
 
 }  // namespace
 
-const Runner& pytest_runner() {
+const TestRunner& pytest_runner() {
   static const Pytest runner;
   return runner;
 }

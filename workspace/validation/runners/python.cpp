@@ -106,7 +106,7 @@ class Test_TOKEN(__import__("unittest").TestCase):
         raise AssertionError("this test is meant to fail")
 )py";
 
-bool is_python_project(const Tree& tree, const std::string& folder) {
+bool is_python_project(const CommitTree& tree, const std::string& folder) {
   const Words manifests{"pyproject.toml", "setup.py", "setup.cfg",        "pytest.ini",
                         "tox.ini",        "Pipfile",  "requirements.txt", "manage.py"};
   return std::ranges::any_of(manifests, [&](auto name) { return tree.has(path_in(folder, name)); });

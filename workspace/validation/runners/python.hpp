@@ -5,7 +5,7 @@
 namespace helix::workspace::validation {
 
 /// What pytest and unittest share.
-class PythonRunner : public Runner {
+class PythonRunner : public TestRunner {
  public:
   std::string_view language() const override { return "python"; }
   Tests read(const Reports& reports) const override { return read_result_lines(reports); }

@@ -44,7 +44,7 @@ class PythonScript : public PythonRunner {
 
 }  // namespace
 
-const Runner& python_runner() {
+const TestRunner& python_runner() {
   static const PythonScript runner;
   return runner;
 }

@@ -29,17 +29,17 @@ void Launch::intercept(const std::string& program, std::string_view body) {
   prepend("PATH", bin, ':');
 }
 
-const std::vector<const Runner*>& all_runners() {
-  static const std::vector<const Runner*> runners{
+const std::vector<const TestRunner*>& all_runners() {
+  static const std::vector<const TestRunner*> runners{
       &pytest_runner(), &unittest_runner(), &python_runner(), &jest_runner(),  &vitest_runner(),
       &mocha_runner(),  &node_runner(),     &go_runner(),     &cargo_runner(), &ctest_runner(),
       &maven_runner(),  &gradle_runner(),   &junit_runner(),  &tap_runner(),   &command_runner()};
   return runners;
 }
 
-const Runner& runner_named(std::string_view name) {
+const TestRunner& runner_named(std::string_view name) {
   std::vector<std::string> known;
-  for (const Runner* runner : all_runners()) {
+  for (const TestRunner* runner : all_runners()) {
     if (runner->name() == name) return *runner;
     known.emplace_back(runner->name());
   }

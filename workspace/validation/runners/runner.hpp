@@ -12,7 +12,7 @@ namespace helix::workspace::validation {
 
 /// A folder that may hold a suite.
 struct Place {
-  const Tree& tree;
+  const CommitTree& tree;
   std::string folder;
   bool is_project = false;  ///< the folder that the mission was started on
   /// The checkout's virtual environment for this folder, relative to it; empty if it has none.
@@ -63,9 +63,9 @@ struct Canary {
 };
 
 /// Stateless; any thread may call it.
-class Runner {
+class TestRunner {
  public:
-  virtual ~Runner() = default;
+  virtual ~TestRunner() = default;
 
   virtual std::string_view name() const = 0;
   /// Runners of one language look for the same tests, so the first to find them has them.
@@ -89,28 +89,28 @@ class Runner {
   }
 };
 
-const Runner& pytest_runner();
-const Runner& unittest_runner();
+const TestRunner& pytest_runner();
+const TestRunner& unittest_runner();
 /// Any command that starts pytest or unittest in its own way: a script, tox or nox.
-const Runner& python_runner();
-const Runner& jest_runner();
-const Runner& vitest_runner();
-const Runner& mocha_runner();
-const Runner& node_runner();
-const Runner& go_runner();
-const Runner& cargo_runner();
-const Runner& ctest_runner();
-const Runner& maven_runner();
-const Runner& gradle_runner();
-const Runner& junit_runner();
-const Runner& tap_runner();
+const TestRunner& python_runner();
+const TestRunner& jest_runner();
+const TestRunner& vitest_runner();
+const TestRunner& mocha_runner();
+const TestRunner& node_runner();
+const TestRunner& go_runner();
+const TestRunner& cargo_runner();
+const TestRunner& ctest_runner();
+const TestRunner& maven_runner();
+const TestRunner& gradle_runner();
+const TestRunner& junit_runner();
+const TestRunner& tap_runner();
 /// Any command: one test, by its exit status, unless it prints TAP.
-const Runner& command_runner();
+const TestRunner& command_runner();
 
 /// In the order in which they are offered a place.
-const std::vector<const Runner*>& all_runners();
+const std::vector<const TestRunner*>& all_runners();
 /// Throws `invalid_params` for an unknown name.
-const Runner& runner_named(std::string_view name);
+const TestRunner& runner_named(std::string_view name);
 
 /// Reads the reports of our own plug-ins: a JSON `TestResult` a line. A test may be announced as
 /// `not_run`, and as `started`, before its result; one that only started brought the run down.

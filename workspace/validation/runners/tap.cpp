@@ -18,7 +18,7 @@ TestResult read_test_point(std::string_view line, std::size_t position) {
   return test;
 }
 
-class Tap : public Runner {
+class Tap : public TestRunner {
  public:
   std::string_view name() const override { return "tap"; }
 
@@ -55,12 +55,12 @@ class AnyCommand : public Tap {
 
 }  // namespace
 
-const Runner& tap_runner() {
+const TestRunner& tap_runner() {
   static const Tap runner;
   return runner;
 }
 
-const Runner& command_runner() {
+const TestRunner& command_runner() {
   static const AnyCommand runner;
   return runner;
 }

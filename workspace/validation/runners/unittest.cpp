@@ -144,7 +144,7 @@ class Unittest : public PythonRunner {
 
 }  // namespace
 
-const Runner& unittest_runner() {
+const TestRunner& unittest_runner() {
   static const Unittest runner;
   return runner;
 }

@@ -26,7 +26,7 @@ class Vitest : public JavaScriptRunner {
 
 }  // namespace
 
-const Runner& vitest_runner() {
+const TestRunner& vitest_runner() {
   static const Vitest runner;
   return runner;
 }
