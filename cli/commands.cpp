@@ -1,7 +1,6 @@
 #include "cli/commands.hpp"
 
-#include "cli/completion.hpp"
-#include "cli/upkeep/commands.hpp"
+#include "cli/parser.hpp"
 
 namespace helix::cli {
 

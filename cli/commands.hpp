@@ -17,4 +17,8 @@ void add_cluster_commands(Commands& commands);
 void add_sim_commands(Commands& commands);
 void add_server_commands(Commands& commands);
 
+Subcommand init_command();
+Subcommand doctor_command();
+Subcommand gc_command();
+
 }  // namespace helix::cli

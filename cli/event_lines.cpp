@@ -1,4 +1,4 @@
-#include "cli/event_lines.hpp"
+#include "cli/run_text.hpp"
 
 #include "protocol/base/text.hpp"
 

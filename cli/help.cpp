@@ -1,4 +1,4 @@
-#include "cli/help.hpp"
+#include "cli/parser.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "cli/live.hpp"
 
-#include "cli/event_lines.hpp"
+#include "cli/run_text.hpp"
 #include "cli/terminal.hpp"
 #include "protocol/base/text.hpp"
 

@@ -1,5 +1,3 @@
-#include "cli/completion.hpp"
-#include "cli/help.hpp"
 #include "cli/parser.hpp"
 #include "cli/short_ids.hpp"
 #include "cli/terminal.hpp"

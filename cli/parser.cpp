@@ -4,9 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cli/help.hpp"
 #include "protocol/base/error.hpp"
-#include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::cli {

@@ -4,7 +4,6 @@
 #include "cli/short_ids.hpp"
 #include "cli/terminal.hpp"
 #include "protocol/agent.hpp"
-#include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/run.hpp"
 

@@ -9,7 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/handover.hpp"
 #include "cli/process_surroundings.hpp"
-#include "node/access/sign_in.hpp"
+#include "node/access/keys.hpp"
 #include "node/node.hpp"
 #include "node/telemetry/log.hpp"
 #include "protocol/server/forwarding/forwarding.hpp"

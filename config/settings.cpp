@@ -3,10 +3,8 @@
 #include <unistd.h>
 
 #include "clients/models/catalog.hpp"
-#include "clients/models/script.hpp"
 #include "config/loader.hpp"
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::config {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <sstream>
 
-#include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::config {

@@ -1,4 +1,4 @@
-#include "sim/forecast.hpp"
+#include "sim/planner.hpp"
 
 #include <algorithm>
 #include <cmath>

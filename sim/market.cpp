@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "sim/forecast.hpp"
 #include "sim/model.hpp"
 #include "sim/planner.hpp"
-#include "sim/reason.hpp"
 
 namespace helix::sim {
 namespace {

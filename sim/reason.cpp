@@ -1,4 +1,4 @@
-#include "sim/reason.hpp"
+#include "sim/planner.hpp"
 
 #include <fmt/format.h>
 

@@ -8,8 +8,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
-#include "protocol/base/pieces.hpp"
-#include "storage/format1.hpp"
+#include "protocol/base/file.hpp"
+#include "storage/database.hpp"
 #include "storage/inspection.hpp"
 #include "storage/progress.hpp"
 

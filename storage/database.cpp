@@ -9,7 +9,7 @@
 
 #include "protocol/base/descriptors.hpp"
 #include "protocol/base/error.hpp"
-#include "protocol/base/number.hpp"
+#include "protocol/base/text.hpp"
 
 namespace helix::storage {
 namespace {

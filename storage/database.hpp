@@ -27,4 +27,8 @@ std::vector<fs::path> files_with(std::string_view extension, const fs::path& fol
 std::uint64_t number_of(const fs::path& file);
 std::string log_name(std::uint64_t number);
 
+/// Makes the logs of a journal in format 1 ordinary ones, and checks them as far as that format allows.
+/// Throws `Damage` if they have lost a record, and returns false if the last is cut short.
+bool take_over_format1_logs(const fs::path& folder);
+
 }  // namespace helix::storage

@@ -2,12 +2,12 @@
 /// from the secret in the file FILLER. Each write ended with the mark too, or with zeros where a sector had
 /// no room.
 
-#include "storage/format1.hpp"
+#include "storage/database.hpp"
 
 #include <algorithm>
 
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/sync.hpp"
+#include "protocol/base/file.hpp"
 #include "storage/damage.hpp"
 #include "storage/inspection.hpp"
 

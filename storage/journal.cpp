@@ -6,7 +6,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "protocol/base/number.hpp"
+#include "protocol/base/text.hpp"
 #include "storage/indexing.hpp"
 #include "storage/row_keys.hpp"
 #include "storage/streams.hpp"

@@ -8,6 +8,7 @@
 #include "protocol/hold.hpp"
 #include "protocol/run.hpp"
 #include "protocol/tree_records.hpp"
+#include "storage/reader.hpp"
 #include "storage/table.hpp"
 
 namespace helix::storage {
@@ -49,5 +50,29 @@ std::vector<std::string> memory_hashes(const Reader& rows, const MemoryRecord& r
 
 /// The key and those above it, ending with the one that the owner made. Empty unless all of them work.
 std::vector<Key> working_chain(const Reader& rows, const Key& key, Time now);
+
+/// When the next of an agent's other runs wakes, given the one that was to wake first; none if no other
+/// sleeps until a set time.
+std::optional<Time> next_wake_after(const Reader& rows, const Run& first);
+
+/// A mission of which no node may keep anything. It stays for good, since a node may be away for any time.
+struct ErasedMission {
+  std::string id;       ///< the run's
+  std::string subject;  ///< the keyed hash of the erased subject's id
+
+  HELIX_FIELDS(id, subject)
+};
+
+template <>
+struct Table<ErasedMission> {
+  static constexpr std::string_view kName = "erased_mission";
+  static void index(const ErasedMission& mission, IndexKeys& keys) { keys.add("subject", mission.subject); }
+};
+
+inline std::vector<std::string> erased_missions(const Reader& rows, const Query& query = {}) {
+  std::vector<std::string> ids;
+  for (ErasedMission& mission : select<ErasedMission>(rows, query)) ids.push_back(std::move(mission.id));
+  return ids;
+}
 
 }  // namespace helix::storage

@@ -1,4 +1,4 @@
-#include "actors/executor/excerpts.hpp"
+#include "actors/executor/executor.hpp"
 
 #include <algorithm>
 #include <cmath>

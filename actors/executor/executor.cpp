@@ -4,8 +4,6 @@
 #include <ranges>
 
 #include "actors/executor/command_line.hpp"
-#include "actors/executor/excerpts.hpp"
-#include "actors/executor/existing_change.hpp"
 #include "actors/executor/repositories.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"

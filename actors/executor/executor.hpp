@@ -2,6 +2,10 @@
 
 #include "actors/executor/mission_workspace.hpp"
 #include "actors/executor/workspaces.hpp"
+#include "protocol/events/mission.hpp"
+#include "protocol/messages/jobs.hpp"
+#include "workspace/git/mirror.hpp"
+#include "workspace/git/transfer.hpp"
 
 namespace helix::actors {
 
@@ -66,5 +70,17 @@ class Executor final : public JobRunner {
   /// For each call whose work was kept before a restart, the commit before it.
   std::map<std::string, std::string> before_call_;
 };
+
+/// What a planner and bidders are shown of a commit: a few thousand tokens, chosen by the rare words that
+/// files share with `hints`. `project` is the folder of the mission, relative to the root.
+Excerpts excerpts_of(const workspace::Mirror& mirror, const std::string& commit, const std::string& project,
+                     std::string_view hints);
+
+/// Copies the change that a check is asked about to the mirror. The survey's `origin` is its base, and its
+/// `start` one commit on that which holds all of it. Throws `invalid_params` if there is no change, or a
+/// patch does not apply.
+MissionSurveyed survey_change(const workspace::Checkout& checkout, const workspace::Mirror& mirror,
+                              const MissionInputs& inputs, const workspace::Confidential& confidential,
+                              const std::stop_token& stop);
 
 }  // namespace helix::actors

@@ -1,4 +1,4 @@
-#include "actors/executor/existing_change.hpp"
+#include "actors/executor/executor.hpp"
 
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"

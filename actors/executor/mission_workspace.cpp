@@ -7,7 +7,7 @@
 #include "workspace/git/mending.hpp"
 #include "workspace/git/packs.hpp"
 #include "workspace/sandbox/ties.hpp"
-#include "workspace/validation/protection.hpp"
+#include "workspace/validation/test_paths.hpp"
 
 namespace helix::actors {
 namespace {

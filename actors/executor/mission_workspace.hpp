@@ -4,7 +4,7 @@
 
 #include "actors/executor/credentials.hpp"
 #include "protocol/messages/jobs.hpp"
-#include "workspace/git/erasure.hpp"
+#include "workspace/git/gc.hpp"
 #include "workspace/git/transfer.hpp"
 #include "workspace/validation/validator.hpp"
 

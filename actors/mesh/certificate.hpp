@@ -2,6 +2,7 @@
 
 #include <openssl/types.h>
 
+#include "actors/mesh/links.hpp"
 #include "clients/etcd/grpc.hpp"
 #include "config/cluster_settings.hpp"
 #include "protocol/base/file.hpp"
@@ -27,5 +28,15 @@ std::string certified_name(const config::ClusterConfig& cluster);
 
 /// The files in `etcd_certs`, which may be empty.
 clients::TlsFiles etcd_access(const fs::path& certs);
+
+// What a certificate's role entitles a node to. Replicas trust each other with everything.
+
+/// What a node says of itself that its certificate does not bear out, if anything.
+std::optional<std::string> false_claim(const Certified& certified, const Hello& hello);
+
+bool may_call(NodeRole caller, std::string_view topic);
+
+/// Whether `node` is this one, or a linked replica. An executor is trusted only with what is lent to it.
+bool is_trusted(const Mesh& mesh, const std::string& node);
 
 }  // namespace helix::actors

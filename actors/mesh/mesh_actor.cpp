@@ -6,8 +6,8 @@
 #include <caf/io/middleman.hpp>
 #include <caf/io/network/default_multiplexer.hpp>
 
+#include "actors/mesh/certificate.hpp"
 #include "actors/mesh/channel.hpp"
-#include "actors/mesh/trust.hpp"
 #include "actors/system/log_record.hpp"
 #include "actors/system/shell.hpp"
 #include "protocol/base/address.hpp"

@@ -1,4 +1,4 @@
-#include "actors/mesh/trust.hpp"
+#include "actors/mesh/certificate.hpp"
 
 namespace helix::actors {
 namespace {

@@ -5,7 +5,6 @@
 #include "actors/mission/prompts.hpp"
 #include "actors/mission/report.hpp"
 #include "actors/placement/needs.hpp"
-#include "actors/run/allowance.hpp"
 #include "actors/run/budget.hpp"
 #include "actors/tools/catalog.hpp"
 #include "protocol/base/text.hpp"

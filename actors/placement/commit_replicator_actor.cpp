@@ -7,7 +7,6 @@
 #include "actors/system/shell.hpp"
 #include "protocol/base/steps.hpp"
 #include "protocol/run.hpp"
-#include "storage/erased_mission.hpp"
 #include "storage/schema.hpp"
 
 namespace helix::actors {

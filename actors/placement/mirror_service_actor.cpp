@@ -3,12 +3,11 @@
 #include <set>
 
 #include "actors/executor/workspaces.hpp"
+#include "actors/mesh/certificate.hpp"
 #include "actors/mesh/file_transfer.hpp"
-#include "actors/mesh/trust.hpp"
 #include "actors/placement/homes.hpp"
 #include "actors/system/shell.hpp"
 #include "protocol/base/steps.hpp"
-#include "workspace/git/erasure.hpp"
 #include "workspace/git/gc.hpp"
 #include "workspace/git/lfs.hpp"
 #include "workspace/git/mending.hpp"

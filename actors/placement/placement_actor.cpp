@@ -2,7 +2,7 @@
 #include <list>
 
 #include "actors/executor/repositories.hpp"
-#include "actors/mesh/trust.hpp"
+#include "actors/mesh/certificate.hpp"
 #include "actors/placement/executor_table.hpp"
 #include "actors/placement/homes.hpp"
 #include "actors/placement/needs.hpp"

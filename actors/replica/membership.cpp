@@ -1,6 +1,6 @@
 #include "actors/replica/membership.hpp"
 
-#include "actors/mesh/trust.hpp"
+#include "actors/mesh/certificate.hpp"
 #include "actors/replica/purge.hpp"
 #include "protocol/base/crypto.hpp"
 

@@ -3,10 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/review/notice_queue.hpp"
-#include "actors/review/verdict_check.hpp"
 #include "actors/system/shell.hpp"
-#include "actors/tools/mcp/authorization.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
+#include "actors/tools/mcp/mcp_tool.hpp"
 #include "storage/schema.hpp"
 
 namespace helix::actors {

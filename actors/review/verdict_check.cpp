@@ -1,4 +1,4 @@
-#include "actors/review/verdict_check.hpp"
+#include "actors/review/review_queue_actor.hpp"
 
 #include "actors/tools/catalog.hpp"
 #include "actors/tools/gate.hpp"

@@ -1,6 +1,6 @@
 #include "actors/run/artifacts.hpp"
 
-#include "actors/tree/subject_ids.hpp"
+#include "actors/tree/audience.hpp"
 #include "protocol/base/crypto.hpp"
 #include "storage/blobs.hpp"
 

@@ -1,7 +1,5 @@
 #include "actors/run/commands.hpp"
 
-#include "actors/run/fork.hpp"
-#include "actors/run/prompt_edits.hpp"
 #include "actors/tree/erasure.hpp"
 #include "actors/tree/signals.hpp"
 

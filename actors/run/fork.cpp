@@ -1,8 +1,8 @@
-#include "actors/run/fork.hpp"
+#include "actors/run/commands.hpp"
 
 #include "actors/run/budget.hpp"
+#include "actors/tree/audience.hpp"
 #include "actors/tree/runs.hpp"
-#include "actors/tree/subject_ids.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/events/agent.hpp"
 #include "storage/streams.hpp"

@@ -1,7 +1,5 @@
-#include "actors/run/prompt_edits.hpp"
-
 #include "actors/run/commands.hpp"
-#include "actors/tree/agent_limits.hpp"
+
 #include "actors/tree/agents.hpp"
 #include "actors/tree/audience.hpp"
 #include "protocol/events/agent.hpp"

@@ -1,8 +1,8 @@
 #include "actors/run/subagents.hpp"
 
 #include "actors/tree/agents.hpp"
+#include "actors/tree/audience.hpp"
 #include "actors/tree/runs.hpp"
-#include "actors/tree/subject_ids.hpp"
 
 namespace helix::actors {
 namespace {

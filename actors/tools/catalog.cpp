@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "actors/tools/built_in.hpp"
-#include "actors/tools/rule_faults.hpp"
-#include "protocol/base/spelling.hpp"
+#include "actors/tools/gate.hpp"
+#include "protocol/base/text.hpp"
 #include "protocol/mission.hpp"
 #include "workspace/tools/tools.hpp"
 

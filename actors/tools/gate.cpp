@@ -4,7 +4,6 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 
-#include "actors/tools/rule_faults.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/schema/json_schema.hpp"
 #include "protocol/schema/outline.hpp"

@@ -1,7 +1,7 @@
 #include "actors/run/run_core.hpp"
 #include "actors/tools/built_in.hpp"
+#include "actors/tree/audience.hpp"
 #include "actors/tree/memory.hpp"
-#include "actors/tree/subject_ids.hpp"
 
 namespace helix::actors {
 namespace {

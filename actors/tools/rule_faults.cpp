@@ -1,11 +1,10 @@
-#include "actors/tools/rule_faults.hpp"
+#include "actors/tools/gate.hpp"
 
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
 
 #include "actors/tools/catalog.hpp"
-#include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/schema/json_schema.hpp"
 #include "protocol/schema/outline.hpp"

@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "actors/tools/built_in.hpp"
-#include "protocol/base/fair_slots.hpp"
+#include "protocol/base/fair_share.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::actors {

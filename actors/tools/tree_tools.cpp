@@ -1,5 +1,5 @@
 #include "actors/run/artifacts.hpp"
-#include "actors/run/prompt_edits.hpp"
+#include "actors/run/commands.hpp"
 #include "actors/run/subagents.hpp"
 #include "actors/tools/built_in.hpp"
 #include "actors/tools/lifecycle_tools.hpp"

@@ -1,4 +1,4 @@
-#include "actors/tree/agent_limits.hpp"
+#include "actors/tree/agents.hpp"
 
 namespace helix::actors {
 namespace {

@@ -1,7 +1,7 @@
 #include "actors/tree/agents.hpp"
 
+#include "actors/tree/audience.hpp"
 #include "actors/tree/signals.hpp"
-#include "actors/tree/subject_ids.hpp"
 #include "actors/tree/tree_decider.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"

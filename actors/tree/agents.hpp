@@ -35,4 +35,16 @@ void mask_server_credentials(storage::Secrets& secrets, std::string_view tree,
 /// Throws `invalid_params` for a definition that could not run, or is beyond a limit.
 void check_definition(const Definition& definition);
 
+// What a key may write in an agent. Each function throws `authz_denied`, and names the limit.
+//
+// An agent also keeps its maker's name, so that `budget_of` and the MCP servers hold it to the configuration
+// as that is when it runs.
+
+void check_new_agent(const config::Limits& limits, const Definition& definition, const TopKey& maker);
+
+/// Whoever can rewrite an agent can use all that it has. So a key may change another's agent only if that has
+/// nothing that the key lacks, and may not loosen it.
+void check_agent_change(const storage::Reader& rows, const config::Limits& limits, const Agent& before,
+                        const Agent& after, const AgentEditor& editor, bool keeps_credentials);
+
 }  // namespace helix::actors

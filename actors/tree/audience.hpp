@@ -1,8 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "protocol/agent.hpp"
+#include "protocol/base/error.hpp"
 #include "protocol/run.hpp"
 
 namespace helix::actors {
@@ -27,5 +31,30 @@ struct Audience {
     return sees(record.subject_ids) && !(subject_ids && record.lost_a_tag);
   }
 };
+
+/// Throws `invalid_params` unless these can be the tags of one record.
+inline void check_subject_ids(const std::vector<std::string>& ids) {
+  constexpr std::size_t kMaxSubjects = 1000;
+  constexpr std::size_t kMaxSubjectIdBytes = 256;
+  if (ids.size() > kMaxSubjects)
+    fail(ErrorKind::invalid_params, "a record has at most {} subjects", kMaxSubjects);
+  if (std::ranges::any_of(ids, [](const auto& id) { return id.empty() || id.size() > kMaxSubjectIdBytes; })) {
+    fail(ErrorKind::invalid_params, "a subject's id has 1 to {} bytes", kMaxSubjectIdBytes);
+  }
+}
+
+/// `first`, then those of `second` that it lacks.
+inline std::vector<std::string> united(std::vector<std::string> first,
+                                       const std::vector<std::string>& second) {
+  for (const std::string& id : second) {
+    if (std::ranges::find(first, id) == first.end()) first.push_back(id);
+  }
+  return first;
+}
+
+/// A record's one `subject_id`, as AEP has it.
+inline std::optional<std::string> first_subject(const std::vector<std::string>& ids) {
+  return ids.empty() ? std::nullopt : std::optional(ids.front());
+}
 
 }  // namespace helix::actors

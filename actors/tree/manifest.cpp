@@ -1,4 +1,4 @@
-#include "actors/tree/manifest.hpp"
+#include "actors/tree/erasure.hpp"
 
 #include <algorithm>
 

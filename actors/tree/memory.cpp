@@ -1,6 +1,6 @@
 #include "actors/tree/memory.hpp"
 
-#include "actors/tree/subject_ids.hpp"
+#include "actors/tree/audience.hpp"
 #include "storage/journal.hpp"
 
 namespace helix::actors {

@@ -2,7 +2,6 @@
 
 #include "actors/tree/audience.hpp"
 #include "actors/tree/signals.hpp"
-#include "actors/tree/subject_ids.hpp"
 #include "storage/paging.hpp"
 
 namespace helix::actors {

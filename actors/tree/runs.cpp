@@ -1,10 +1,10 @@
 #include "actors/tree/runs.hpp"
 
+#include "actors/tree/audience.hpp"
 #include "actors/tree/signals.hpp"
-#include "actors/tree/subject_ids.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/row_keys.hpp"
-#include "storage/wakes.hpp"
+#include "storage/schema.hpp"
 
 namespace helix::actors {
 namespace {

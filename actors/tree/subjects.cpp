@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "actors/tree/subject_ids.hpp"
+#include "actors/tree/audience.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::actors {

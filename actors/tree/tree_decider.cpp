@@ -1,12 +1,11 @@
 #include "actors/tree/tree_decider.hpp"
 
-#include "actors/tree/agent_limits.hpp"
 #include "actors/tree/agents.hpp"
+#include "actors/tree/audience.hpp"
 #include "actors/tree/erasure.hpp"
 #include "actors/tree/memory.hpp"
 #include "actors/tree/messages.hpp"
 #include "actors/tree/runs.hpp"
-#include "actors/tree/subject_ids.hpp"
 #include "actors/tree/subjects.hpp"
 
 namespace helix::actors {

@@ -3,7 +3,7 @@
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/commands.hpp"
-#include "cli/record/rewind_text.hpp"
+#include "cli/run_text.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/cluster.hpp"
 #include "storage/data_folder.hpp"

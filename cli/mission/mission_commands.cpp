@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "cli/commands.hpp"
-#include "cli/event_lines.hpp"
 #include "cli/live.hpp"
 #include "cli/mission/launch.hpp"
 #include "cli/mission/narrator.hpp"
+#include "cli/run_text.hpp"
 #include "cli/terminal.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"

@@ -1,6 +1,6 @@
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
-#include "cli/record/rewind_text.hpp"
+#include "cli/run_text.hpp"
 #include "node/record/backup.hpp"
 #include "storage/data_folder.hpp"
 

@@ -4,11 +4,10 @@
 #include <fstream>
 
 #include "cli/commands.hpp"
-#include "cli/event_lines.hpp"
 #include "cli/mission/narrator.hpp"
 #include "cli/run_text.hpp"
 #include "node/record/replay.hpp"
-#include "protocol/base/pieces.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/record/export_reader.hpp"

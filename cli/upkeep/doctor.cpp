@@ -11,7 +11,7 @@
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
-#include "cli/upkeep/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/upkeep/policy_check.hpp"
 #include "clients/mcp/client.hpp"
 #include "config/settings.hpp"

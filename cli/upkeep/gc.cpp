@@ -1,7 +1,7 @@
 #include "workspace/git/gc.hpp"
 
 #include "cli/client.hpp"
-#include "cli/upkeep/commands.hpp"
+#include "cli/commands.hpp"
 #include "protocol/messages/tree.hpp"
 
 namespace helix::cli {

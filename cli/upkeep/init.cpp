@@ -1,4 +1,4 @@
-#include "cli/upkeep/commands.hpp"
+#include "cli/commands.hpp"
 #include "clients/models/catalog.hpp"
 #include "protocol/strategy.hpp"
 #include "workspace/process/process.hpp"

@@ -1,6 +1,6 @@
 #include "cli/upkeep/policy_check.hpp"
 
-#include "actors/tools/rule_faults.hpp"
+#include "actors/tools/gate.hpp"
 #include "cli/client.hpp"
 #include "protocol/base/text.hpp"
 #include "protocol/schema/json_schema.hpp"

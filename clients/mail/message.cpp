@@ -1,4 +1,4 @@
-#include "clients/mail/message.hpp"
+#include "clients/mail/smtp.hpp"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>

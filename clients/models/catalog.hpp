@@ -30,4 +30,11 @@ double cost_of(const Usage& usage, const Price& price);
 std::vector<std::pair<std::string, ProviderSpec>> providers_from_environment(
     const std::map<std::string, std::string>& environment);
 
+/// Throws what is wrong with a script, and on which line.
+void check_script(const std::string& file);
+
+/// A model that gives a run's Nth call the Nth line of a file. The file is read here, once; a bad line
+/// throws.
+std::shared_ptr<Model> make_script_model(const std::string& file, ModelTraits traits, HttpLoop& loop);
+
 }  // namespace helix::clients

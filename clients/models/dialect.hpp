@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "clients/http/http.hpp"
+#include "clients/models/model.hpp"
 #include "protocol/model.hpp"
 
 namespace helix::clients {
@@ -72,5 +73,13 @@ struct Dialect {
 extern const Dialect kAnthropicMessages;
 extern const Dialect kChatCompletions;
 extern const Dialect kOpenAiResponses;
+
+// Tells what a provider's complaint means, and whether and when to try again.
+
+/// For a call that did not end in a successful answer.
+ModelFailure failure_of(const HttpResponse& response, Time time);
+
+/// For an error object inside a successful answer.
+ModelFailure failure_of(JsonView error);
 
 }  // namespace helix::clients

@@ -1,4 +1,4 @@
-#include "clients/models/failure.hpp"
+#include "clients/models/dialect.hpp"
 
 #include <algorithm>
 

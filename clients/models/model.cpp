@@ -5,7 +5,6 @@
 #include "clients/http/loop.hpp"
 #include "clients/models/catalog.hpp"
 #include "clients/models/model_call.hpp"
-#include "clients/models/script.hpp"
 
 namespace helix::clients {
 namespace {

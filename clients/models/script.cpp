@@ -1,7 +1,6 @@
-#include "clients/models/script.hpp"
+#include "clients/models/catalog.hpp"
 
 #include "clients/http/loop.hpp"
-#include "clients/models/catalog.hpp"
 #include "clients/models/dialect.hpp"
 #include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"

@@ -2,8 +2,11 @@
 
 /// Keys are stored as hashes of their tokens. Each works only while the key that made it does.
 
+#include <string>
+
 #include "actors/tree/ledger.hpp"
 #include "node/vocabulary.hpp"
+#include "protocol/base/time.hpp"
 
 namespace helix::node {
 
@@ -31,5 +34,13 @@ Json view_of(const Key& key);
 
 /// A key sees and revokes itself and those below it.
 bool governs(const storage::Reader& rows, const Principal& caller, const Key& key);
+
+// Signing the owner in to the console without showing a browser the owner's key. A link holds a code that is
+// signed with that key, so making one needs no server. The leader takes each code once, and gives a token.
+
+inline constexpr std::chrono::minutes kSignInLinkLife{10};
+inline constexpr std::chrono::days kSignInLife{7};
+
+std::string make_sign_in_code(std::string_view owner_token, Time now);
 
 }  // namespace helix::node

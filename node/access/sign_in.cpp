@@ -1,9 +1,8 @@
-#include "node/access/sign_in.hpp"
-
 #include "node/access/keys.hpp"
+
 #include "node/owners.hpp"
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/number.hpp"
+#include "protocol/base/text.hpp"
 
 namespace helix::node {
 namespace {

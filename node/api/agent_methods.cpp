@@ -2,7 +2,6 @@
 
 #include "actors/tools/catalog.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
-#include "actors/tree/agent_limits.hpp"
 #include "actors/tree/agents.hpp"
 #include "node/api/methods.hpp"
 #include "node/api/parameters.hpp"

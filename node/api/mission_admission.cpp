@@ -1,4 +1,4 @@
-#include "node/api/mission_admission.hpp"
+#include "node/api/methods.hpp"
 
 #include "actors/executor/repositories.hpp"
 #include "actors/mesh/cluster.hpp"

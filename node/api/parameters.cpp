@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "protocol/base/spelling.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/secrets.hpp"
 

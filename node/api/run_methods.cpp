@@ -1,7 +1,6 @@
-#include "actors/run/fork.hpp"
+#include "actors/run/commands.hpp"
 #include "actors/tree/signals.hpp"
 #include "node/api/methods.hpp"
-#include "node/api/mission_admission.hpp"
 #include "protocol/base/steps.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/paging.hpp"

@@ -1,4 +1,4 @@
-#include "actors/tree/subject_ids.hpp"
+#include "actors/tree/audience.hpp"
 #include "actors/tree/subjects.hpp"
 #include "node/api/methods.hpp"
 #include "protocol/base/text.hpp"

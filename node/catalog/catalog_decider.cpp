@@ -4,8 +4,8 @@
 #include "actors/tree/signals.hpp"
 #include "actors/tree/subjects.hpp"
 #include "node/owners.hpp"
-#include "storage/erased_mission.hpp"
 #include "storage/row_keys.hpp"
+#include "storage/schema.hpp"
 
 namespace helix::node {
 namespace {

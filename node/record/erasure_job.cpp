@@ -1,9 +1,9 @@
-#include "actors/tree/manifest.hpp"
+#include "actors/tree/erasure.hpp"
 #include "actors/tree/memory_index.hpp"
 #include "actors/tree/subjects.hpp"
 #include "node/record/keeper.hpp"
 #include "node/record/remains.hpp"
-#include "storage/erased_mission.hpp"
+#include "storage/schema.hpp"
 
 namespace helix::node {
 namespace {

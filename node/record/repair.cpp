@@ -7,8 +7,8 @@
 
 #include "actors/tree/run_log.hpp"
 #include "node/vocabulary.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/ids.hpp"
-#include "protocol/base/sync.hpp"
 #include "storage/blobs.hpp"
 #include "storage/damage.hpp"
 #include "storage/data_folder.hpp"

@@ -3,9 +3,12 @@
 /// OpenSSL's primitives over strings of bytes. Everything here may be called from any thread.
 
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+
+struct evp_md_ctx_st;
 
 namespace helix {
 
@@ -31,5 +34,18 @@ std::string decrypt(std::string_view key, std::string_view sealed);
 std::string public_key_of(std::string_view private_key);
 std::string sign(std::string_view private_key, std::string_view message);
 bool is_signed(std::string_view public_key, std::string_view message, std::string_view signature);
+
+/// The SHA-256 of bytes that arrive in pieces.
+class Digest {
+ public:
+  Digest();
+
+  void add(std::string_view bytes);
+  /// Of all that was added, in hexadecimal. Nothing may be added afterwards.
+  std::string hex();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
 
 }  // namespace helix

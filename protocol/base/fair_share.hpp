@@ -3,11 +3,13 @@
 /// One rule for sharing out something scarce, and its two forms: a queue that makes the excess wait, and a
 /// quota that refuses it.
 
+#include <condition_variable>
 #include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -121,6 +123,24 @@ class Quota {
 
  private:
   std::shared_ptr<State> state_;
+};
+
+/// A `FairQueue` for threads that can wait. Any thread may call.
+class FairSlots {
+ public:
+  explicit FairSlots(std::size_t slots) : queue_(slots) {}
+
+  /// Waits for a slot, which is held until the token is dropped. Null on a stop.
+  std::shared_ptr<void> take(const std::string& holder, const std::stop_token& stop);
+
+ private:
+  enum class Turn { awaited, given, abandoned };
+
+  void give_turns();
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  FairQueue<std::shared_ptr<Turn>> queue_;
 };
 
 }  // namespace helix

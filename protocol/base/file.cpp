@@ -10,8 +10,6 @@
 
 #include "protocol/base/error.hpp"
 #include "protocol/base/ids.hpp"
-#include "protocol/base/pieces.hpp"
-#include "protocol/base/sync.hpp"
 
 namespace helix {
 namespace {

@@ -3,6 +3,7 @@
 /// Whole-file reads and writes. Each throws an error that names the path and the system's reason.
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -54,5 +55,11 @@ class TempDir {
  private:
   fs::path path_;
 };
+
+/// Shows a file of any size, piece by piece. Throws as `read_file` does.
+void read_pieces(const fs::path& path, const std::function<void(std::string_view)>& visit);
+
+/// Puts a file's bytes, or a folder's entries, on disk. Throws as `read_file` does.
+void sync_path(const fs::path& path);
 
 }  // namespace helix

@@ -1,9 +1,7 @@
-#include "protocol/base/spelling.hpp"
+#include "protocol/base/text.hpp"
 
 #include <algorithm>
 #include <numeric>
-
-#include "protocol/base/text.hpp"
 
 namespace helix {
 namespace {

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <charconv>
+#include <concepts>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "protocol/base/error.hpp"
 
 namespace helix {
 
@@ -33,5 +38,23 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Shell-style matching, in which `*` also matches `/` and `.`.
 bool glob_match(std::string_view pattern, std::string_view text);
 inline bool is_glob(std::string_view text) { return text.find_first_of("*?[") != std::string_view::npos; }
+
+/// The known word that is fewest slips of the finger from `typed`, in any case. `known` must not be empty.
+std::string_view nearest(std::string_view typed, const std::vector<std::string_view>& known);
+
+/// The known word that `typed` begins, or else the nearest if it is near enough to have been meant.
+std::optional<std::string_view> probably_meant(std::string_view typed,
+                                               const std::vector<std::string_view>& known);
+
+/// The number that a stored text spells in decimal. Throws an `Error` that names `what` if it spells none
+/// that fits `T`, where `std::stoi` would throw what is taken for a bug.
+template <std::integral T = std::int64_t>
+T whole_number(std::string_view text, std::string_view what) {
+  T number = 0;
+  if (const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+      error != std::errc{} || end != text.end())
+    fail(ErrorKind::internal, "{} is \"{}\", which is not a whole number", what, one_line(text, 80));
+  return number;
+}
 
 }  // namespace helix

@@ -1,4 +1,4 @@
-#include "protocol/schema/pattern.hpp"
+#include "protocol/schema/rewriting.hpp"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

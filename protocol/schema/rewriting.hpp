@@ -4,12 +4,28 @@
 /// overflows its stack, and it passes over keywords that it does not know. So it is never given a stranger's
 /// schema, but this rewriting of one, in any draft from 4 to 2020-12.
 
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "protocol/schema/json_schema.hpp"
-#include "protocol/schema/pattern.hpp"
 
 namespace helix {
+
+/// A regular expression from a stranger's schema, read as JavaScript would. Any thread may use it.
+class Pattern {
+ public:
+  explicit Pattern(std::string_view expression);
+
+  /// Whether it matches anywhere in the text. None if it cannot be compiled, or would take more work than
+  /// `steps_left`, which it counts down.
+  std::optional<bool> search(std::string_view text, std::int64_t& steps_left) const;
+
+ private:
+  std::shared_ptr<void> code_;
+};
 
 /// The keyword by which a rewritten subschema names its `ExtraChecks`.
 inline constexpr std::string_view kExtraKeyword = "x-extra";

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "protocol/base/digest.hpp"
+#include "protocol/base/crypto.hpp"
 #include "storage/record/export_format.hpp"
 
 namespace helix::storage {

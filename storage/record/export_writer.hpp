@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/base/digest.hpp"
+#include "protocol/base/crypto.hpp"
 #include "protocol/messages/backend.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/reader.hpp"

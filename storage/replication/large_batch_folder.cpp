@@ -2,8 +2,8 @@
 
 #include <future>
 
+#include "protocol/base/file.hpp"
 #include "protocol/base/ids.hpp"
-#include "protocol/base/sync.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/disk_watch.hpp"
 

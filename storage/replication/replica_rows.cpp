@@ -1,6 +1,6 @@
 #include "storage/replication/replica_rows.hpp"
 
-#include "protocol/base/number.hpp"
+#include "protocol/base/text.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/journal.hpp"
 #include "storage/row_keys.hpp"

@@ -1,6 +1,6 @@
 #include "storage/replication/shared_log.hpp"
 
-#include "protocol/base/number.hpp"
+#include "protocol/base/text.hpp"
 
 namespace helix::storage {
 

@@ -1,6 +1,6 @@
 #include "actors/review/review_queue_actor.hpp"
 #include "actors/tools/catalog.hpp"
-#include "actors/tools/mcp/authorization.hpp"
+#include "actors/tools/mcp/mcp_tool.hpp"
 #include "storage/schema.hpp"
 #include "tests/actors/stage.hpp"
 

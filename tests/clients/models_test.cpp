@@ -3,7 +3,7 @@
 
 #include "clients/http/loop.hpp"
 #include "clients/models/catalog.hpp"
-#include "clients/models/failure.hpp"
+#include "clients/models/dialect.hpp"
 #include "clients/models/history.hpp"
 #include "clients/models/model_call.hpp"
 #include "protocol/base/text.hpp"

@@ -2,7 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 
-#include "sim/forecast.hpp"
+#include "sim/planner.hpp"
 #include "tests/sim/synthetic.hpp"
 
 using namespace helix::sim;

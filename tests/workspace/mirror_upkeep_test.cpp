@@ -4,7 +4,6 @@
 
 #include "tests/support.hpp"
 #include "tests/workspace/fixture.hpp"
-#include "workspace/git/erasure.hpp"
 #include "workspace/git/gc.hpp"
 #include "workspace/git/mending.hpp"
 

@@ -1,10 +1,10 @@
-#include "workspace/git/erasure.hpp"
+#include "workspace/git/gc.hpp"
 
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "protocol/base/sync.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/folder.hpp"
 #include "workspace/git/layout.hpp"

@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "protocol/base/sync.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"

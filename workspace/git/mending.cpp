@@ -9,8 +9,8 @@
 #include <fstream>
 #include <set>
 
-#include "protocol/base/digest.hpp"
-#include "protocol/base/pieces.hpp"
+#include "protocol/base/crypto.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/git/layout.hpp"
 #include "workspace/git/objects.hpp"

@@ -9,10 +9,10 @@
 #include <set>
 
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/sync.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
-#include "workspace/git/erasure.hpp"
+#include "workspace/git/gc.hpp"
 #include "workspace/git/layout.hpp"
 #include "workspace/git/library.hpp"
 

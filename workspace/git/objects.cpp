@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "protocol/base/sync.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"

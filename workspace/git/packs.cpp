@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/pieces.hpp"
+#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"

@@ -1,6 +1,6 @@
 #include "workspace/git/pool.hpp"
 
-#include "protocol/base/sync.hpp"
+#include "protocol/base/file.hpp"
 #include "workspace/files/folder.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"

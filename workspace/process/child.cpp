@@ -13,7 +13,6 @@
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/process/process.hpp"
-#include "workspace/process/stop_signal.hpp"
 
 namespace helix::workspace {
 namespace {

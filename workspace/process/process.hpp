@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <sys/eventfd.h>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -142,5 +143,18 @@ struct RunOptions {
 /// returns promptly even if a grandchild holds the pipe. Throws only if the program cannot be started.
 ProcessResult run_process(const Program& program, const RunOptions& options = {},
                           const std::stop_token& stop = {});
+
+/// A descriptor that becomes readable, for `poll`, when a stop is requested.
+class StopSignal {
+ public:
+  explicit StopSignal(const std::stop_token& stop)
+      : event_(::eventfd(0, EFD_CLOEXEC)), callback_(stop, [this] { ::eventfd_write(event_.get(), 1); }) {}
+
+  int get() const { return event_.get(); }
+
+ private:
+  Descriptor event_;
+  std::stop_callback<std::function<void()>> callback_;
+};
 
 }  // namespace helix::workspace

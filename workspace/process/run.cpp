@@ -7,7 +7,6 @@
 
 #include "protocol/base/error.hpp"
 #include "workspace/process/process.hpp"
-#include "workspace/process/stop_signal.hpp"
 
 namespace helix::workspace {
 namespace {

@@ -8,7 +8,6 @@
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/sandbox/limits/guard.hpp"
-#include "workspace/sandbox/relay.hpp"
 #include "workspace/sandbox/sandbox.hpp"
 
 namespace helix::workspace {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "workspace/sandbox/view.hpp"
 
 namespace helix::workspace {
@@ -13,5 +15,9 @@ bool has_overlays(const fs::path& data_dir);
 /// sandbox is alive on return.
 ProcessResult run_confined(const View& view, const Program& program, const ProcessLimits& limits,
                            Guard* guard, const std::stop_token& stop);
+
+/// Listens on a service's port inside the network namespace of the process `pid`, and carries each
+/// connection to the service, on threads of its own, until the result is destroyed.
+std::jthread relay_service(pid_t pid, const Service& service);
 
 }  // namespace helix::workspace

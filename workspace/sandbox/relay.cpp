@@ -1,4 +1,4 @@
-#include "workspace/sandbox/relay.hpp"
+#include "workspace/sandbox/bubblewrap.hpp"
 
 #include <fcntl.h>
 #include <linux/nsfs.h>

@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "protocol/base/descriptors.hpp"
-#include "protocol/base/fair_slots.hpp"
+#include "protocol/base/fair_share.hpp"
 #include "workspace/sandbox/bubblewrap.hpp"
 #include "workspace/sandbox/limits/guard.hpp"
 #include "workspace/sandbox/state.hpp"

@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "protocol/grants.hpp"
-#include "protocol/sandbox_limits.hpp"
 #include "workspace/git/checkout.hpp"
 #include "workspace/git/worktree.hpp"
 

@@ -1,4 +1,4 @@
-#include "workspace/validation/benchmark.hpp"
+#include "workspace/validation/checks.hpp"
 
 #include <charconv>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/validation/entry_points.hpp"
+#include "workspace/validation/discovery.hpp"
 
 namespace helix::workspace::validation {
 

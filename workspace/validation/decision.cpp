@@ -1,4 +1,4 @@
-#include "workspace/validation/decision.hpp"
+#include "workspace/validation/evidence.hpp"
 
 #include "workspace/validation/strings.hpp"
 

@@ -1,4 +1,4 @@
-#include "workspace/validation/entry_points.hpp"
+#include "workspace/validation/discovery.hpp"
 
 #include <algorithm>
 

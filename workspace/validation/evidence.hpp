@@ -93,4 +93,7 @@ struct Evidence {
   Validation figures;
 };
 
+/// The verdict rules. It is pure. More evidence never undoes a refusal, so gathering can stop at the first.
+Validation decide(const Evidence& evidence);
+
 }  // namespace helix::workspace::validation

@@ -1,11 +1,11 @@
 #include "workspace/validation/gathering.hpp"
 
-#include "workspace/validation/benchmark.hpp"
+#include "workspace/validation/checks.hpp"
 #include "workspace/validation/coverage.hpp"
-#include "workspace/validation/decision.hpp"
 #include "workspace/validation/dependencies.hpp"
 #include "workspace/validation/discovery.hpp"
-#include "workspace/validation/regressions.hpp"
+#include "workspace/validation/evidence.hpp"
+#include "workspace/validation/reference.hpp"
 #include "workspace/validation/strings.hpp"
 #include "workspace/validation/target_runs.hpp"
 

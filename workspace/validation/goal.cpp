@@ -1,8 +1,8 @@
 #include "workspace/validation/goal.hpp"
 
 #include "workspace/validation/commands.hpp"
-#include "workspace/validation/protection.hpp"
 #include "workspace/validation/strings.hpp"
+#include "workspace/validation/test_paths.hpp"
 
 namespace helix::workspace::validation {
 namespace {

@@ -1,4 +1,4 @@
-#include "workspace/validation/protection.hpp"
+#include "workspace/validation/test_paths.hpp"
 
 #include <algorithm>
 

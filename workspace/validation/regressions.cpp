@@ -1,4 +1,4 @@
-#include "workspace/validation/regressions.hpp"
+#include "workspace/validation/reference.hpp"
 
 namespace helix::workspace::validation {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "workspace/validation/commands.hpp"
 #include "workspace/validation/dependencies.hpp"
-#include "workspace/validation/protection.hpp"
 #include "workspace/validation/strings.hpp"
 #include "workspace/validation/test_parts.hpp"
 #include "workspace/validation/test_paths.hpp"

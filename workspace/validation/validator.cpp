@@ -2,12 +2,11 @@
 
 #include <mutex>
 
-#include "workspace/validation/decision.hpp"
 #include "workspace/validation/discovery.hpp"
+#include "workspace/validation/evidence.hpp"
 #include "workspace/validation/gathering.hpp"
 #include "workspace/validation/goal.hpp"
-#include "workspace/validation/protection.hpp"
-#include "workspace/validation/regressions.hpp"
+#include "workspace/validation/reference.hpp"
 #include "workspace/validation/review.hpp"
 #include "workspace/validation/strings.hpp"
 #include "workspace/validation/test_paths.hpp"

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "actors/tools/mcp/mcp_tool.hpp"
-#include "actors/tools/mcp/server_process.hpp"
 #include "clients/mcp/civic.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/schema.hpp"

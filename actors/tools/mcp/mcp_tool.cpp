@@ -2,7 +2,6 @@
 
 #include <mutex>
 
-#include "actors/tools/mcp/authorization.hpp"
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/text.hpp"
 

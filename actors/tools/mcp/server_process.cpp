@@ -1,4 +1,4 @@
-#include "actors/tools/mcp/server_process.hpp"
+#include "actors/tools/mcp/mcp_tool.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

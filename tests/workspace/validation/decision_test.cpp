@@ -1,4 +1,4 @@
-#include "workspace/validation/decision.hpp"
+#include "workspace/validation/evidence.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <random>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/sandbox_limits.hpp"
+#include "protocol/grants.hpp"
 #include "workspace/sandbox/limits/cgroup.hpp"
 #include "workspace/sandbox/limits/disk_watch.hpp"
 #include "workspace/sandbox/limits/usage.hpp"
