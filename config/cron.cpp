@@ -7,7 +7,6 @@
 #include <iterator>
 #include <map>
 #include <sstream>
-#include <vector>
 
 #include "protocol/base/error.hpp"
 #include "protocol/base/text.hpp"

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "protocol/base/field_list.hpp"
 #include "protocol/market.hpp"
 
 namespace helix::sim {

@@ -8,7 +8,6 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
-#include "protocol/base/file.hpp"
 #include "storage/database.hpp"
 #include "storage/inspection.hpp"
 #include "storage/progress.hpp"

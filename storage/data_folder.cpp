@@ -9,7 +9,6 @@
 
 #include "protocol/base/crypto.hpp"
 #include "protocol/base/error.hpp"
-#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/progress.hpp"
 

@@ -2,7 +2,6 @@
 
 #include "protocol/base/text.hpp"
 #include "protocol/events/run.hpp"
-#include "storage/journal.hpp"
 #include "storage/schema.hpp"
 #include "storage/streams.hpp"
 

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/file.hpp"
 #include "storage/damage.hpp"
 #include "storage/inspection.hpp"
 

@@ -6,7 +6,6 @@
 
 #include "actors/tools/catalog.hpp"
 #include "protocol/base/text.hpp"
-#include "protocol/schema/json_schema.hpp"
 #include "protocol/schema/outline.hpp"
 
 namespace helix::actors {

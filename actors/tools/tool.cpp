@@ -1,7 +1,5 @@
 #include "actors/tools/tool.hpp"
 
-#include "protocol/schema/json_schema.hpp"
-
 namespace helix::actors {
 
 const JsonSchema& Tool::schema() const {

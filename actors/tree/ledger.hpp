@@ -1,7 +1,6 @@
 #pragma once
 
 #include "actors/tree/transaction.hpp"
-#include "protocol/messages/tree.hpp"
 
 namespace helix::actors {
 

@@ -1,8 +1,5 @@
 #include "actors/tree/memory.hpp"
 
-#include "actors/tree/audience.hpp"
-#include "storage/journal.hpp"
-
 namespace helix::actors {
 namespace {
 

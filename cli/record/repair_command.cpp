@@ -1,4 +1,3 @@
-#include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_text.hpp"
 #include "node/record/repair.hpp"

@@ -1,7 +1,5 @@
 #include "clients/models/dialect.hpp"
 
-#include <algorithm>
-
 #include "protocol/base/text.hpp"
 
 namespace helix::clients {

@@ -1,7 +1,6 @@
 #include "clients/models/model_call.hpp"
 
 #include "clients/models/catalog.hpp"
-#include "clients/models/dialect.hpp"
 #include "clients/models/history.hpp"
 #include "protocol/base/text.hpp"
 

@@ -3,7 +3,6 @@
 /// The one table of methods. Each file of handlers ends with its rows, which bind them to what they use.
 
 #include "actors/mesh/cluster.hpp"
-#include "actors/tree/ledger.hpp"
 #include "actors/tree/runs.hpp"
 #include "node/api/call.hpp"
 #include "protocol/base/workers.hpp"

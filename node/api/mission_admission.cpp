@@ -1,7 +1,6 @@
 #include "node/api/methods.hpp"
 
 #include "actors/executor/repositories.hpp"
-#include "actors/mesh/cluster.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/placement/homes.hpp"
 #include "node/api/parameters.hpp"

@@ -3,7 +3,6 @@
 #include "node/record/keeper.hpp"
 #include "node/telemetry/log.hpp"
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/file.hpp"
 #include "storage/replication/journal_copy.hpp"
 #include "storage/replication/replica_rows.hpp"
 #include "storage/schema.hpp"

@@ -7,7 +7,6 @@
 
 #include "actors/tree/run_log.hpp"
 #include "node/vocabulary.hpp"
-#include "protocol/base/file.hpp"
 #include "protocol/base/ids.hpp"
 #include "storage/blobs.hpp"
 #include "storage/damage.hpp"

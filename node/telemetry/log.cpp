@@ -5,8 +5,6 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
-#include "storage/secrets.hpp"
-
 namespace helix::node {
 namespace {
 

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
-#include <memory>
 
 #include "protocol/base/error.hpp"
 

@@ -4,7 +4,6 @@
 
 #include "protocol/agent.hpp"
 #include "protocol/changes.hpp"
-#include "protocol/event.hpp"
 #include "protocol/events/placement.hpp"
 #include "protocol/market.hpp"
 #include "protocol/mission.hpp"

@@ -2,7 +2,6 @@
 
 #include <boost/algorithm/hex.hpp>
 
-#include "protocol/base/crypto.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
 

@@ -1,6 +1,5 @@
 #include "storage/record/export_writer.hpp"
 
-#include "protocol/base/crypto.hpp"
 #include "storage/blobs.hpp"
 #include "storage/schema.hpp"
 #include "storage/streams.hpp"

@@ -3,7 +3,6 @@
 #include "protocol/base/text.hpp"
 #include "storage/data_folder.hpp"
 #include "storage/journal.hpp"
-#include "storage/row_keys.hpp"
 
 namespace helix::storage {
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <set>
 
-#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/folder.hpp"
 #include "workspace/git/layout.hpp"

@@ -1,7 +1,6 @@
 #include "workspace/git/gc.hpp"
 
 #include "workspace/files/folder.hpp"
-#include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"
 #include "workspace/git/mending.hpp"
 #include "workspace/git/objects.hpp"

@@ -9,7 +9,6 @@
 #include <set>
 
 #include "protocol/base/crypto.hpp"
-#include "protocol/base/file.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/gc.hpp"

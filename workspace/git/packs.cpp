@@ -12,7 +12,6 @@
 #include "workspace/files/scratch.hpp"
 #include "workspace/git/layout.hpp"
 #include "workspace/git/objects.hpp"
-#include "workspace/process/process.hpp"
 
 namespace helix::workspace {
 namespace {

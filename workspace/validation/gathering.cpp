@@ -4,8 +4,6 @@
 #include "workspace/validation/coverage.hpp"
 #include "workspace/validation/dependencies.hpp"
 #include "workspace/validation/discovery.hpp"
-#include "workspace/validation/evidence.hpp"
-#include "workspace/validation/reference.hpp"
 #include "workspace/validation/strings.hpp"
 #include "workspace/validation/target_runs.hpp"
 
