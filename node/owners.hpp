@@ -10,7 +10,7 @@
 
 namespace helix::node {
 
-/// Its decisions are in access/.
+/// Its decisions are in access/, and those of OAuth in api/oauth_methods.cpp.
 class AccessDecider {
  public:
   explicit AccessDecider(std::string owner_token) : owner_token_(std::move(owner_token)) {}

@@ -45,7 +45,7 @@ bool StrategyEvidence::is_free() const {
   return !known(kLogCost) && (offer.expected_cost_usd || count[kMargin] > 0);
 }
 
-std::size_t OutcomeHistory::enrol(const Candidate& offer) {
+std::size_t OutcomesByTask::enrol(const Candidate& offer) {
   const std::size_t position = position_of(strategy_positions_, offer.strategy);
   if (position == strategies.size()) strategies.emplace_back().offer = offer;
   // A bid is for one task, and this record serves them all.
@@ -53,7 +53,7 @@ std::size_t OutcomeHistory::enrol(const Candidate& offer) {
   return position;
 }
 
-std::size_t OutcomeHistory::add(const AttemptOutcome& outcome) {
+std::size_t OutcomesByTask::add(const AttemptOutcome& outcome) {
   Observation seen{.strategy = enrol({.strategy = outcome.strategy}),
                    .pairing = position_of(pairing_positions_, {outcome.strategy, outcome.repo}),
                    .order = outcome.order,
@@ -85,15 +85,15 @@ std::size_t OutcomeHistory::add(const AttemptOutcome& outcome) {
   return seen.strategy;
 }
 
-std::optional<std::size_t> OutcomeHistory::find_task(const std::string& name) const {
+std::optional<std::size_t> OutcomesByTask::find_task(const std::string& name) const {
   return find_in(task_positions_, name);
 }
 
-std::optional<std::size_t> OutcomeHistory::find_repo(const std::string& name) const {
+std::optional<std::size_t> OutcomesByTask::find_repo(const std::string& name) const {
   return find_in(repo_positions_, name);
 }
 
-std::optional<std::size_t> OutcomeHistory::find_pairing(const std::string& strategy,
+std::optional<std::size_t> OutcomesByTask::find_pairing(const std::string& strategy,
                                                         const std::string& repo) const {
   return find_in(pairing_positions_, {strategy, repo});
 }

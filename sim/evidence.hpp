@@ -55,7 +55,7 @@ struct StrategyEvidence {
 };
 
 /// Outcomes grouped by task, with every name replaced by a position. Positions never change.
-class OutcomeHistory {
+class OutcomesByTask {
  public:
   /// The position of a strategy. The first offer under a name is the one that is kept.
   std::size_t enrol(const Candidate& offer);

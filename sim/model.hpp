@@ -22,14 +22,14 @@ class OutcomeModel {
   /// Learns from one more attempt by one of those candidates, far more cheaply than fitting again.
   void observe(const AttemptOutcome& outcome);
 
-  const OutcomeHistory& evidence() const { return evidence_; }
+  const OutcomesByTask& evidence() const { return evidence_; }
   /// Always `kDraws` of them.
   const std::deque<Parameters>& draws() const { return draws_; }
 
  private:
   void draw();
 
-  OutcomeHistory evidence_;
+  OutcomesByTask evidence_;
   Sampler sampler_;
   std::deque<Parameters> draws_;
   double draws_owed_ = 0;

@@ -100,7 +100,7 @@ Sampler::Sampler(double guessed_cost_usd, Random random)
   }
 }
 
-const Parameters& Sampler::sweep(OutcomeHistory& evidence) {
+const Parameters& Sampler::sweep(OutcomesByTask& evidence) {
   place_anchors(evidence);
   admit_newcomers(evidence);
   redraw_tasks(evidence);
@@ -112,7 +112,7 @@ const Parameters& Sampler::sweep(OutcomeHistory& evidence) {
   return now_;
 }
 
-void Sampler::place_anchors(const OutcomeHistory& evidence) {
+void Sampler::place_anchors(const OutcomesByTask& evidence) {
   anchors_.resize(evidence.strategies.size());
   for (const Response response : {kLogCost, kLogSeconds}) {
     double sum = 0;
@@ -140,7 +140,7 @@ void Sampler::place_anchors(const OutcomeHistory& evidence) {
   }
 }
 
-void Sampler::admit_newcomers(const OutcomeHistory& evidence) {
+void Sampler::admit_newcomers(const OutcomesByTask& evidence) {
   now_.repos.resize(evidence.repos());
   now_.affinities.resize(evidence.pairings());
   for (std::size_t index = now_.strategies.size(); index < evidence.strategies.size(); ++index) {
@@ -168,7 +168,7 @@ Normal Sampler::expectation(std::size_t strategy, std::size_t response, std::siz
   return {at.level + dot(population.line, {1, at.dearness}), at.doubt * population.spread};
 }
 
-void Sampler::redraw_tasks(OutcomeHistory& evidence) {
+void Sampler::redraw_tasks(OutcomesByTask& evidence) {
   std::vector<std::array<Regression<1>, kTraits>> repos(now_.repos.size());
   for (TaskEvidence& task : evidence.tasks) {
     redraw_task(task, now_.repos[task.repo], now_, random_);
@@ -190,7 +190,7 @@ void Sampler::redraw_tasks(OutcomeHistory& evidence) {
   }
 }
 
-void Sampler::redraw_strategies(const OutcomeHistory& evidence) {
+void Sampler::redraw_strategies(const OutcomesByTask& evidence) {
   std::vector<std::array<Regression<kTerms>, kResponses>> posteriors(now_.strategies.size());
   for (const TaskEvidence& task : evidence.tasks) {
     for (const Observation& seen : task.observations) {
@@ -215,7 +215,7 @@ void Sampler::redraw_strategies(const OutcomeHistory& evidence) {
 }
 
 /// What the coefficients leave unexplained: the affinities in the margin, and the noise in the rest.
-void Sampler::redraw_residuals(const OutcomeHistory& evidence) {
+void Sampler::redraw_residuals(const OutcomesByTask& evidence) {
   const Scatter guess(kEffortNoise, kGuessWorth);
   std::vector<std::array<Scatter, kResponses>> noises(now_.strategies.size(), {guess, guess, guess});
   std::vector<Regression<1>> affinities(now_.affinities.size());
@@ -247,7 +247,7 @@ void Sampler::redraw_residuals(const OutcomeHistory& evidence) {
   now_.affinity_spread = spread.draw(random_);
 }
 
-void Sampler::redraw_population(const OutcomeHistory& evidence, std::size_t response, std::size_t term) {
+void Sampler::redraw_population(const OutcomesByTask& evidence, std::size_t response, std::size_t term) {
   const TermPrior& prior = kPriors[response][term];
   Population& population = populations_[response][term];
   const auto is_measured = [&](std::size_t index) { return evidence.strategies[index].count[response] > 0; };

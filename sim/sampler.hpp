@@ -18,7 +18,7 @@ class Sampler {
   Sampler(double guessed_cost_usd, Random random);
 
   /// Draws every unknown once, given all the others.
-  const Parameters& sweep(OutcomeHistory& evidence);
+  const Parameters& sweep(OutcomesByTask& evidence);
 
  private:
   /// What is expected of a strategy's level in one response, before its own outcomes are counted.
@@ -34,15 +34,15 @@ class Sampler {
     double spread;
   };
 
-  void place_anchors(const OutcomeHistory& evidence);
-  void admit_newcomers(const OutcomeHistory& evidence);
+  void place_anchors(const OutcomesByTask& evidence);
+  void admit_newcomers(const OutcomesByTask& evidence);
   Anchor anchor(std::size_t strategy, std::size_t response, std::size_t term) const;
   Normal expectation(std::size_t strategy, std::size_t response, std::size_t term) const;
 
-  void redraw_tasks(OutcomeHistory& evidence);
-  void redraw_strategies(const OutcomeHistory& evidence);
-  void redraw_residuals(const OutcomeHistory& evidence);
-  void redraw_population(const OutcomeHistory& evidence, std::size_t response, std::size_t term);
+  void redraw_tasks(OutcomesByTask& evidence);
+  void redraw_strategies(const OutcomesByTask& evidence);
+  void redraw_residuals(const OutcomesByTask& evidence);
+  void redraw_population(const OutcomesByTask& evidence, std::size_t response, std::size_t term);
 
   double guessed_cost_usd_;
   Random random_;

@@ -14,7 +14,7 @@ namespace helix::actors {
 struct RecordOutcome : sim::AttemptOutcome {
   std::string id;  ///< the run's and the attempt's, so in the order of time
 
-  HELIX_FIELDS(id, INHERITED(Outcome))
+  HELIX_FIELDS(id, INHERITED(AttemptOutcome))
 };
 
 struct Simulation {

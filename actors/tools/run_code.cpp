@@ -12,12 +12,12 @@ constexpr std::size_t kMaxPrograms = 64;
 constexpr int kMaxProgramSeconds = 600;
 constexpr std::size_t kProgramOutputBytes = 15'000;
 
-enum class Interpreter { python, bash };
-constexpr auto enum_names(Interpreter) { return names("python", "bash"); }
+enum class ProgramLanguage { python, bash };
+constexpr auto enum_names(ProgramLanguage) { return names("python", "bash"); }
 
 struct CodeArgs {
   std::string code;
-  Interpreter language = Interpreter::python;
+  ProgramLanguage language = ProgramLanguage::python;
   int timeout_seconds = 60;
 
   HELIX_FIELDS(REQUIRED(code), language, timeout_seconds)
@@ -30,7 +30,7 @@ ToolResult run_program(const CodeArgs& args, const workspace::SandboxOptions& op
   workspace::Sandbox sandbox(options);
   sandbox.inputs().write("program", args.code);
   const std::string script =
-      fmt::format("exec {} {}", args.language == Interpreter::python ? "python3 -u" : "bash",
+      fmt::format("exec {} {}", args.language == ProgramLanguage::python ? "python3 -u" : "bash",
                   workspace::shell_quote((sandbox.inputs_path() / "program").string()));
   const auto result =
       sandbox.run({.script = script,

@@ -4,7 +4,7 @@
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "actors/tree/agents.hpp"
 #include "node/api/methods.hpp"
-#include "node/api/parameters.hpp"
+#include "node/parameters.hpp"
 #include "protocol/base/text.hpp"
 #include "storage/paging.hpp"
 

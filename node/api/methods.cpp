@@ -1,6 +1,6 @@
 #include "node/api/methods.hpp"
 
-#include "node/api/parameters.hpp"
+#include "node/parameters.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::node {

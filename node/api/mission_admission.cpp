@@ -3,7 +3,7 @@
 #include "actors/executor/repositories.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/placement/homes.hpp"
-#include "node/api/parameters.hpp"
+#include "node/parameters.hpp"
 #include "protocol/base/steps.hpp"
 #include "protocol/base/text.hpp"
 #include "workspace/sandbox/sandbox.hpp"

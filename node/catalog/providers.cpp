@@ -4,8 +4,8 @@
 #include "actors/tree/agents.hpp"
 #include "clients/http/address.hpp"
 #include "clients/models/catalog.hpp"
-#include "node/api/parameters.hpp"
 #include "node/owners.hpp"
+#include "node/parameters.hpp"
 #include "protocol/base/text.hpp"
 
 namespace helix::node {

@@ -221,7 +221,7 @@ BOOST_AUTO_TEST_CASE(any_history_becomes_valid_turns_that_later_messages_leave_a
       bool valid = !turns.front().from_model && !(turns.back().from_model && turns.back().exchanges.empty());
       for (const Turn& turn : turns) {
         valid = valid && (!trim(turn.text).empty() || (turn.text.empty() && !turn.exchanges.empty()));
-        for (const Exchange& each : turn.exchanges) {
+        for (const AnsweredCall& each : turn.exchanges) {
           valid = valid && !trim(each.result).empty() && !each.id.empty() && !each.name.empty() &&
                   (each.id + each.name).find_first_of(". \n") == std::string::npos &&
                   std::ranges::count(ids, each.id) == 0;

@@ -1,4 +1,4 @@
-#include "node/api/parameters.hpp"
+#include "node/parameters.hpp"
 
 #include <fmt/format.h>
 
