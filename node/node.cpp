@@ -72,8 +72,8 @@ class RunningNode final : public Node {
     spawn_review_queue(system_, reviews_, journal_.durable(), settings_, toolbox_, notifier_, runs_,
                        readers_);
     if (cluster_config() != nullptr) {
-      member_ =
-          make_member(system_, workers_, surroundings.network(), settings_, data_, journal_, name_, hooks());
+      member_ = std::make_unique<Member>(system_, workers_, surroundings.network(), settings_, data_,
+                                         journal_, name_, hooks());
     }
     spawn_executors();
     spawn_keeper(

@@ -1,37 +1,34 @@
 #include <caf/scheduler/abstract_coordinator.hpp>
 
-#include "actors/replica/membership.hpp"
+#include "actors/replica/member.hpp"
 #include "actors/system/shell.hpp"
 
 namespace helix::actors {
-namespace {
 
-class MemberActor final : public Shell {
+class Member::Actor final : public Shell {
  public:
-  MemberActor(caf::actor_config& config, ActorContext* context, Membership* core)
-      : Shell(config, "the cluster's member"), core_(*core) {
-    context->after = [this](Millis delay, std::function<void()> then) { after(delay, std::move(then)); };
-    context->wake_up = [this](Done<> then) { return resume(std::move(then)); };
+  Actor(caf::actor_config& config, Member* member) : Shell(config, "the cluster's member"), member_(*member) {
+    member_.context_.after = [this](Millis delay, std::function<void()> then) {
+      after(delay, std::move(then));
+    };
+    member_.context_.wake_up = [this](Done<> then) { return resume(std::move(then)); };
   }
 
   caf::behavior make_behavior() override { return handling<MemberAddress>(this); }
 
-  void handle(const auto& message, const auto&... reply) { core_.handle(message, reply...); }
+  void handle(const auto& message, const auto&... reply) { member_.handle(message, reply...); }
 
  private:
-  Membership& core_;
+  Member& member_;
 };
 
-}  // namespace
-
-void spawn_member_actor(ActorSystem& system, MemberAddress& address, ActorContext& context,
-                        Membership& core) {
+void Member::spawn_actor(ActorSystem& system) {
   // It has a thread to itself, so that no crowd of runs can hold up the renewal of the lease.
   const caf::actor actor = system.caf().scheduler().detaches_utility_actors()
-                               ? system.caf().spawn<MemberActor, caf::detached>(&context, &core)
-                               : system.caf().spawn<MemberActor>(&context, &core);
+                               ? system.caf().spawn<Actor, caf::detached>(this)
+                               : system.caf().spawn<Actor>(this);
   system.add_fixed(actor);
-  address.connect([actor](auto message, auto reply) { ask(actor, std::move(message), std::move(reply)); });
+  address_.connect([actor](auto message, auto reply) { ask(actor, std::move(message), std::move(reply)); });
 }
 
 }  // namespace helix::actors

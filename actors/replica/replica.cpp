@@ -205,8 +205,8 @@ void Replica::follow() {
     return after_work([this] { return log_.read(); }, [this](const LogView& view) { take_copy(view); });
   }
   catch_up([this, others = mesh_.greetings()](const SharedView& view) {
-    const auto finds_restore = [this, view, has_lost = has_lost_entries(*view, others),
-                                hears_leader = linked().contains(view->leader)] {
+    const auto report_restore_or_progress = [this, view, has_lost = has_lost_entries(*view, others),
+                                             hears_leader = linked().contains(view->leader)] {
       const auto has_begun_anew = [&] {
         return !hears_leader && log_.index().value_or(view->index) < view->index;
       };
@@ -215,8 +215,8 @@ void Replica::follow() {
       if (!found && view->trimmed <= position()) report(*view);
       return found;
     };
-    after_work(finds_restore, [this, view, others](bool found) {
-      if (found) return end_step(kStepPause);
+    after_work(report_restore_or_progress, [this, view, others](bool found_restore) {
+      if (found_restore) return end_step(kStepPause);
       if (view->trimmed > position()) return take_copy(*view);
       reader_->is_behind() ? end_step(Millis(0)) : consider_election(*view, others);
     });

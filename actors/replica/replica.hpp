@@ -1,7 +1,8 @@
 #pragma once
 
+#include "actors/mesh/links.hpp"
 #include "actors/replica/copies.hpp"
-#include "actors/replica/log_upkeep.hpp"
+#include "storage/replication/log_upkeep.hpp"
 
 namespace helix::actors {
 
@@ -100,7 +101,10 @@ class Replica {
   std::optional<storage::LogReader> reader_;  ///< once it has joined
   std::shared_ptr<storage::Lease> lease_;     ///< while it is a candidate
   std::shared_ptr<storage::LeaderTerm> term_;
-  LogUpkeep upkeep_{log_, problems_};
+  storage::LogUpkeep upkeep_{log_, [this](const std::string& problem) {
+                               problem.empty() ? problems_.clear("compaction")
+                                               : problems_.note("compaction", problem);
+                             }};
   std::optional<Instant> empty_since_;
   std::optional<Instant> stuck_since_;  ///< at an entry whose large batch it cannot get
   Instant quorum_seen_at_;

@@ -27,9 +27,10 @@ struct ReplicaProcess {
       ++times_led;
       done(Unit{});
     };
-    member = make_member(stage.system, stage, network, settings, data, journal, name,
-                         {lead, [this](const std::string& why) { restart_reason = why; },
-                          [](const Error& error) { BOOST_ERROR("a replica quit: " << error.what()); }});
+    member = std::make_unique<Member>(
+        stage.system, stage, network, settings, data, journal, name,
+        NodeHooks{lead, [this](const std::string& why) { restart_reason = why; },
+                  [](const Error& error) { BOOST_ERROR("a replica quit: " << error.what()); }});
     member->start([](const Result<>&) {});
   }
   ~ReplicaProcess() { stage.crash(); }

@@ -1,6 +1,6 @@
-#include "actors/replica/log_upkeep.hpp"
+#include "storage/replication/log_upkeep.hpp"
 
-namespace helix::actors {
+namespace helix::storage {
 namespace {
 
 constexpr Millis kUpkeepInterval{2000};
@@ -9,12 +9,9 @@ constexpr std::int64_t kMaxEntriesPerTrim = 1000;
 /// The note of etcd's index is itself a write, so an idle cluster must not keep making it.
 constexpr std::int64_t kIndexSlack = 4;
 
-const std::string kCompactionSubject = "compaction";
-
 }  // namespace
 
-void LogUpkeep::do_share(const storage::LogView& view, std::int64_t point,
-                         storage::SteadyClock::Instant now) {
+void LogUpkeep::do_share(const LogView& view, std::int64_t point, SteadyClock::Instant now) {
   const bool is_due = now - round_began_at_ > kUpkeepInterval;
   if (is_due) {
     round_began_at_ = now;
@@ -34,15 +31,14 @@ void LogUpkeep::compact() {
   if (!uncompacted_ || etcd_compacts_) return;
   if (log_.compact(*uncompacted_)) {
     uncompacted_.reset();
-    return problems_.clear(kCompactionSubject);
+    return warn_("");
   }
   first_refused_ = first_refused_.value_or(*uncompacted_);
   etcd_compacts_ = log_.is_compacted(*first_refused_);
-  if (etcd_compacts_) return problems_.clear(kCompactionSubject);
-  problems_.note(
-      kCompactionSubject,
+  if (etcd_compacts_) return warn_("");
+  warn_(
       "etcd does not let this user compact its history, and has not done so itself, so it will fill "
       "up: start etcd with `--auto-compaction-retention 30s`, or give the user the role root");
 }
 
-}  // namespace helix::actors
+}  // namespace helix::storage
