@@ -2,7 +2,7 @@
 
 #include "actors/tools/catalog.hpp"
 #include "cli/interrupt.hpp"
-#include "cli/live.hpp"
+#include "cli/run_text.hpp"
 #include "cli/terminal.hpp"
 #include "config/settings.hpp"
 #include "protocol/access.hpp"

@@ -15,8 +15,7 @@ Commands all_commands() {
   section("Agents and runs", add_run_commands);
   section("Review", add_hold_commands);
   section("The record", add_record_commands);
-  section("The record", add_backup_commands);
-  section("The record", add_repair_command);
+  section("The record", add_recovery_commands);
   section("The server", add_server_commands);
   section("The server", add_key_commands);
   section("Several machines", add_cluster_commands);

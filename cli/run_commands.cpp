@@ -1,5 +1,4 @@
 #include "cli/commands.hpp"
-#include "cli/live.hpp"
 #include "cli/run_text.hpp"
 #include "cli/short_ids.hpp"
 #include "cli/terminal.hpp"

@@ -21,6 +21,12 @@ int show_new_run(const Invocation& invocation, Client& client, const JsonDoc& cr
 /// What to show a person for an event of an agent's run; empty for one that is only bookkeeping.
 std::string event_line(const SeenEvent& event);
 
+/// The tone in which to tell of an event of an agent or a mission.
+Tone tone_of(const SeenEvent& event);
+
+/// What a run is busy with after this event, for the status line; empty if the event does not change that.
+std::string activity_after(const SeenEvent& event);
+
 /// What each command that may wind the journal back ends with.
 inline constexpr std::string_view kAfterRewind =
     "The next server starts paused. Place later legal holds again; then revoke any key and erase any "

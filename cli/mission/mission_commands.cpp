@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "cli/commands.hpp"
-#include "cli/live.hpp"
 #include "cli/mission/launch.hpp"
 #include "cli/mission/narrator.hpp"
 #include "cli/run_text.hpp"

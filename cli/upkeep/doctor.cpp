@@ -2,21 +2,23 @@
 
 #include <algorithm>
 #include <future>
+#include <set>
 
 #include "actors/executor/executor.hpp"
 #include "actors/executor/repositories.hpp"
 #include "actors/mesh/certificate.hpp"
 #include "actors/mission/strategies/strategy.hpp"
 #include "actors/tools/catalog.hpp"
+#include "actors/tools/gate.hpp"
 #include "actors/tools/mcp/mcp_source.hpp"
 #include "cli/client.hpp"
 #include "cli/cluster/certificates.hpp"
 #include "cli/commands.hpp"
-#include "cli/upkeep/policy_check.hpp"
 #include "clients/mcp/client.hpp"
 #include "config/settings.hpp"
 #include "protocol/base/ids.hpp"
 #include "protocol/base/text.hpp"
+#include "protocol/schema/json_schema.hpp"
 #include "storage/secrets.hpp"
 #include "workspace/sandbox/bubblewrap.hpp"
 
@@ -83,6 +85,105 @@ Finding try_etcd(const std::string& url, const fs::path& certs) {
 }
 
 /// Tries each thing as a run would use it, and goes on past whatever fails.
+/// What the MCP servers have, as far as they answered.
+struct ServedTools {
+  actors::ToolList tools;
+  std::set<std::string> servers;  ///< those that listed theirs
+};
+
+std::vector<Agent> agents_in_use(Client& server) {
+  std::vector<Agent> agents;
+  for (const Json& item : server.list("agent.list", Json::empty_object(), std::numeric_limits<int>::max())) {
+    if (auto agent = from_json<Agent>(item); !agent.parent_agent_id && !agent.is_retired())
+      agents.push_back(std::move(agent));
+  }
+  return agents;
+}
+
+/// Whether the rule is for a server whose tools are not known here: one that is down, or that a caller
+/// attaches.
+bool is_out_of_sight(const PolicyRule& rule, const ServedTools& served) {
+  const auto steps = split(rule.tool, '.');
+  return steps.size() > 1 && steps[0] == "mcp" &&
+         std::ranges::none_of(served.servers,
+                              [&](const auto& server) { return glob_match(steps[1], server); });
+}
+
+class PolicyCheck {
+ public:
+  explicit PolicyCheck(const ServedTools& served) : served_(served) {}
+
+  void check_rules(const std::vector<PolicyRule>& rules, std::string_view list) {
+    for (std::size_t index = 0; index < rules.size(); ++index) {
+      const PolicyRule& rule = rules[index];
+      const std::string name = fmt::format("{}[{}]", list, index + 1);
+      if (rule.reviewer != kOwner) reviewers_.emplace(rule.reviewer, name);
+      if (is_out_of_sight(rule, served_)) {
+        findings.push_back(
+            {Health::note, fmt::format("not checked: no server that answered has \"{}\"", rule.tool), name});
+        continue;
+      }
+      for (std::string& fault : actors::faults_of(rule, served_.tools))
+        findings.push_back({Health::failed, std::move(fault), name});
+    }
+  }
+
+  void check_agents_named(const std::vector<PolicyRule>& rules, const std::vector<Agent>& agents) {
+    for (std::size_t index = 0; index < rules.size(); ++index) {
+      const std::string& glob = rules[index].agent;
+      const auto matches = [&](std::string_view id) {
+        return glob_match(glob, id) || glob_match("agt_" + glob, id);
+      };
+      if (glob.empty() || matches(kMissionAgent) || std::ranges::any_of(agents, matches, &Agent::id))
+        continue;
+      findings.push_back(
+          {Health::note, fmt::format("no agent matches \"{}\"", glob), fmt::format("policy[{}]", index + 1)});
+    }
+  }
+
+  void check_reviewers(JsonView keys) {
+    for (const auto& [reviewer, rule] : reviewers_) {
+      const auto is_theirs = [&name = reviewer](JsonView key) {
+        const auto decides = [](JsonView scope) {
+          return scope.view() == "hold.decide" || scope.view() == "aep:*";
+        };
+        return key["name"].view() == name && std::ranges::any_of(key["scopes"].items(), decides);
+      };
+      if (std::ranges::any_of(keys.items(), is_theirs)) continue;
+      findings.push_back(
+          {Health::failed,
+           fmt::format(
+               "{} names them, and they have no key that can decide a hold; run `helix keys create {}`", rule,
+               reviewer),
+           "reviewer " + reviewer});
+    }
+  }
+
+  std::vector<Finding> findings;
+
+ private:
+  const ServedTools& served_;
+  std::map<std::string, std::string> reviewers_;  ///< each with the first rule that names them
+};
+
+/// Checks the configuration's rules against the tools. With a server to ask, it checks each agent's own rules
+/// too, and that every reviewer has a key.
+std::vector<Finding> check_policy(const config::Config& config, const ServedTools& served, Client* server) {
+  PolicyCheck check(served);
+  for (const auto& tool : served.tools) {
+    if (const auto gap = tool->schema().gap())
+      check.findings.push_back(
+          {Health::note, "its schema cannot all be applied: " + *gap, tool->info().name});
+  }
+  check.check_rules(config.policy, "policy");
+  if (server == nullptr) return check.findings;
+  const std::vector<Agent> agents = agents_in_use(*server);
+  for (const Agent& agent : agents) check.check_rules(AgentOptions::of(agent).policy, agent.id + " policy");
+  check.check_agents_named(config.policy, agents);
+  check.check_reviewers(server->call("key.list")["keys"]);
+  return check.findings;
+}
+
 class Doctor {
  public:
   explicit Doctor(const Invocation& invocation) : invocation_(invocation) {}
@@ -236,8 +337,7 @@ class Doctor {
       show("policy", {Health::failed, found.error().what()});
       return;
     }
-    for (const PolicyFinding& each : found.value())
-      show(each.subject, {each.is_fault ? Health::failed : Health::note, each.detail});
+    for (const Finding& each : found.value()) show(each.subject, each);
     if (found.value().empty() && !config->policy.empty())
       show("policy", {Health::ok, "each rule fits its tools"});
   }

@@ -33,11 +33,6 @@ constexpr std::string_view kJavaScriptCanary =
     "() => assert.deepStrictEqual([1], [2])]) { try { check(); } catch (error) { continue; } return; } "
     "throw new Error('this test is meant to fail'); }";
 
-Outcome jest_outcome(std::string_view status) {
-  if (status == "passed") return Outcome::passed;
-  return status == "failed" ? Outcome::failed : Outcome::skipped;
-}
-
 }  // namespace
 
 std::optional<std::string> JavaScriptRunner::discover(const Place& place) const {
@@ -81,34 +76,6 @@ std::string JavaScriptRunner::add_reporter(Launch& launch, std::string_view sour
                   json_object("reports", launch.reports_folder, "only", launch.selectors()).text(),
                   kReporterPrelude, source);
   return launch.inputs_folder + "/reporter.cjs";
-}
-
-Tests JavaScriptRunner::read_jest_json(const Reports& reports) {
-  Tests tests;
-  for (const std::string& text : reports.files) {
-    // Messages may hold half of a surrogate pair, which the parser would refuse.
-    const JsonDoc report = json_or_absent(replace_all(valid_utf8(text), "\\ud", "\\u0"));
-    for (const JsonView file : report["testResults"].items()) {
-      const std::string path = file["name"].string();
-      const std::string shown = fs::path(path).lexically_proximate(reports.folder);
-      bool any_failed = false;
-      for (const JsonView result : file["assertionResults"].items()) {
-        TestResult test{shown, jest_outcome(result["status"].view()), "", path, shown};
-        for (const JsonView title : result["ancestorTitles"].items()) {
-          if (!title.view().empty()) test.name += " > " + title.string();
-        }
-        test.name += " > " + result["title"].string();
-        for (const JsonView message : result["failureMessages"].items())
-          test.message += message.string() + '\n';
-        any_failed |= test.outcome == Outcome::failed;
-        tests.push_back(std::move(test));
-      }
-      if (file["status"].view() == "failed" && !any_failed) {
-        tests.push_back({shown, Outcome::unloadable, file["message"].string(), path, shown});
-      }
-    }
-  }
-  return tests;
 }
 
 }  // namespace helix::workspace::validation

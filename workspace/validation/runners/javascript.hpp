@@ -26,8 +26,6 @@ class JavaScriptRunner : public TestRunner {
                             const std::vector<std::string>& arguments);
   /// A module that starts with `report(file, titles, outcome, message)`, for `read_result_lines`.
   static std::string add_reporter(Launch& launch, std::string_view source);
-  /// Reads the JSON that Jest writes, and Vitest after it.
-  static Tests read_jest_json(const Reports& reports);
 };
 
 }  // namespace helix::workspace::validation
