@@ -63,15 +63,9 @@ Dispatcher::Dispatcher(const MethodTable& methods, const storage::Journal& journ
 void Dispatcher::call(const MethodRow& method, Request request) {
   if (method.pace == Pace::only_forwards) return handle(method, request, false);
   const std::string key = request.caller.holder();
-  if (method.pace == Pace::may_block) {
-    return readers_.post(
-        key, [this, &method, request = std::move(request)]() mutable { handle(method, request, false); });
-  }
+  if (method.pace == Pace::may_block) return post(readers_, key, method, std::move(request), false);
   // By method too, so that a key's `run.get` does not queue behind the beginnings of its own searches.
-  short_calls_.post(fmt::format("{} {}", key, method.name),
-                    [this, &method, request = std::move(request)]() mutable {
-                      handle(method, request, method.only_reads());
-                    });
+  post(short_calls_, fmt::format("{} {}", key, method.name), method, std::move(request), method.only_reads());
 }
 
 void Dispatcher::handle(const MethodRow& method, Request& request, bool must_be_short) {
@@ -82,14 +76,16 @@ void Dispatcher::handle(const MethodRow& method, Request& request, bool must_be_
   try {
     methods_.handle(method, call);
   } catch (const ReadIsLong&) {
-    handle_later(method, std::move(static_cast<Request&>(call)));
+    const std::string key = call.caller.holder();
+    post(long_reads_, key, method, std::move(static_cast<Request&>(call)), false);
   }
 }
 
-void Dispatcher::handle_later(const MethodRow& method, Request request) {
-  const std::string key = request.caller.holder();
-  long_reads_.post(
-      key, [this, &method, request = std::move(request)]() mutable { handle(method, request, false); });
+void Dispatcher::post(const WorkLane& lane, const std::string& holder, const MethodRow& method,
+                      Request request, bool must_be_short) {
+  lane.post(holder, [=, this, &method, request = std::move(request)]() mutable {
+    handle(method, request, must_be_short);
+  });
 }
 
 }  // namespace helix::node

@@ -16,7 +16,8 @@ class Dispatcher {
 
  private:
   void handle(const MethodRow& method, Request& request, bool must_be_short);
-  void handle_later(const MethodRow& method, Request request);
+  void post(const WorkLane& lane, const std::string& holder, const MethodRow& method, Request request,
+            bool must_be_short);
 
   const MethodTable& methods_;
   const storage::Journal& journal_;

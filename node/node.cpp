@@ -66,19 +66,21 @@ class RunningNode final : public Node {
                           return std::make_shared<RunCore>(run_id, journal_.durable(), recorder_, trees_,
                                                            reviews_, make_machine, std::move(send_news));
                         });
-    spawn_tree_owners(system_, trees_, recorder_, {data_, secrets_});
+    spawn_tree_owners(system_, trees_, recorder_, {secrets_});
     spawn_owners(system_, recorder_, access_, catalog_, data_, secrets_, models_);
-    spawn_trace_sender(system_, traces_, journal_.durable(), settings_, loop_, clock_, workers_, metrics_);
-    spawn_review_queue(system_, reviews_, journal_.durable(), settings_, toolbox_, notifier_, runs_,
-                       readers_);
+    spawn_trace_sender(system_, traces_, {journal_.durable(), settings_, loop_, clock_, workers_, metrics_});
+    spawn_review_queue(system_, reviews_,
+                       {journal_.durable(), settings_, toolbox_, notifier_, runs_, readers_});
     if (cluster_config() != nullptr) {
       member_ = std::make_unique<Member>(system_, workers_, surroundings.network(), settings_, data_,
                                          journal_, name_, hooks());
+      serve_backup_notes(member_->mesh(), catalog_);
     }
     spawn_executors();
     spawn_keeper(
-        system_, keeper_, journal_, data_, memory_index_, clock_, ids_, workers_,
-        request_router(runs_, trees_, access_, catalog_, journal_, workers_, member_.get(), executors_));
+        system_, keeper_,
+        {journal_, data_, memory_index_, clock_, ids_, workers_,
+         request_router(runs_, trees_, access_, catalog_, journal_, workers_, member_.get(), executors_)});
     toolbox_.add_source(make_worktree_tools(executors_, runs_));
     add_built_in_tools(toolbox_, make_memory_search(memory_index_, readers_),
                        {make_send_email(settings_, loop_), make_fetch_url(settings_, loop_, workers_),

@@ -11,30 +11,24 @@
 namespace helix::node {
 
 /// Its decisions are in access/, and those of OAuth in api/oauth_methods.cpp.
-class AccessDecider {
- public:
-  explicit AccessDecider(std::string owner_token) : owner_token_(std::move(owner_token)) {}
-
+struct AccessDecider {
   static Json decide(Ledger& access, const OpenSession& open);
   static Json decide(Ledger& access, const RemoveSessions& removal);
   static Json decide(Ledger& access, CreateKey& creation);
   static Json decide(Ledger& access, const RevokeKey& revocation);
   static Json decide(Ledger& access, const SweepKeys& sweep);
-  Json decide(Ledger& access, const SignIn& sign_in) const;
+  static Json decide(Ledger& access, const SignIn& sign_in);
   static Json decide(Ledger& access, const SignOut& sign_out);
   static Json decide(Ledger& access, GrantConsent& consent);
   static Json decide(Ledger& access, const RedeemGrant& redemption);
   static Json decide(Ledger& access, const RevokeGrant& revocation);
-
- private:
-  std::string owner_token_;
 };
 
 /// Its decisions are in catalog/.
-class CatalogDecider {
- public:
-  CatalogDecider(const storage::DataFolder& keys, storage::Secrets& secrets, Models& models)
-      : keys_(keys), secrets_(secrets), models_(models) {}
+struct CatalogDecider {
+  const storage::DataFolder& keys;
+  storage::Secrets& secrets;
+  Models& models;
 
   Json decide(Ledger& catalog, const SaveProvider& save) const;
   static Json decide(Ledger& catalog, const NoteProviderTest& test);
@@ -48,11 +42,6 @@ class CatalogDecider {
   static Json decide(Ledger& catalog, const EraseRegistration& erase);
   static Json decide(Ledger& catalog, FinishErasure& finish);
   static Json decide(Ledger& catalog, SweepIdempotencyKeys /*command*/);
-
- private:
-  const storage::DataFolder& keys_;
-  storage::Secrets& secrets_;
-  Models& models_;
 };
 
 void spawn_owners(ActorSystem& system, const Recorder& recorder, AccessOwner& access, CatalogOwner& catalog,

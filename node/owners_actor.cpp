@@ -5,8 +5,8 @@ namespace helix::node {
 
 void spawn_owners(ActorSystem& system, const Recorder& recorder, AccessOwner& access, CatalogOwner& catalog,
                   const storage::DataFolder& keys, storage::Secrets& secrets, Models& models) {
-  spawn_owner(system, access, recorder, AccessDecider(keys.owner_token()));
-  spawn_owner(system, catalog, recorder, CatalogDecider(keys, secrets, models));
+  spawn_owner(system, access, recorder, AccessDecider{});
+  spawn_owner(system, catalog, recorder, CatalogDecider{keys, secrets, models});
 }
 
 }  // namespace helix::node

@@ -30,57 +30,57 @@ auto on_success(Workers& workers, const Done<>& done, std::function<void()> next
 }  // namespace
 
 void Upkeep::take_up_work(const std::string& public_url, bool paused, Done<> done) const {
-  if (!paused && !journal_.latest().get(storage::kRewindRow)) return recover(public_url, done);
-  catalog_.send(ToCatalog{PauseAtStart{}},
-                on_success(workers_, done, [=, this] { recover(public_url, done); }));
+  if (!paused && !journal.latest().get(storage::kRewindRow)) return recover(public_url, done);
+  catalog.send(ToCatalog{PauseAtStart{}},
+               on_success(workers, done, [=, this] { recover(public_url, done); }));
 }
 
 void Upkeep::recover(const std::string& public_url, const Done<>& done) const {
-  if (storage::is_start_paused(journal_.durable()))
+  if (storage::is_start_paused(journal.durable()))
     log_record(config::LogLevel::warning, "server.paused", json_object("next", "helix resume --all"));
   const auto finish_erasures = [this, done] {
-    for (Erasure& erasure : storage::select<Erasure>(journal_.durable(), {"unfinished", "", true}))
-      keeper_.send(EraseSubject{std::move(erasure)});
+    for (Erasure& erasure : storage::select<Erasure>(journal.durable(), {"unfinished", "", true}))
+      keeper.send(EraseSubject{std::move(erasure)});
     done(Unit{});
   };
   const auto take_up_runs = [=, this] {
-    recover_runs(journal_.durable(), runs_);
-    settings_.put_in_force();
-    sync_agents(on_success(workers_, done, finish_erasures));
+    recover_runs(journal.durable(), runs);
+    settings.put_in_force();
+    sync_agents(on_success(workers, done, finish_erasures));
   };
   // First, so that no hold or signal is both found here and handed on by the commit that makes it.
-  reviews_.send(TakeUpHolds{public_url}, on_success(workers_, done, take_up_runs));
+  reviews.send(TakeUpHolds{public_url}, on_success(workers, done, take_up_runs));
 }
 
 void Upkeep::sync_agents(Done<> done) const {
   std::set<std::string> ids{std::string(kMissionAgent)};
-  const auto config = settings_.config();
+  const auto config = settings.config();
   for (const auto& [name, agent] : config->agents) ids.insert("agt_" + name);
-  for (const Agent& agent : storage::select<Agent>(journal_.latest(), {"configured", ""}))
+  for (const Agent& agent : storage::select<Agent>(journal.latest(), {"configured", ""}))
     ids.insert(agent.id);
   const auto all = when_released([done = std::move(done)] { done(Unit{}); });
-  for (const std::string& id : ids) trees_.send(ToTree{id, ConfigureAgent{}}, log_failure(id, all));
+  for (const std::string& id : ids) trees.send(ToTree{id, ConfigureAgent{}}, log_failure(id, all));
 }
 
 void Upkeep::reload_settings(Done<> done) const {
-  if (!settings_.reload()) return done(Unit{});
-  for (const std::string& problem : settings_.problems())
+  if (!settings.reload()) return done(Unit{});
+  for (const std::string& problem : settings.problems())
     spdlog::error("{} (the last good version stays in force)", problem);
-  set_log_level(settings_.config()->telemetry.log_level);
-  models_.forget();
-  settings_.is_in_force() ? sync_agents(std::move(done)) : done(Unit{});
+  set_log_level(settings.config()->telemetry.log_level);
+  models.forget();
+  settings.is_in_force() ? sync_agents(std::move(done)) : done(Unit{});
 }
 
 void Upkeep::follow_schedules() const {
-  const auto config = settings_.config();
+  const auto config = settings.config();
   for (const auto& [name, agent] : config->agents) {
-    if (agent.schedule) trees_.send(ToTree{"agt_" + name, FollowSchedule{}}, log_failure("agt_" + name));
+    if (agent.schedule) trees.send(ToTree{"agt_" + name, FollowSchedule{}}, log_failure("agt_" + name));
   }
 }
 
 void Upkeep::sweep(Time now) const {
   constexpr std::size_t kMaxSweptAtOnce = 10'000;
-  const storage::Reader& rows = journal_.durable();
+  const storage::Reader& rows = journal.durable();
   std::map<std::string, SweepMemory> memory;
   std::size_t count = 0;
   storage::scan_times<MemoryRecord>(rows, "expiry", Time{}, now, [&](Time, std::string_view id) {
@@ -88,18 +88,18 @@ void Upkeep::sweep(Time now) const {
       memory[record->tree_root_id].ids.push_back(record->id);
     return ++count < kMaxSweptAtOnce;
   });
-  for (auto& [root, expired] : memory) trees_.send(ToTree{root, std::move(expired)});
+  for (auto& [root, expired] : memory) trees.send(ToTree{root, std::move(expired)});
 
   SweepKeys keys;
   storage::scan_times<Key>(rows, "expiry", Time{}, now, [&](Time, std::string_view id) {
     keys.ids.emplace_back(id);
     return true;
   });
-  if (!keys.ids.empty()) access_.send(ToAccess{std::move(keys)});
+  if (!keys.ids.empty()) access.send(ToAccess{std::move(keys)});
 }
 
 bool Upkeep::has_stored_work(Timers timers) const {
-  const storage::Reader& rows = journal_.latest();
+  const storage::Reader& rows = journal.latest();
   bool found = !storage::select<Run>(rows, {"state", "running"}, 1).empty() ||
                !storage::select<Signal>(rows, {}, 1).empty() ||
                !storage::select<Erasure>(rows, {"unfinished", ""}, 1).empty();
@@ -107,7 +107,7 @@ bool Upkeep::has_stored_work(Timers timers) const {
   constexpr Time kFarFuture{Millis(999'999'999'999'999)};
   storage::scan_times<Run>(rows, "due", Time{}, kFarFuture,
                            [&](Time, std::string_view) { return !(found = true); });
-  const auto config = settings_.config();
+  const auto config = settings.config();
   return found || std::ranges::any_of(config->agents,
                                       [](const auto& agent) { return agent.second.schedule.has_value(); });
 }
@@ -122,10 +122,10 @@ void Upkeep::find_work(Timers timers, Done<bool> done) const {
   // An actor that has just ended its work may have left more in the journal.
   const auto ask_journal = [=, this] { done(try_result([&] { return has_stored_work(timers); })); };
   const auto ask_reviews = [=, this] {
-    timers == Timers::counted ? reviews_.send(FindHoldTimers{}, unless_found(ask_journal)) : ask_journal();
+    timers == Timers::counted ? reviews.send(FindHoldTimers{}, unless_found(ask_journal)) : ask_journal();
   };
-  const auto ask_keeper = [=, this] { keeper_.send(FindChores{}, unless_found(ask_reviews)); };
-  runs_.send(FindExternalCalls{}, unless_found(ask_keeper));
+  const auto ask_keeper = [=, this] { keeper.send(FindChores{}, unless_found(ask_reviews)); };
+  runs.send(FindExternalCalls{}, unless_found(ask_keeper));
 }
 
 }  // namespace helix::node

@@ -12,21 +12,17 @@ namespace helix::node {
 
 /// The node's chores, at its start and from time to time. It keeps nothing, and waits for no actor. Any
 /// thread may call.
-class Upkeep {
- public:
-  Upkeep(config::Settings& settings, const storage::Journal& journal, Models& models, const Runs& runs,
-         const Trees& trees, const Reviews& reviews, const AccessOwner& access, const CatalogOwner& catalog,
-         const Keeper& keeper, Workers& workers)
-      : settings_(settings),
-        journal_(journal),
-        models_(models),
-        runs_(runs),
-        trees_(trees),
-        reviews_(reviews),
-        access_(access),
-        catalog_(catalog),
-        keeper_(keeper),
-        workers_(workers) {}
+struct Upkeep {
+  config::Settings& settings;
+  const storage::Journal& journal;
+  Models& models;
+  const Runs& runs;
+  const Trees& trees;
+  const Reviews& reviews;
+  const AccessOwner& access;
+  const CatalogOwner& catalog;
+  const Keeper& keeper;
+  Workers& workers;
 
   /// Takes up every hold, run and erasure where the journal left it, and puts the settings in force. Runs are
   /// first told to pause if that is asked for, or if the journal may have been wound back.
@@ -51,17 +47,6 @@ class Upkeep {
   void recover(const std::string& public_url, const Done<>& done) const;
   void sync_agents(Done<> done) const;
   bool has_stored_work(Timers timers) const;
-
-  config::Settings& settings_;
-  const storage::Journal& journal_;
-  Models& models_;
-  const Runs& runs_;
-  const Trees& trees_;
-  const Reviews& reviews_;
-  const AccessOwner& access_;
-  const CatalogOwner& catalog_;
-  const Keeper& keeper_;
-  Workers& workers_;
 };
 
 }  // namespace helix::node

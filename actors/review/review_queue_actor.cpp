@@ -29,39 +29,32 @@ std::optional<Attention> attention_for(const Hold& hold, const config::Config& c
   return attention.needs_notice || attention.challenge ? std::optional(attention) : std::nullopt;
 }
 
-class ReviewQueue final : public Shell {
+class ReviewQueue final : public Shell, ReviewQueueParts {
  public:
-  ReviewQueue(caf::actor_config& config, const storage::StoreView* durable, const config::Settings* settings,
-              const Toolbox* toolbox, Notifier* notifier, const Runs* runs, Workers* readers)
-      : Shell(config, "the review queue"),
-        durable_(*durable),
-        settings_(*settings),
-        toolbox_(*toolbox),
-        notifier_(*notifier),
-        runs_(*runs),
-        readers_(*readers) {}
+  ReviewQueue(caf::actor_config& config, const ReviewQueueParts& parts)
+      : Shell(config, "the review queue"), ReviewQueueParts(parts) {}
 
   caf::behavior make_behavior() override { return handling<Reviews>(this); }
 
   void handle(const ReviewHold& review, Done<Json> reply) {
     const auto run_id = try_result([&] {
-      const auto hold = storage::require<Hold>(durable_, review.verdict.hold_id);
-      check_verdict(durable_, *settings_.config(), toolbox_, hold, review.verdict, review.caller);
+      const auto hold = storage::require<Hold>(durable, review.verdict.hold_id);
+      check_verdict(durable, *settings.config(), toolbox, hold, review.verdict, review.caller);
       return hold.run_id;
     });
     if (!run_id.ok()) return reply(run_id.error());
-    runs_.send(ToRun{run_id.value(), DecideHold{review.verdict, review.caller}}, std::move(reply));
+    runs.send(ToRun{run_id.value(), DecideHold{review.verdict, review.caller}}, std::move(reply));
   }
 
   void handle(const HoldOpened& opened) {
-    if (const auto attention = attention_for(opened.hold, *settings_.config())) attend(*attention);
+    if (const auto attention = attention_for(opened.hold, *settings.config())) attend(*attention);
   }
 
   void handle(TakeUpHolds& start, Done<> reply) {
     public_url_ = std::move(start.public_url);
-    const std::shared_ptr<storage::StoreView> rows(new storage::StoreView(durable_.snapshot()));
+    const std::shared_ptr<storage::StoreView> rows(new storage::StoreView(durable.snapshot()));
     reply(Unit{});
-    const auto read = [rows, config = settings_.config()] {
+    const auto read = [rows, config = settings.config()] {
       std::vector<Attention> found;
       storage::scan<Hold>(*rows, {"state", std::string(name_of(HoldState::pending)), true},
                           [&](const Hold& hold) {
@@ -72,7 +65,7 @@ class ReviewQueue final : public Shell {
       return found;
     };
     ++planned_;
-    offload(readers_, read, [this](const Result<std::vector<Attention>>& found) {
+    offload(readers, read, [this](const Result<std::vector<Attention>>& found) {
       --planned_;
       if (!found.ok()) return spdlog::error("cannot read the pending holds: {}", found.error().what());
       for (const Attention& attention : found.value()) attend(attention);
@@ -88,7 +81,7 @@ class ReviewQueue final : public Shell {
  private:
   /// None once the hold is decided, or there is nothing more to do for it.
   std::optional<Hold> pending(const std::string& hold_id) const {
-    const auto hold = try_result([&] { return storage::get<Hold>(durable_, hold_id); });
+    const auto hold = try_result([&] { return storage::get<Hold>(durable, hold_id); });
     if (!hold.ok()) spdlog::error("hold {}: {}", hold_id, hold.error().what());
     return !stopping_ && hold.ok() && hold.value() && hold.value()->state == HoldState::pending
                ? hold.value()
@@ -116,7 +109,7 @@ class ReviewQueue final : public Shell {
   void send_notices() {
     while (const auto notice = notices_.start()) {
       const auto hold = pending(notice->hold_id);
-      if (!hold || !settings_.config()->reviewers.contains(hold->reviewer)) {
+      if (!hold || !settings.config()->reviewers.contains(hold->reviewer)) {
         notices_.finish(*notice, {});
         continue;
       }
@@ -124,7 +117,7 @@ class ReviewQueue final : public Shell {
         take_outcome(*notice, *hold,
                      outcome.ok() ? outcome.value() : NoticeOutcome{outcome.error().what(), false});
       });
-      if (const auto begun = try_result([&] { notifier_.notify(*hold, public_url_, done); }); !begun.ok())
+      if (const auto begun = try_result([&] { notifier.notify(*hold, public_url_, done); }); !begun.ok())
         done(begun.error());
     }
   }
@@ -133,8 +126,8 @@ class ReviewQueue final : public Shell {
     if (const auto wait = notices_.finish(notice, outcome)) {
       plan(*wait, [this, notice] { queue_notice({notice.hold_id, notice.attempt + 1}); });
     } else {
-      runs_.send(ToRun{hold.run_id, RecordNotice{{hold.id, hold.reviewer, !outcome.problem, notice.attempt,
-                                                  outcome.problem}}});
+      runs.send(ToRun{hold.run_id, RecordNotice{{hold.id, hold.reviewer, !outcome.problem, notice.attempt,
+                                                 outcome.problem}}});
     }
     send_notices();
   }
@@ -154,20 +147,14 @@ class ReviewQueue final : public Shell {
                 ? HoldAnswer{hold_id, Decision::reject, {}, "The authorization with Civic failed."}
                 : HoldAnswer{hold_id, Decision::approve};
         // It is refused if a reviewer came first.
-        runs_.send(ToRun{run_id, DecideHold{verdict, std::string(kCivic)}}, [](const Result<Json>&) {});
+        runs.send(ToRun{run_id, DecideHold{verdict, std::string(kCivic)}}, [](const Result<Json>&) {});
       };
       const auto done = resume<clients::CivicPoll>(take);
-      if (const auto begun = try_result([&] { notifier_.poll(challenge, done); }); !begun.ok())
+      if (const auto begun = try_result([&] { notifier.poll(challenge, done); }); !begun.ok())
         done(begun.error());
     });
   }
 
-  const storage::StoreView& durable_;
-  const config::Settings& settings_;
-  const Toolbox& toolbox_;
-  Notifier& notifier_;
-  const Runs& runs_;
-  Workers& readers_;
   std::string public_url_;
   NoticeQueue notices_;
   int planned_ = 0;  ///< retries, polls and reads
@@ -176,10 +163,8 @@ class ReviewQueue final : public Shell {
 
 }  // namespace
 
-void spawn_review_queue(ActorSystem& system, Reviews& address, const storage::StoreView& durable,
-                        const config::Settings& settings, const Toolbox& toolbox, Notifier& notifier,
-                        const Runs& runs, Workers& readers) {
-  spawn_fixed<ReviewQueue>(system, address, &durable, &settings, &toolbox, &notifier, &runs, &readers);
+void spawn_review_queue(ActorSystem& system, Reviews& address, const ReviewQueueParts& parts) {
+  spawn_fixed<ReviewQueue>(system, address, parts);
 }
 
 }  // namespace helix::actors

@@ -67,4 +67,12 @@ inline ToolInfo also_taking(ToolInfo info, std::string_view properties) {
   return info;
 }
 
+/// Adds a record tool that is `also_taking` these properties.
+template <class Args>
+void add_record_tool(Toolbox& toolbox, ToolInfo info, std::string_view also,
+                     typename RecordTool<Args>::Work work,
+                     Toolbox::Offer offer = Toolbox::Offer::every_agent) {
+  toolbox.add(std::make_shared<RecordTool<Args>>(also_taking(std::move(info), also), std::move(work)), offer);
+}
+
 }  // namespace helix::actors

@@ -43,7 +43,7 @@ void add_decision(Toolbox& toolbox, std::string_view name, std::string descripti
                   std::string_view also, Toolbox::Offer offer,
                   typename RecordTool<Args>::Work accept = accept_decision<Args>) {
   ToolInfo info{std::string(name), std::move(description), std::move(schema), Effect::read};
-  toolbox.add(std::make_shared<RecordTool<Args>>(also_taking(std::move(info), also), accept), offer);
+  add_record_tool<Args>(toolbox, std::move(info), also, accept, offer);
 }
 
 }  // namespace

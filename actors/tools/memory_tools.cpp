@@ -85,41 +85,34 @@ class SearchMemory final : public OutsideTool {
 }  // namespace
 
 void add_memory_tools(Toolbox& toolbox, std::shared_ptr<const Tool> search) {
-  constexpr auto kOffer = Toolbox::Offer::every_agent;
-  toolbox.add(
-      std::make_shared<RecordTool<InOwnTree<MemoryWrite>>>(
-          also_taking({"helix.learning_memory_write",
-                       "Keep a fact for later runs and for the other agents of your tree. It replaces "
-                       "any with the same key.",
-                       object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
+  add_record_tool<InOwnTree<MemoryWrite>>(
+      toolbox,
+      {"helix.learning_memory_write",
+       "Keep a fact for later runs and for the other agents of your tree. It replaces "
+       "any with the same key.",
+       object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
                                  "value": {"description": "Any JSON value."},
                                  "subject_id": {"type": "string", "description": "The person it is about."},
                                  "ttl_seconds": {"type": "integer"}})",
-                                     {"namespace", "key", "value"}),
-                       Effect::write},
-                      kUnofferedMemoryArguments),
-          remember),
-      kOffer);
-  toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryRead>>>(
-                  also_taking({"helix.learning_memory_read",
-                               "Read one record by its key, or a namespace, newest first.",
-                               object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
+                     {"namespace", "key", "value"}),
+       Effect::write},
+      kUnofferedMemoryArguments, remember);
+  add_record_tool<InOwnTree<MemoryRead>>(
+      toolbox,
+      {"helix.learning_memory_read", "Read one record by its key, or a namespace, newest first.",
+       object_schema(R"({"namespace": {"type": "string"}, "key": {"type": "string"},
                                  "limit": {"type": "integer"}, "cursor": {"type": "string"}})",
-                                             {"namespace"}),
-                               Effect::read},
-                              kUnofferedMemoryArguments),
-                  recall),
-              kOffer);
-  toolbox.add(std::move(search), kOffer);
-  toolbox.add(std::make_shared<RecordTool<InOwnTree<MemoryFilter>>>(
-                  also_taking({"helix.learning_memory_delete",
-                               "Delete a record by its id or its key, or a whole namespace.",
-                               object_schema(R"({"id": {"type": "string"}, "namespace": {"type": "string"},
+                     {"namespace"}),
+       Effect::read},
+      kUnofferedMemoryArguments, recall);
+  toolbox.add(std::move(search), Toolbox::Offer::every_agent);
+  add_record_tool<InOwnTree<MemoryFilter>>(
+      toolbox,
+      {"helix.learning_memory_delete", "Delete a record by its id or its key, or a whole namespace.",
+       object_schema(R"({"id": {"type": "string"}, "namespace": {"type": "string"},
                                  "key": {"type": "string"}})"),
-                               Effect::write},
-                              kUnofferedMemoryArguments),
-                  forget),
-              kOffer);
+       Effect::write},
+      kUnofferedMemoryArguments, forget);
 }
 
 ToolInfo memory_search_info() {

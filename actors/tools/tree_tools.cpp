@@ -155,14 +155,12 @@ class SaveArtifact final : public RecordTool<NewArtifact> {
 }  // namespace
 
 void add_tree_tools(Toolbox& toolbox) {
-  constexpr auto kOffer = Toolbox::Offer::every_agent;
-  toolbox.add(
-      std::make_shared<RecordTool<SpawnArguments>>(
-          also_taking({std::string(kSpawnTool),
-                       "Start a subagent on part of the work. You wait until the subagents of this reply "
-                       "have ended, or one "
-                       "writes to you, and are then told their results. They spend from your budget.",
-                       object_schema(R"({"name": {"type": "string"}, "initial_goal": {"type": "string"},
+  add_record_tool<SpawnArguments>(
+      toolbox,
+      {std::string(kSpawnTool),
+       "Start a subagent on part of the work. You wait until the subagents of this reply have ended, or one "
+       "writes to you, and are then told their results. They spend from your budget.",
+       object_schema(R"({"name": {"type": "string"}, "initial_goal": {"type": "string"},
                   "constitution": {"type": "object", "properties": {"immutable_directives": {"type": "string"},
                                                                     "mutable_prompt": {"type": "string"}}},
                   "toolset_subset": {"type": "array", "items": {"type": "string"},
@@ -170,43 +168,36 @@ void add_tree_tools(Toolbox& toolbox) {
                   "ceilings": {"type": "object", "description": "At most, and by default, what you have left.",
                     "properties": {"max_cycles": {"type": "integer"}, "max_subagents": {"type": "integer"},
                       "max_tool_calls_per_cycle": {"type": "integer"}, "max_wall_seconds": {"type": "integer"}}}})",
-                                     {"name", "initial_goal"}),
-                       Effect::write},
-                      R"({"metadata": {"type": "object"},
+                     {"name", "initial_goal"}),
+       Effect::write},
+      R"({"metadata": {"type": "object"},
                   "constitution": {"properties": {"immutable_directives": {}, "mutable_prompt": {},
                                                   "mutable_prompt_policy": {}}},
                   "budgets": {"properties": {"tokens_per_cycle": {}, "tool_calls_per_cycle": {},
-                                             "seconds_per_cycle": {}}}})"),
-          std::bind_front(spawn_subagent, std::cref(toolbox))),
-      kOffer);
-  toolbox.add(
-      std::make_shared<RecordTool<PromptEdit>>(
-          also_taking(
-              {"helix.modify_own_prompt", "Replace your working instructions, for this run and later ones.",
-               object_schema(R"({"content": {"type": "string", "description": "The whole new text."},
+                                             "seconds_per_cycle": {}}}})",
+      std::bind_front(spawn_subagent, std::cref(toolbox)));
+  add_record_tool<PromptEdit>(
+      toolbox,
+      {"helix.modify_own_prompt", "Replace your working instructions, for this run and later ones.",
+       object_schema(R"({"content": {"type": "string", "description": "The whole new text."},
                                  "reason": {"type": "string"}})",
-                             {"content", "reason"}),
-               Effect::write},
-              R"({"mode": {"enum": ["replace", "diff"]}})"),
-          edit_prompt),
-      kOffer);
-  toolbox.add(
-      std::make_shared<RecordTool<Letter>>(
-          also_taking(
-              {"helix.send_message", "Write to another agent of your tree, waking it if it sleeps.",
-               object_schema(
-                   R"({"to_agent_id": {"type": "string", "description": "Its id, or the word parent."},
+                     {"content", "reason"}),
+       Effect::write},
+      R"({"mode": {"enum": ["replace", "diff"]}})", edit_prompt);
+  add_record_tool<Letter>(
+      toolbox,
+      {"helix.send_message", "Write to another agent of your tree, waking it if it sleeps.",
+       object_schema(
+           R"({"to_agent_id": {"type": "string", "description": "Its id, or the word parent."},
                                  "body": {"description": "Any JSON value."}})",
-                   {"to_agent_id", "body"}),
-               Effect::write},
-              R"({"run_id": {"type": "string"}})"),
-          send_letter),
-      kOffer);
+           {"to_agent_id", "body"}),
+       Effect::write},
+      R"({"run_id": {"type": "string"}})", send_letter);
   toolbox.add(std::make_shared<RecordTool<NoArguments>>(
                   ToolInfo{"helix.inbox_read", "Read your unread messages, oldest first.",
                            object_schema("{}"), Effect::write},
                   read_inbox),
-              kOffer);
+              Toolbox::Offer::every_agent);
   toolbox.add(std::make_shared<SaveArtifact>(
       also_taking({"helix.save_artifact", "Save a file as a lasting result of this run.",
                    object_schema(R"({"name": {"type": "string"}, "mimeType": {"type": "string"},

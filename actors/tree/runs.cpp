@@ -33,14 +33,12 @@ void update_agent_state(Tree& tree, const std::optional<Run>& before, const Run&
   count(after, +1);
   agent.lifecycle_state = lifecycle_after(agent, after);
 
-  const auto wake_by = [&agent](const std::optional<Time>& wake) {
-    if (wake) agent.next_wake_at = std::min(*wake, agent.next_wake_at.value_or(*wake));
-  };
   if (before && before->wake_at && before->wake_at == agent.next_wake_at) {
     agent.next_wake_at =
         agent.sleeping_runs > 0 ? storage::next_wake_after(tree.rows(), *before) : std::nullopt;
   }
-  wake_by(after.wake_at);
+  if (const auto wake = after.wake_at)
+    agent.next_wake_at = std::min(*wake, agent.next_wake_at.value_or(*wake));
   storage::put(tree.rows(), agent, &*stored);
 }
 

@@ -34,19 +34,20 @@ void check_update(const Tree& tree, const Agent& before, const Agent& after) {
   }
 }
 
-}  // namespace
-
-void TreeDecider::store_credentials(Tree& tree, const std::string& agent_id,
-                                    const ServerCredentials& credentials) const {
+void store_credentials(Tree& tree, storage::Secrets& secrets, const std::string& agent_id,
+                       const ServerCredentials& credentials) {
   const auto before = storage::get<AgentCredentials>(tree.rows(), agent_id);
   if (!before && credentials.empty()) return;
-  mask_server_credentials(secrets_, tree.stream(), credentials);
-  tree.save("agent.credentials_changed", AgentCredentials{agent_id, keys_.seal(to_json(credentials).text())},
+  mask_server_credentials(secrets, tree.stream(), credentials);
+  tree.save("agent.credentials_changed",
+            AgentCredentials{agent_id, tree.transaction().keys().seal(to_json(credentials).text())},
             before ? &*before : nullptr);
 }
 
+}  // namespace
+
 Json TreeDecider::decide(Tree& tree, AddAgent& add) const {
-  store_credentials(tree, tree.stream(), add.credentials);
+  store_credentials(tree, secrets, tree.stream(), add.credentials);
   return to_json(add_agent(tree, tree.stream(), std::move(add.definition), add.subject_ids, add.maker));
 }
 
@@ -65,9 +66,9 @@ Json TreeDecider::decide(Tree& tree, const UpdateAgent& update) const {
   const bool attaches = !update.patch["external_mcp_servers"].is_null();
   if (attaches) after.external_mcp_servers = update.servers;
   check_agent_change(tree.rows(), tree.transaction().config()->limits, before, after, update.editor,
-                     !attaches && has_server_credentials(tree.rows(), keys_, before.id));
+                     !attaches && has_server_credentials(tree.rows(), tree.transaction().keys(), before.id));
   check_update(tree, before, after);
-  if (attaches) store_credentials(tree, before.id, update.credentials);
+  if (attaches) store_credentials(tree, secrets, before.id, update.credentials);
   if (after.constitution.mutable_prompt != before.constitution.mutable_prompt)
     record_prompt_edit(tree, before, after.constitution.mutable_prompt, "agent.update", update.editor.name,
                        {});

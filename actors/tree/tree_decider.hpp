@@ -6,10 +6,8 @@
 namespace helix::actors {
 
 /// What the owner of a tree does with each command.
-class TreeDecider {
- public:
-  /// These seal and mask the credentials that callers hand over.
-  TreeDecider(const storage::DataFolder& keys, storage::Secrets& secrets) : keys_(keys), secrets_(secrets) {}
+struct TreeDecider {
+  storage::Secrets& secrets;  ///< learns of the credentials that callers hand over
 
   Json decide(Tree& tree, AddAgent& add) const;
   Json decide(Tree& tree, const UpdateAgent& update) const;
@@ -24,12 +22,6 @@ class TreeDecider {
   static Json decide(Tree& tree, const DeleteArtifact& deletion);
   static Json decide(Tree& tree, const EraseRecords& erase);
   static Json decide(Tree& tree, const RemoveRuns& removal);
-
- private:
-  void store_credentials(Tree& tree, const std::string& agent_id, const ServerCredentials& credentials) const;
-
-  const storage::DataFolder& keys_;
-  storage::Secrets& secrets_;
 };
 
 /// An owner keeps nothing between messages but what is in the journal, so a fixed few share out the trees.

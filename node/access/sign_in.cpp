@@ -23,10 +23,11 @@ std::string make_sign_in_code(std::string_view owner_token, Time now) {
                      fmt::format("{}.{}", expiry.count(), to_base64url(random_bytes(kNonceBytes))));
 }
 
-Json AccessDecider::decide(Ledger& access, const SignIn& sign_in) const {
+Json AccessDecider::decide(Ledger& access, const SignIn& sign_in) {
+  const std::string& owner_token = access.transaction().keys().owner_token();
   const std::string& code = sign_in.code;
   const std::string digest = sha256(code);
-  if (digest != sha256(signed_code(owner_token_, code.substr(0, code.rfind('.')))))
+  if (digest != sha256(signed_code(owner_token, code.substr(0, code.rfind('.')))))
     fail(ErrorKind::authn_failed, "this link is not one of this server's");
   const Time expiry{std::chrono::seconds(whole_number(split(code, '.').front(), "the link's expiry"))};
   if (expiry <= access.now()) fail(ErrorKind::authn_failed, "this link has expired");
@@ -40,7 +41,7 @@ Json AccessDecider::decide(Ledger& access, const SignIn& sign_in) const {
               .name = std::string(kOwner),
               .parent_id = std::string(kOwner),
               .expires_at = access.now() + kSignInLife,
-              .owner_sha256 = to_hex(sha256(owner_token_))};
+              .owner_sha256 = to_hex(sha256(owner_token))};
   return json_object("token", mint(access, console));
 }
 

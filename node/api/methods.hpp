@@ -15,7 +15,7 @@
 namespace helix::node {
 
 class Metrics;
-class Upkeep;
+struct Upkeep;
 
 /// AEP lets a client send parameters of its own. Helix's additions take none.
 enum class Extras { refused, allowed };

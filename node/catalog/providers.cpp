@@ -104,18 +104,18 @@ Json CatalogDecider::decide(Ledger& catalog, const SaveProvider& save) const {
     if (params[name].exists()) read_json(params[name], field, {nullptr, name});
   };
   if (!params["name"].is_null()) take("name", provider.name);
-  const std::string address = address_after(keys_, provider, params);
-  if (!save.id || address != address_of(keys_, provider)) provider.public_only = !caller.is_owner();
+  const std::string address = address_after(keys, provider, params);
+  if (!save.id || address != address_of(keys, provider)) provider.public_only = !caller.is_owner();
   provider.base_url = address.empty() ? std::nullopt : std::optional(storage::masked_url(address));
   provider.sealed_url =
-      storage::masked_url(address) == address ? std::nullopt : std::optional(keys_.seal(address));
+      storage::masked_url(address) == address ? std::nullopt : std::optional(keys.seal(address));
   take("default_model", provider.default_model);
   refuse_unknown_members<Price>(params["usd_per_mtok"], {nullptr, "usd_per_mtok"});
   take("usd_per_mtok", provider.usd_per_mtok);
   if (trim(provider.name).empty()) refuse_provider("name_required", "name must not be empty");
   const bool has_key = !params["api_key"].is_null();
-  if (!save.id || has_key) set_key(keys_, provider, params["api_key"].view(), caller);
-  if (save.id) check_provider_change(catalog, keys_, before, provider, caller, has_key);
+  if (!save.id || has_key) set_key(keys, provider, params["api_key"].view(), caller);
+  if (save.id) check_provider_change(catalog, keys, before, provider, caller, has_key);
   if (provider.kind == ProviderKind::openai_compat && provider.base_url.value_or("").empty()) {
     refuse_provider("base_url_required_for_openai_compat", "this kind has no address of its own");
   }
@@ -130,9 +130,9 @@ Json CatalogDecider::decide(Ledger& catalog, const SaveProvider& save) const {
     refuse_provider("name_taken", "another provider has this name", ErrorKind::lifecycle_conflict);
   }
   provider.updated_at = catalog.now();
-  mask_credentials(keys_, secrets_, provider);
+  mask_credentials(keys, secrets, provider);
   catalog.save("provider.saved", provider, save.id ? &before : nullptr);
-  catalog.transaction().on_durable([&models = models_] { models.forget(); });
+  catalog.transaction().on_durable([&models = models] { models.forget(); });
   return to_json<ProviderView>(provider);
 }
 
@@ -150,7 +150,7 @@ Json CatalogDecider::decide(Ledger& catalog, const DeleteProvider& deletion) con
   const auto users = count_users(catalog.rows(), provider.id);
   if (users > 0) return json_object("deleted", false, "error", "provider_in_use", "agent_count", users);
   catalog.remove("provider.deleted", provider);
-  catalog.transaction().on_durable([&models = models_] { models.forget(); });
+  catalog.transaction().on_durable([&models = models] { models.forget(); });
   return json_object("deleted", true);
 }
 

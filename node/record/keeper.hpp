@@ -2,6 +2,7 @@
 
 /// The keeper is the actor that erases, removes and copies the record, so that no two of these overlap.
 
+#include "actors/mesh/cluster.hpp"
 #include "actors/system/actor_system.hpp"
 #include "node/record/keeper_job.hpp"
 #include "protocol/base/clock.hpp"
@@ -25,15 +26,25 @@ std::unique_ptr<KeeperJob> backup_job(storage::Journal& journal, const storage::
 /// Does any request but a wait, and does not block.
 using RouteRequest = std::function<void(KeeperRequest, Done<Json>)>;
 
-/// `cluster` is null without a `[cluster]` table. In a cluster any replica makes backups and has the leader
-/// note them, so call this before the mesh opens.
+/// `cluster` is null without a `[cluster]` table.
 RouteRequest request_router(const Runs& runs, const Trees& trees, const AccessOwner& access,
                             const CatalogOwner& catalog, storage::Journal& journal, Workers& workers,
                             Cluster* cluster, const Executors& executors);
 
-void spawn_keeper(ActorSystem& system, Keeper& address, storage::Journal& journal,
-                  const storage::DataFolder& data, MemoryIndex& memory_index, const WallClock& clock,
-                  IdSource& ids, Workers& workers, RouteRequest route);
+/// In a cluster any replica makes backups, and has the leader note them. Call this before the mesh opens.
+void serve_backup_notes(Mesh& mesh, const CatalogOwner& catalog);
+
+struct KeeperParts {
+  storage::Journal& journal;
+  const storage::DataFolder& data;
+  MemoryIndex& memory_index;
+  const WallClock& wall_clock;
+  IdSource& ids;
+  Workers& workers;
+  RouteRequest route;
+};
+
+void spawn_keeper(ActorSystem& system, Keeper& address, const KeeperParts& parts);
 
 /// The pages of an export, of which the keeper knows while it is open. Throws `not_found` for an unknown run.
 std::shared_ptr<Subscription> open_export(const storage::Journal& journal, const storage::DataFolder& signer,

@@ -5,32 +5,23 @@
 namespace helix::node {
 namespace {
 
-class KeeperActor final : public Shell {
+class KeeperActor final : public Shell, KeeperParts {
  public:
-  KeeperActor(caf::actor_config& config, storage::Journal* journal, const storage::DataFolder* data,
-              MemoryIndex* memory_index, const WallClock* clock, IdSource* ids, Workers* workers,
-              RouteRequest route)
-      : Shell(config, "the keeper of the record"),
-        journal_(*journal),
-        data_(*data),
-        memory_index_(*memory_index),
-        wall_clock_(*clock),
-        ids_(*ids),
-        workers_(*workers),
-        route_(std::move(route)) {}
+  KeeperActor(caf::actor_config& config, const KeeperParts& parts)
+      : Shell(config, "the keeper of the record"), KeeperParts(parts) {}
 
   caf::behavior make_behavior() override { return handling<Keeper>(this); }
 
   void handle(const EraseSubject& asked, Done<Json> reply) {
-    add(erasure_job(journal_.durable(), memory_index_, asked.erasure), std::move(reply));
+    add(erasure_job(journal.durable(), memory_index, asked.erasure), std::move(reply));
   }
 
   void handle(const RemoveOldRecords& asked, Done<Json> reply) {
-    add(retention_job(journal_.durable(), asked), std::move(reply));
+    add(retention_job(journal.durable(), asked), std::move(reply));
   }
 
   void handle(const MakeBackup& asked, Done<Json> reply) {
-    add(backup_job(journal_, data_, wall_clock_, ids_, asked.folder), std::move(reply));
+    add(backup_job(journal, data, wall_clock, ids, asked.folder), std::move(reply));
   }
 
   void handle(const NoteExport& note) { open_exports_ += note.is_open ? 1 : -1; }
@@ -50,7 +41,7 @@ class KeeperActor final : public Shell {
 
   void advance() {
     offload(
-        workers_,
+        workers,
         [job = jobs_.front().job, answers = std::exchange(answers_, {})] { return job->advance(answers); },
         [this](Result<std::vector<KeeperRequest>> requests) {
           if (requests.ok() && !requests.value().empty()) return run(std::move(requests.value()));
@@ -71,18 +62,11 @@ class KeeperActor final : public Shell {
       if (const auto* wait = std::get_if<Millis>(&requests[at])) {
         after(*wait, [hear] { hear(Json{}); });
       } else {
-        route_(std::move(requests[at]), resume<Json>(hear));
+        route(std::move(requests[at]), resume<Json>(hear));
       }
     }
   }
 
-  storage::Journal& journal_;
-  const storage::DataFolder& data_;
-  MemoryIndex& memory_index_;
-  const WallClock& wall_clock_;
-  IdSource& ids_;
-  Workers& workers_;
-  const RouteRequest route_;
   std::deque<Asked> jobs_;  ///< the first is under way
   std::vector<Result<Json>> answers_;
   std::size_t unanswered_ = 0;
@@ -91,11 +75,8 @@ class KeeperActor final : public Shell {
 
 }  // namespace
 
-void spawn_keeper(ActorSystem& system, Keeper& address, storage::Journal& journal,
-                  const storage::DataFolder& data, MemoryIndex& memory_index, const WallClock& clock,
-                  IdSource& ids, Workers& workers, RouteRequest route) {
-  spawn_fixed<KeeperActor>(system, address, &journal, &data, &memory_index, &clock, &ids, &workers,
-                           std::move(route));
+void spawn_keeper(ActorSystem& system, Keeper& address, const KeeperParts& parts) {
+  spawn_fixed<KeeperActor>(system, address, parts);
 }
 
 }  // namespace helix::node

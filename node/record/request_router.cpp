@@ -57,6 +57,8 @@ struct RequestRouter {
   }
 };
 
+}  // namespace
+
 void serve_backup_notes(Mesh& mesh, const CatalogOwner& catalog) {
   for (const bool abandoned : {false, true}) {
     const auto note = [&, abandoned](const std::string&, const std::string& json,
@@ -71,12 +73,9 @@ void serve_backup_notes(Mesh& mesh, const CatalogOwner& catalog) {
   }
 }
 
-}  // namespace
-
 RouteRequest request_router(const Runs& runs, const Trees& trees, const AccessOwner& access,
                             const CatalogOwner& catalog, storage::Journal& journal, Workers& workers,
                             Cluster* cluster, const Executors& executors) {
-  if (cluster != nullptr) serve_backup_notes(cluster->mesh(), catalog);
   return RequestRouter{runs, trees, access, catalog, journal, workers, cluster, executors};
 }
 

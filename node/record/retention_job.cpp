@@ -2,6 +2,7 @@
 #include "node/record/keeper.hpp"
 #include "node/telemetry/log.hpp"
 #include "protocol/base/crypto.hpp"
+#include "protocol/base/steps.hpp"
 #include "storage/streams.hpp"
 
 namespace helix::node {
@@ -73,11 +74,8 @@ class RetentionJob final : public KeeperJob {
       return true;
     });
     removed_.sessions = old.size();
-    for (std::span<const Session> left(old); !left.empty() && !dry_run_;) {
-      const auto some = left.first(std::min(left.size(), kSessionsPerCommit));
-      left = left.subspan(some.size());
-      ask(ToAccess{RemoveSessions{{some.begin(), some.end()}}});
-    }
+    if (dry_run_) return;
+    for (auto& some : batches_of(old, kSessionsPerCommit)) ask(ToAccess{RemoveSessions{std::move(some)}});
   }
 
   void sweep_keys() {

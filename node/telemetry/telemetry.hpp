@@ -27,10 +27,17 @@ class Telemetry final : public RunObserver {
 /// The URL of the OTLP collector; empty when there is none.
 std::string trace_endpoint(const config::Settings& settings);
 
+struct TraceSenderParts {
+  const storage::Reader& durable;
+  const config::Settings& settings;
+  clients::HttpLoop& loop;
+  const WallClock& wall_clock;
+  Workers& workers;
+  Metrics& metrics;
+};
+
 /// A trace is read back from the journal, so a live run pays nothing for it and a restart loses no span. A
 /// collector that is slow or away costs traces, never time.
-void spawn_trace_sender(ActorSystem& system, Traces& address, const storage::Reader& durable,
-                        const config::Settings& settings, clients::HttpLoop& loop, const WallClock& clock,
-                        Workers& workers, Metrics& metrics);
+void spawn_trace_sender(ActorSystem& system, Traces& address, const TraceSenderParts& parts);
 
 }  // namespace helix::node

@@ -88,22 +88,15 @@ class TraceBatch {
   std::uint64_t seq_ = 0;
 };
 
-class TraceSender final : public Shell {
+class TraceSender final : public Shell, TraceSenderParts {
  public:
-  TraceSender(caf::actor_config& config, const storage::Reader* rows, const config::Settings* settings,
-              clients::HttpLoop* loop, const WallClock* clock, Workers* workers, Metrics* metrics)
-      : Shell(config, "the sender of traces"),
-        rows_(*rows),
-        settings_(*settings),
-        loop_(*loop),
-        wall_clock_(*clock),
-        workers_(*workers),
-        metrics_(*metrics) {}
+  TraceSender(caf::actor_config& config, const TraceSenderParts& parts)
+      : Shell(config, "the sender of traces"), TraceSenderParts(parts) {}
 
   caf::behavior make_behavior() override { return handling<Traces>(this); }
 
   void handle(SendTrace& trace) {
-    if (waiting_.size() >= kMaxWaitingTraces) return metrics_.count_trace(false);
+    if (waiting_.size() >= kMaxWaitingTraces) return metrics.count_trace(false);
     waiting_.push_back(std::move(trace.run_id));
     if (!batch_) begin_batch();
   }
@@ -121,8 +114,8 @@ class TraceSender final : public Shell {
 
   void send_next() {
     offload(
-        workers_,
-        [batch = batch_, &rows = rows_, &settings = settings_] {
+        workers,
+        [batch = batch_, &rows = durable, &settings = settings] {
           return batch->next_request(rows, settings);
         },
         [this](const Result<std::optional<clients::HttpRequest>>& request) {
@@ -139,15 +132,15 @@ class TraceSender final : public Shell {
         return end_batch(
             make_error(ErrorKind::internal, "the collector did not take them: {}", response.problem()));
       const Millis wait =
-          response.retry_after(wall_clock_.now()).value_or(kFirstTraceRetry * (1 << (attempt - 1)));
+          response.retry_after(wall_clock.now()).value_or(kFirstTraceRetry * (1 << (attempt - 1)));
       after(std::min(wait, kLongestTraceRetry), [=, this] { post(request, attempt + 1); });
     };
-    loop_.send(request, resume<clients::HttpResponse>(hear));
+    loop.send(request, resume<clients::HttpResponse>(hear));
   }
 
   void end_batch(const Result<>& sent) {
     const std::size_t runs = std::exchange(batch_, {})->size();
-    for (std::size_t left = runs; left > 0; --left) metrics_.count_trace(sent.ok());
+    for (std::size_t left = runs; left > 0; --left) metrics.count_trace(sent.ok());
     if (!sent.ok())
       log_record(config::LogLevel::warning, "traces.lost",
                  json_object("runs", runs, "reason", sent.error().what()));
@@ -158,12 +151,6 @@ class TraceSender final : public Shell {
     for (const Done<>& reply : std::exchange(drained_, {})) reply(Unit{});
   }
 
-  const storage::Reader& rows_;
-  const config::Settings& settings_;
-  clients::HttpLoop& loop_;
-  const WallClock& wall_clock_;
-  Workers& workers_;
-  Metrics& metrics_;
   std::shared_ptr<TraceBatch> batch_;  ///< that is being sent
   std::vector<std::string> waiting_;
   std::vector<Done<>> drained_;
@@ -181,10 +168,8 @@ std::string trace_endpoint(const config::Settings& settings) {
   return base.empty() ? "" : base.substr(0, base.find_last_not_of('/') + 1) + "/v1/traces";
 }
 
-void spawn_trace_sender(ActorSystem& system, Traces& address, const storage::Reader& durable,
-                        const config::Settings& settings, clients::HttpLoop& loop, const WallClock& clock,
-                        Workers& workers, Metrics& metrics) {
-  spawn_fixed<TraceSender>(system, address, &durable, &settings, &loop, &clock, &workers, &metrics);
+void spawn_trace_sender(ActorSystem& system, Traces& address, const TraceSenderParts& parts) {
+  spawn_fixed<TraceSender>(system, address, parts);
 }
 
 }  // namespace helix::node

@@ -34,7 +34,7 @@ struct Desk {
         if (reply) reply(Json::empty_object());
       }
     });
-    spawn_review_queue(stage.system, reviews, journal.durable(), settings, toolbox, network, runs, stage);
+    spawn_review_queue(stage.system, reviews, {journal.durable(), settings, toolbox, network, runs, stage});
   }
 
   fs::path configured() const {

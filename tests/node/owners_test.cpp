@@ -18,14 +18,15 @@ struct Owners : RunObserver {
     stage.journal = &journal;
     runs.connect([](auto /*message*/, auto /*reply*/) {});
     executors.connect([](auto /*message*/, auto reply) { reply({}); });
-    spawn_tree_owners(stage.system, trees, recorder, {data, secrets});
+    spawn_tree_owners(stage.system, trees, recorder, {secrets});
     spawn_owners(stage.system, recorder, access, catalog, data, secrets, models);
     const RouteRequest real =
         request_router(runs, trees, access, catalog, journal, stage, nullptr, executors);
-    spawn_keeper(stage.system, keeper, journal, data, memory_index, timeline, timeline, stage,
-                 [this, real](KeeperRequest request, Done<Json> done) {
-                   if (!intercept || !intercept(request, done)) real(std::move(request), std::move(done));
-                 });
+    spawn_keeper(stage.system, keeper,
+                 {journal, data, memory_index, timeline, timeline, stage,
+                  [this, real](KeeperRequest request, Done<Json> done) {
+                    if (!intercept || !intercept(request, done)) real(std::move(request), std::move(done));
+                  }});
   }
   virtual ~Owners() { stage.crash(); }
 
