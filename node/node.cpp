@@ -81,7 +81,7 @@ class RunningNode final : public Node {
         system_, keeper_,
         {journal_, data_, memory_index_, clock_, ids_, workers_,
          request_router(runs_, trees_, access_, catalog_, journal_, workers_, member_.get(), executors_)});
-    toolbox_.add_source(make_worktree_tools(executors_, runs_));
+    toolbox_.add_source(make_worktree_tools(executors_));
     add_built_in_tools(toolbox_, make_memory_search(memory_index_, readers_),
                        {make_send_email(settings_, loop_), make_fetch_url(settings_, loop_, workers_),
                         make_web_search(settings_, loop_), make_run_code(settings_, data_.path(), workers_)});
@@ -254,7 +254,7 @@ class RunningNode final : public Node {
                               data_.path());
     }
     spawn_executor_host(system_, executor_host_, *workspaces_, workers_, mesh);
-    spawn_placement(system_, executors_, executor_host_, ids_, mesh, mirrors_, replicator_);
+    spawn_placement(system_, executors_, executor_host_, ids_, mesh, mirrors_, replicator_, runs_);
   }
 
   NodeHooks hooks() {

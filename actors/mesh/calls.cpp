@@ -16,7 +16,7 @@ struct MajorityCount {
     };
     const auto is_majority = [this](std::ptrdiff_t count) { return 2 * count > std::ssize(call.voters); };
     outcome.reached = is_majority(with_those_in(outcome.answers));
-    const bool is_certain = outcome.reached || !is_majority(with_those_in(open));
+    const bool is_certain = outcome.reached || (call.fails_early && !is_majority(with_those_in(open)));
     if (done && (open.empty() || (is_certain && !call.hears_all))) std::exchange(done, {})(outcome);
   }
 

@@ -65,6 +65,8 @@ struct MajorityCall {
   bool hears_all = false;
   /// Hears of each node that fails, even after the outcome. It may be empty.
   std::function<void(const std::string& node)> on_failure;
+  /// Tell of a certain failure while calls are still open. One who then asks again would pile them up.
+  bool fails_early = true;
 };
 
 struct MajorityOutcome {

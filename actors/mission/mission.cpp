@@ -71,10 +71,6 @@ std::optional<Millis> Mission::time_left() const {
   return std::max(*state_.deadline - run_.now(), Millis(0));
 }
 
-void Mission::record(const PlacementNews& news) {
-  std::visit([this](const auto& event) { run_.emit(event); }, news);
-}
-
 template <class Request>
 void Mission::ask(Request request, std::function<void(typename Request::Reply)> then) {
   using Reply = typename Request::Reply;

@@ -48,17 +48,14 @@ class Mission final : public Machine {
   std::optional<Millis> time_left() const;
   bool is_late() const { return time_left() == Millis(0); }
 
-  /// Has a job done, stopping it after `limit`, and journals where. The lane is busy until `then` gets the
-  /// reply.
+  /// Has a job done, stopping it after `limit`. The lane is busy until `then` gets the reply.
   template <class Kind>
   void start_job(int lane, const Kind& job, Done<ReplyOf<Kind>> then, std::optional<Millis> limit = {}) {
-    const auto send = [&executors = executors_, asked = RunJob{context(), lane, job, limit}](
-                          Done<ReplyOf<Kind>> done, RunCore::Report<PlacementNews> report) {
-      return send_job<Kind>(executors, asked, std::move(done),
-                            [report](PlacementNews news) { report(std::move(news), {}); });
+    const auto send = [&executors = executors_,
+                       asked = RunJob{context(), lane, job, limit}](Done<ReplyOf<Kind>> done) {
+      return send_job<Kind>(executors, asked, std::move(done));
     };
-    run_.start<ReplyOf<Kind>, PlacementNews>(send, occupy(lane, std::move(then)),
-                                             [this](const PlacementNews& news) { record(news); });
+    run_.start<ReplyOf<Kind>>(send, occupy(lane, std::move(then)));
   }
   /// The lane is busy until the callback is called, which then calls `then`.
   template <class T>
@@ -97,7 +94,6 @@ class Mission final : public Machine {
   const Excerpts* excerpts(int lane = kOwnLane);
 
  private:
-  void record(const PlacementNews& news);
   void finish();
 
   RunCore& run_;

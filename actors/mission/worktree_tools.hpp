@@ -4,7 +4,6 @@
 
 #include "actors/tools/tool.hpp"
 #include "protocol/messages/executors.hpp"
-#include "protocol/messages/run.hpp"
 
 namespace helix::actors {
 
@@ -19,6 +18,6 @@ struct WorktreeAddress {
 
 std::vector<std::string> worktree_tool_names();
 
-std::unique_ptr<ToolSource> make_worktree_tools(const Executors& executors, const Runs& runs);
+std::unique_ptr<ToolSource> make_worktree_tools(const Executors& executors);
 
 }  // namespace helix::actors

@@ -145,14 +145,14 @@ class CommitReplicatorActor final : public Shell {
   /// A replica that is still joining does not count, but should not fall behind.
   template <class Request>
   MajorityCall majority_call(const Request& request, bool hears_all) {
-    return {Request::kTopic,
-            to_json(request).text(),
-            cluster_.replicas(),
-            {linked_.begin(), linked_.end()},
-            hears_all,
-            [self = caf::actor_cast<caf::actor>(this)](const std::string& node) {
-              ask(self, ReplicaBehind{node});
-            }};
+    return {.topic = Request::kTopic,
+            .request = to_json(request).text(),
+            .voters = cluster_.replicas(),
+            .asked = {linked_.begin(), linked_.end()},
+            .hears_all = hears_all,
+            .on_failure = [self = caf::actor_cast<caf::actor>(this)](
+                              const std::string& node) { ask(self, ReplicaBehind{node}); },
+            .fails_early = false};
   }
 
   void ask_replicas(const MajorityCall& call, const Done<MajorityOutcome>& done) const {

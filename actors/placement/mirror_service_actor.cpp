@@ -24,6 +24,8 @@ constexpr std::string_view kInventoryTopic = "mission.inventory";
 constexpr std::string_view kLfsTopic = "mission.lfs";
 constexpr std::size_t kMaxLfsPointerBytes = 1024;
 constexpr std::size_t kMaxChoresAtOnce = 8;
+/// Each holds descriptors and scratch files.
+constexpr std::size_t kMaxIncomingShipments = 8;
 /// So that a request stays below `kMeshPieceBytes`.
 constexpr std::size_t kMaxWantsPerPack = 10'000;
 
@@ -81,9 +83,9 @@ T read_record(const fs::path& file) {
 }
 
 /// One shipment on its way in. Only workers call it, one after another, and it lasts until `finish` is done.
-class Receipt {
+class IncomingShipment {
  public:
-  Receipt(const FileTransfer& transfers, const fs::path& data_dir, TakeShipment asked)
+  IncomingShipment(const FileTransfer& transfers, const fs::path& data_dir, TakeShipment asked)
       : transfers_(transfers),
         node_(std::move(asked.node)),
         shipment_(std::move(asked.shipment)),
@@ -231,14 +233,9 @@ class MirrorServiceActor final : public Shell {
 
   caf::behavior make_behavior() override { return handling<MirrorService>(this); }
 
-  void handle(const TakeShipment& asked, const Done<>& reply) {
-    offload(
-        chores_, [this, asked] { return std::make_shared<Receipt>(transfers_, data_dir_, asked); },
-        and_then(reply, [this, mirror = asked.shipment.mirror, reply](std::shared_ptr<Receipt> receipt) {
-          if (!receipt->needs_objects()) return finish({std::move(receipt), reply});
-          fetching_[mirror].push_back({std::move(receipt), reply});
-          if (fetching_[mirror].size() == 1) fetch_first(mirror);
-        }));
+  void handle(TakeShipment& asked, Done<> reply) {
+    unopened_.emplace_back(std::move(asked), std::move(reply));
+    admit_next();
   }
 
   void handle(const SendShipment& asked, Done<> reply) {
@@ -263,25 +260,47 @@ class MirrorServiceActor final : public Shell {
   }
 
  private:
-  struct Taking {
-    std::shared_ptr<Receipt> receipt;
+  struct QueuedShipment {
+    std::shared_ptr<IncomingShipment> incoming;
     Done<> reply;
   };
 
+  void admit_next() {
+    if (unopened_.empty() || incoming_count_ == kMaxIncomingShipments) return;
+    ++incoming_count_;
+    open(unopened_.front().first, [this, reply = unopened_.front().second](const Result<>& outcome) {
+      reply(outcome);
+      --incoming_count_;
+      admit_next();
+    });
+    unopened_.pop_front();
+  }
+
+  void open(const TakeShipment& asked, const Done<>& reply) {
+    offload(
+        chores_, [this, asked] { return std::make_shared<IncomingShipment>(transfers_, data_dir_, asked); },
+        and_then(reply,
+                 [this, mirror = asked.shipment.mirror, reply](std::shared_ptr<IncomingShipment> incoming) {
+                   if (!incoming->needs_objects()) return finish({std::move(incoming), reply});
+                   fetching_[mirror].push_back({std::move(incoming), reply});
+                   if (fetching_[mirror].size() == 1) fetch_first(mirror);
+                 }));
+  }
+
   void fetch_first(const std::string& mirror) {
     const Done<> fetched = resume([this, mirror](const Result<>& outcome) {
-      const Taking first = std::move(fetching_[mirror].front());
+      const QueuedShipment first = std::move(fetching_[mirror].front());
       fetching_[mirror].pop_front();
       outcome.ok() ? finish(first) : first.reply(outcome);
       fetching_[mirror].empty() ? void(fetching_.erase(mirror)) : fetch_first(mirror);
     });
     workers_.post(
-        [receipt = fetching_[mirror].front().receipt.get(), fetched] { receipt->fetch_commits(fetched); });
+        [incoming = fetching_[mirror].front().incoming.get(), fetched] { incoming->fetch_commits(fetched); });
   }
 
-  void finish(const Taking& taking) {
-    const Done<> finished = resume([taking](const Result<>& outcome) { taking.reply(outcome); });
-    workers_.post([receipt = taking.receipt.get(), finished] { receipt->finish(finished); });
+  void finish(const QueuedShipment& queued) {
+    const Done<> finished = resume([queued](const Result<>& outcome) { queued.reply(outcome); });
+    workers_.post([incoming = queued.incoming.get(), finished] { incoming->finish(finished); });
   }
 
   void serve_files() {
@@ -320,8 +339,10 @@ class MirrorServiceActor final : public Shell {
   const fs::path data_dir_;
   WorkLane chores_{workers_, kMaxChoresAtOnce};
   FileTransfer transfers_{mesh_, workers_, data_dir_, "mission"};
+  std::deque<std::pair<TakeShipment, Done<>>> unopened_;
+  std::size_t incoming_count_ = 0;
   /// By mirror. Only the first fetches, so that two missions do not both fetch one repository.
-  std::map<std::string, std::deque<Taking>> fetching_;
+  std::map<std::string, std::deque<QueuedShipment>> fetching_;
   std::mutex mutex_;  ///< the actor changes `sending_`, and workers read it
   std::multiset<std::pair<std::string, std::string>> sending_;  ///< node and mirror
 };

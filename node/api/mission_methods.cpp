@@ -40,7 +40,7 @@ void answer_about_change(const Call& call, IdSource& ids, const Executors& execu
     executors.send(DismissLanes{id});
     reply(try_result([&] { return shape(outcome.value()); }));
   };
-  send_job<Kind>(executors, {context, 0, job}, answer, [](const PlacementNews&) {});
+  send_job<Kind>(executors, {context, 0, job}, answer);
 }
 
 void mission_diff(const Call& call, IdSource& ids, const Executors& executors) {

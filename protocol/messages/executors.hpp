@@ -10,8 +10,7 @@ namespace helix::actors {
 /// Have a job done, after those that its lane was given before. In a cluster, a job whose node is lost is
 /// done again elsewhere; but a command may have spent money, so it ends with `node_unreachable`.
 struct RunJob {
-  /// It is answered with any news of where the job is done, and last with its reply or its error.
-  using Reply = std::variant<PlacementNews, JobReply>;
+  using Reply = JobReply;
   MissionContext context;
   int lane = 0;
   Job job;
@@ -63,18 +62,14 @@ struct StopExecutors {
 struct Executors : Address<RunJob, HaltLane, DismissLanes, CountBusySlots, GatherCommits, SweepMirrors,
                            EraseWorkspaces, StopExecutors> {};
 
-/// Sends a job of this kind, and sorts its answers. The `Cancel` halts its lane.
+/// Sends a job of this kind. The `Cancel` halts its lane.
 template <class Kind>
-Cancel send_job(const Executors& executors, RunJob job, Done<ReplyOf<Kind>> done,
-                std::function<void(PlacementNews)> hear) {
+Cancel send_job(const Executors& executors, RunJob job, Done<ReplyOf<Kind>> done) {
   Cancel halt = [&executors, lane = HaltLane{job.context.run_id, job.lane}] { executors.send(lane); };
-  executors.send(std::move(job),
-                 [done = std::move(done), hear = std::move(hear)](Result<RunJob::Reply> answer) {
-                   if (!answer.ok()) return done(answer.error());
-                   if (auto* news = std::get_if<PlacementNews>(&answer.value()))
-                     return hear(std::move(*news));
-                   done(std::get<ReplyOf<Kind>>(std::get<JobReply>(std::move(answer.value()))));
-                 });
+  executors.send(std::move(job), [done = std::move(done)](Result<JobReply> reply) {
+    if (!reply.ok()) return done(reply.error());
+    done(std::get<ReplyOf<Kind>>(std::move(reply.value())));
+  });
   return halt;
 }
 

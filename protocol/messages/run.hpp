@@ -55,8 +55,8 @@ struct RecordNotice {
   HoldNotified notice;
 };
 
-/// From the sub-run of one of your attempts: journal what became of its call in the cluster. A mission that
-/// has ended refuses.
+/// From the placement of jobs: journal what became of one of yours in the cluster. A mission that has ended
+/// refuses.
 struct RecordPlacement {
   PlacementNews news;
 };

@@ -81,24 +81,27 @@ struct PlacementRig {
     };
     mirrors.connect(succeed);
     replicator.connect(succeed);
+    runs.connect([this]<class Message>(Message message, auto reply) {
+      if constexpr (std::same_as<Message, ToRun>) {
+        heard.push_back(std::visit([](const auto& event) { return to_json(event).text(); },
+                                   std::get<RecordPlacement>(message.command).news));
+        journal(std::move(reply));
+      }
+    });
     spawn_placement(stage.system, executors, leader.host, timeline, kInCluster ? &leader : nullptr, mirrors,
-                    replicator);
+                    replicator, runs);
   }
   ~PlacementRig() { stage.crash(); }
 
-  /// Every answer becomes a line of `heard`.
+  /// Every answer, and all news for the journal, becomes a line of `heard`.
   void send(int lane, Job job, std::optional<Millis> limit = {}) {
     const MissionContext context{.run_id = "run_1",
                                  .inputs = {.repo = "/shop", .node = "a"},
                                  .origin = "origin",
                                  .ties = MissionTies{"a"},
                                  .home_baseline = digest_of({})};
-    executors.send(RunJob{context, lane, std::move(job), limit}, [this](const Result<RunJob::Reply>& answer) {
-      if (!answer.ok()) return heard.push_back(answer.error().what());
-      if (const auto* reply = std::get_if<JobReply>(&answer.value()))
-        return heard.push_back(std::get<ToolReply>(*reply).text);
-      heard.push_back(std::visit([](const auto& event) { return to_json(event).text(); },
-                                 std::get<PlacementNews>(answer.value())));
+    executors.send(RunJob{context, lane, std::move(job), limit}, [this](const Result<JobReply>& answer) {
+      heard.push_back(answer.ok() ? std::get<ToolReply>(answer.value()).text : answer.error().what());
     });
   }
   void call(int lane, const std::string& id, std::optional<Millis> limit = {}) {
@@ -118,6 +121,8 @@ struct PlacementRig {
   FakeNode x2{stage, {.name = "x2", .role = NodeRole::executor, .version = "1", .slots = 1}, true};
   MirrorService mirrors;
   CommitReplicator replicator;
+  Runs runs;
+  std::function<void(Done<Json>)> journal = [](const Done<Json>& recorded) { recorded(Json{}); };
   Executors executors;
   Lines heard;
 };
@@ -250,6 +255,43 @@ BOOST_AUTO_TEST_CASE(a_command_whose_node_is_lost_is_not_run_again_as_it_may_hav
   leader.link(x1, false);
   timeline.pass(1s);
   expect({R"({"attempt":1,"node":"x1","reason":"the node was lost"})", link_loss("x1").what()});
+}
+
+BOOST_AUTO_TEST_CASE(a_job_starts_only_once_its_placement_is_journaled) {
+  Done<Json> commit;
+  journal = [&](Done<Json> recorded) { commit = std::move(recorded); };
+  leader.link(x1, true);
+  call(1, "one");
+  timeline.pass(5s);
+  expect({R"({"attempt":1,"node":"x1","tie":""})"});
+  BOOST_TEST(x1.did.empty());
+  commit(Json{});
+  expect({"one done on x1"});
+}
+
+BOOST_AUTO_TEST_CASE(a_job_of_a_mission_that_is_over_fails_and_frees_its_slot) {
+  journal = [](const Done<Json>& recorded) { recorded(Error(ErrorKind::lifecycle_conflict, "it is over")); };
+  leader.link(x1, true);
+  call(1, "one");
+  expect({R"({"attempt":1,"node":"x1","tie":""})", "it is over"});
+  BOOST_TEST(x1.did.empty());
+  auto busy = timeline.ask(executors, CountBusySlots{}).value();
+  BOOST_TEST(busy["x1"] == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_node_that_is_stopping_starts_no_job_on_another) {
+  leader.link(x1, true);
+  call(1, "one");
+  expect({R"({"attempt":1,"node":"x1","tie":""})", "one done on x1"});
+  x1.is_held = true;
+  call(1, "begun");
+  call(1, "queued");
+  timeline.settle();
+  executors.send(StopExecutors{});
+  timeline.settle();
+  x1.release();
+  expect({});
+  BOOST_TEST((x1.did == Lines{"one", "begun"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_time_limit_ends_the_wait_for_a_slot) {

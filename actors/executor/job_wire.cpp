@@ -1,3 +1,5 @@
+/// How jobs and their replies are written between nodes.
+
 #include "actors/executor/executor_host.hpp"
 
 #include "protocol/base/text.hpp"
@@ -14,6 +16,7 @@ Job read_job(std::string_view name, JsonView fields, std::variant<Kinds...>* /*t
   fail(ErrorKind::method_not_found, "an executor has no job named {}", one_line(name));
 }
 
+/// The request always has refs, as one without them would be done with the grants that its sender names.
 PerformJob read_request(const std::string& from, const JsonDoc& given) {
   const JsonView request = given["order"];
   return {from_json<ExecutorId>(given["seat"]),
@@ -21,7 +24,7 @@ PerformJob read_request(const std::string& from, const JsonDoc& given) {
           given["term"].integer(),
           {from_json<MissionContext>(request["site"]),
            read_job(request["name"].view(), request["job"], static_cast<Job*>(nullptr)),
-           from_json<std::optional<Refs>>(request["refs"])}};
+           from_json<std::optional<Refs>>(request["refs"]).value_or(Refs())}};
 }
 
 std::string write_result(const JobResult& result) {
