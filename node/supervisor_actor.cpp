@@ -17,7 +17,7 @@ class Supervisor final : public Shell {
     set_down_handler([this](const caf::down_msg& down) {
       invariant(false, fmt::format("{} has ended: {}", names_[down.source], system().render(down.reason)));
     });
-    return {[](Unit) {}};  // an actor without a handler would end at once
+    return handling<>(this);
   }
 
  private:

@@ -103,7 +103,7 @@ class FakeMesh final : public Links {
 
     caf::behavior make_behavior() override {
       beat();
-      return {[](Unit) {}};
+      return handling<>(this);
     }
 
    private:
