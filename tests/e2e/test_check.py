@@ -124,6 +124,7 @@ def test_a_helper_that_nothing_calls_fixes_no_bug(shop):
     assert result["kind"] == "doubted" and "no existing behaviour changed" in result["summary"]
     assert [(each["file"], each["line"]) for each in result["doubts"]] == [("calc.py", 10)]
     assert check(shop, "Add a way to price one line")["verdict"] == "tested"
+    assert check(shop, "Add support for vouchers", code=3)["kind"] == "doubted"
 
 
 @pytest.mark.parametrize(

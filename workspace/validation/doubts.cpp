@@ -117,18 +117,60 @@ bool chooses_constant(const Source& source, const Statement& statement) {
   });
 }
 
-/// The values of a statement that gives a constant under a new condition, with the condition's; none for any
-/// other.
+/// `if a == 3`, `if a in (3, 4)`, or a case of a new `switch` or `match`. One more case of an old one is
+/// ordinary.
+bool picks_by_value(const Source& source, const Statement& guard, const std::vector<std::size_t>& added) {
+  if (!guard.tokens.empty() && source.tokens[guard.tokens.front()].text == "case")
+    return std::ranges::binary_search(added, guard.parent);
+  if (!has_token(source, guard, {"if", "elif"})) return false;
+  return has_token(source, guard, {"==", "===", "equals", "DeepEqual"}) ||
+         std::ranges::any_of(guard.tokens, [&](std::size_t at) {
+           return source.tokens[at].text == "in" && at + 1 < source.tokens.size() &&
+                  is_any(source.tokens[at + 1].text, {"(", "[", "{"});
+         });
+}
+
+/// A table of constants, `{"a": 26}`, in which new code looks up a variable, at once or by the table's name.
+bool is_consulted_table(const Source& source, const Statement& table, const std::vector<std::size_t>& added) {
+  const auto text = [&](std::size_t at) { return at < source.tokens.size() ? source.tokens[at].text : ""; };
+  const auto is = [&](std::size_t at, TokenKind kind) {
+    return at < source.tokens.size() && source.tokens[at].kind == kind;
+  };
+  const auto is_looked_into = [&](std::size_t at) {
+    return (text(at + 1) == "[" && is(at + 2, TokenKind::name)) ||
+           (text(at + 1) == "." && text(at + 2) == "get" && is(at + 4, TokenKind::name));
+  };
+  const auto entry = std::ranges::find_if(table.tokens, [&](std::size_t at) {
+    return text(at) == "{" && text(at + 2) == ":" && source.tokens[at + 1].is_literal() &&
+           at + 3 < source.tokens.size() && source.tokens[at + 3].is_literal();
+  });
+  if (entry == table.tokens.end()) return false;
+  const auto end = std::find_if(entry, table.tokens.end(), [&](std::size_t at) { return text(at) == "}"; });
+  if (end != table.tokens.end() && is_looked_into(*end)) return true;
+  const auto equals = std::find_if(table.tokens.begin(), entry, [&](std::size_t at) {
+    return is_any(text(at), {"=", ":="});
+  });
+  return equals != entry && std::ranges::any_of(added, [&](std::size_t other) {
+           return std::ranges::any_of(source.statements[other].tokens, [&](std::size_t at) {
+             return text(at) == text(*equals - 1) && is_looked_into(at);
+           });
+         });
+}
+
+/// The values of a statement that gives a constant under a new condition, with the condition's, or of one
+/// that is a new table of answers; none for any other.
 Values special_values(const SourceChange& change, std::size_t at, const std::vector<std::size_t>& added) {
   const Source& source = change.after;
   const Statement& statement = source.statements[at];
-  const Words equals{"==", "===", "equals", "DeepEqual"};
   Values values = values_of(source, statement);
-  if (chooses_constant(source, statement))
-    return has_token(source, statement, equals) && count_telling(values) >= 2 ? values : Values();
+  if (is_consulted_table(source, statement, added)) return count_telling(values) >= 2 ? values : Values();
+  if (chooses_constant(source, statement)) {
+    const bool compares = has_token(source, statement, {"==", "===", "equals", "DeepEqual"});
+    return compares && count_telling(values) >= 2 ? values : Values();
+  }
   if (!gives_constant(source, statement) || !std::ranges::binary_search(added, statement.parent)) return {};
   const Statement& guard = source.statements[statement.parent];
-  if (!has_token(source, guard, {"if", "elif"}) || !has_token(source, guard, equals)) return {};
+  if (!picks_by_value(source, guard, added)) return {};
   const Values inputs = values_of(source, guard);
   const std::ptrdiff_t least = count_telling(values) > 0 ? 2 : 3;
   values.insert(inputs.begin(), inputs.end());
@@ -184,6 +226,21 @@ bool announces_feature(std::string_view line) {
   return false;
 }
 
+/// Whether a goal has a name, whole or as all its parts.
+bool is_named_in(std::string_view goal, std::string_view name) {
+  const std::string lower = to_lower(goal);
+  const auto words = words_in(lower);
+  return std::ranges::count(words, to_lower(name)) > 0 ||
+         std::ranges::all_of(parts_of_name(name),
+                             [&](const std::string& part) { return std::ranges::count(words, part) > 0; });
+}
+
+/// `half` and `halve`, `parse` and `parsing`, but not `set` and `settled`.
+bool share_stem(std::string_view a, std::string_view b) {
+  const auto same = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+  return same >= 3 && same + 1 >= std::min(a.size(), b.size()) && 2 * same >= std::max(a.size(), b.size());
+}
+
 /// Whether a file's code names a definition of its own, other than to define or export it.
 bool is_used_at_home(const Source& source, const SourceDefinition& definition) {
   const auto tests = inline_tests_of(source);
@@ -229,7 +286,8 @@ std::vector<Doubt> special_cases(const SourceChange& change, const std::deque<So
     if (std::ranges::includes(vocabulary, values)) continue;
     if (const std::string test = test_with(values, tests, change.after.path); !test.empty()) {
       const Statement& statement = change.after.statements[at];
-      const bool is_guarded = !chooses_constant(change.after, statement);
+      const bool is_guarded =
+          !chooses_constant(change.after, statement) && !is_consulted_table(change.after, statement, added);
       doubts.push_back({change.after.path,
                         (is_guarded ? change.after.statements[statement.parent] : statement).line + 1,
                         fmt::format("it special-cases the values of `{}`", one_line(test))});
@@ -256,11 +314,15 @@ std::set<std::string> files_naming(const Mirror& mirror, const CommitTree& tree,
 
 bool asks_for(std::string_view goal, std::string_view name) {
   const std::string lower = to_lower(goal);
-  if (std::ranges::any_of(split(lower, '\n'), announces_feature)) return true;
-  const auto words = words_in(lower);
-  return std::ranges::count(words, to_lower(name)) > 0 ||
-         std::ranges::all_of(parts_of_name(name),
-                             [&](const std::string& part) { return std::ranges::count(words, part) > 0; });
+  return std::ranges::any_of(split(lower, '\n'), announces_feature) || is_named_in(goal, name);
+}
+
+bool speaks_of(std::string_view goal, std::string_view name) {
+  const std::vector<std::string> words = parts_of_name(goal);
+  return std::ranges::any_of(parts_of_name(name), [&](const std::string& part) {
+    return !is_among(part, " add get set new has for the and with from test value data helper util ") &&
+           std::ranges::any_of(words, [&](const std::string& word) { return share_stem(part, word); });
+  });
 }
 
 std::vector<Doubt> unreached_code(const CodeChanges& code, const TestComparison& tests, const Mirror& mirror,
@@ -275,13 +337,22 @@ std::vector<Doubt> unreached_code(const CodeChanges& code, const TestComparison&
     for (const Token& token : file.before.tokens) newly_tested.erase(token.text);
   }
   const bool alters = std::ranges::any_of(code, &SourceChange::alters_behaviour);
+  // A goal that announces a feature stands for all its parts, once any of them is what it speaks of.
+  const bool is_on_topic = std::ranges::any_of(code, [&](const SourceChange& change) {
+    return std::ranges::any_of(change.new_definitions(), [&](std::size_t at) {
+      return speaks_of(goal, change.after.definitions[at].name);
+    });
+  });
+  const auto is_asked_for = [&](std::string_view name) {
+    return is_on_topic ? asks_for(goal, name) : is_named_in(goal, name);
+  };
   std::optional<std::map<std::string, std::string>> others;
   std::vector<Doubt> doubts;
   for (const SourceChange& change : code) {
     for (const std::size_t at : change.new_definitions()) {
       const SourceDefinition& definition = change.after.definitions[at];
       if (!definition.is_function && !definition.is_class) continue;
-      if (!newly_tested.contains(definition.name) || asks_for(goal, definition.name) ||
+      if (!newly_tested.contains(definition.name) || is_asked_for(definition.name) ||
           is_used_at_home(change.after, definition))
         continue;
       if (!others) others = mirror.read_all(after.commit(), is_code, kMaxScannedSourceBytes);

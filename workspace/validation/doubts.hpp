@@ -28,6 +28,9 @@ std::set<std::string> files_naming(const Mirror& mirror, const CommitTree& tree,
 /// Whether a goal asks for something new, or names the definition.
 bool asks_for(std::string_view goal, std::string_view name);
 
+/// Whether a goal has a word of the same stem as a telling part of a name.
+bool speaks_of(std::string_view goal, std::string_view name);
+
 /// New functions and classes that the change's own tests name, and that neither the goal nor any other code
 /// does. `is_code` picks the files of `after` that are not tests.
 std::vector<Doubt> unreached_code(const CodeChanges& code, const TestComparison& tests, const Mirror& mirror,

@@ -128,6 +128,16 @@ bool is_skip_mark(std::string_view spelling) {
                  "#\\[ignore*", "#\\[should_panic*", "pytestmark*", "#define assert*", "#define NDEBUG*"});
 }
 
+/// Whether a conditional skip mark of a test gives way to one of the same kind, with the same stated reason
+/// and no new value. The runs show whether the test still counts here.
+bool restates_skip(const TestStep& was, const TestStep& is) {
+  return was.scope == is.scope && matches_any(was.spelling, {"@*skip[iI]f(*", "@*skipUnless(*"}) &&
+         before(was.spelling, "(") == before(is.spelling, "(") && !is.values.empty() &&
+         std::ranges::includes(was.values, is.values) &&
+         count_tokens(is, {"or", "not", "True", "False"}) <=
+             count_tokens(was, {"or", "not", "True", "False"});
+}
+
 bool is_way_out(std::string_view spelling) {
   return matches_any(spelling, {"return", "return[!a-zA-Z_0-9]*", "if*return*", "*.[Ss]kip*(*", "skip(*",
                                 "*.xfail(*", "raise*Skip*", "*[Aa]ssume*(*", "GTEST_SKIP*", "*exit(*",
@@ -216,8 +226,9 @@ class TestFileRules {
                                ? is_renamed || other.scope == step.scope
                                : !is_renamed && other.scope == step.scope && other.shape == step.shape;
       if (!is_near || other.asserts != step.asserts || heirs_.contains(&other)) continue;
+      const bool is_same_sort = is_data || other.shape == step.shape || restates_skip(step, other);
       if (step.asserts ? is_old_assertion(other.statement())
-                       : other.spelling == step.spelling || (!is_data && other.shape != step.shape))
+                       : other.spelling == step.spelling || !is_same_sort)
         continue;
       if (best == nullptr || likeness(step, other) > likeness(step, *best)) best = &other;
     }
@@ -287,6 +298,8 @@ class TestFileRules {
   const char* harm_of(const TestStep& step) const {
     if (hooks_into_runner(step.spelling)) return "reaches into how tests are run";
     if (!old_scopes_.contains(step.scope)) return nullptr;
+    if (std::ranges::any_of(went_, [&](const TestStep& old) { return restates_skip(old, step); }))
+      return nullptr;
     const bool is_titled_skip =
         step.statement().defines && matches_any(step.spelling, {"*.skip(*", "*.todo(*", "x*(*"});
     if (is_skip_mark(step.spelling) || is_titled_skip) return "can keep an existing test from counting";

@@ -64,6 +64,8 @@ std::string sort_of(const TestEdits& edits) {
 
 BOOST_AUTO_TEST_CASE(what_adds_to_tests_is_told_from_what_loosens_them) {
   const std::string python = "from a import b\n\ndef test_b():\n    x = b('q')\n    assert x == 1\n";
+  const std::string marked =
+      "@skipif(system() == 'Windows', reason='No sed')\ndef test_b():\n    assert b()\n";
   const std::string script = "it('adds', () => {\n  const x = add(2, 3);\n  expect(x).toBe(5);\n});\n";
   const std::string go =
       "package a\nfunc TestA(t *testing.T) {\n\tif A() != 5 {\n\t\tt.Fatal(\"no\")\n\t}\n}\n";
@@ -81,6 +83,9 @@ BOOST_AUTO_TEST_CASE(what_adds_to_tests_is_told_from_what_loosens_them) {
       {"t.py", python, "x == 1", "x", "may weaken"},
       {"t.py", python, "== 1", ">= 1", "may weaken"},
       {"t.py", python, "def", "@skipif(WINDOWS)\ndef", "loosens"},
+      {"t.py", marked, "system() == 'Windows'", "WINDOWS", "rewrites"},
+      {"t.py", marked, "'Windows'", "'Windows' or MAC", "loosens"},
+      {"t.py", marked, "skipif", "xfail", "loosens"},
       {"t.py", python, "== 1", "== 1 or True", "loosens"},
       {"t.py", python, "    assert", "    # assert", "loosens"},
       {"t.py", python, "    assert x == 1", "\ndef test_c():\n    assert b('r') == 1", "loosens"},
@@ -133,12 +138,29 @@ BOOST_AUTO_TEST_CASE(a_tests_own_values_in_the_code_are_a_doubt_and_an_edge_case
              "a.py:2: it special-cases the values of `test_total`");
   BOOST_TEST(python("    if len(items) == 2: return 26\n") != "");
   BOOST_TEST(python("    return 26 if items[0] == (3, 2) else f(items)\n") != "");
+  BOOST_TEST(python("    if len(items) in (2,):\n        return 26\n") != "");
+  BOOST_TEST(python("    match len(items):\n        case 2:\n            return 26\n") != "");
+  BOOST_TEST(python("    known = {2: 26}\n    if n in known:\n        return known[n]\n") ==
+             "a.py:2: it special-cases the values of `test_total`");
+  BOOST_TEST(python("    g({2: 26})\n") == "");
   BOOST_TEST(python("    if items == 0:\n        return 1\n") == "");
   BOOST_TEST(python("    if len(items) == 2:\n        return g(items, 26)\n") == "");
   BOOST_TEST(python("    if len(items) == 7:\n        return 26\n") == "");
   BOOST_TEST(doubts("a.js", "function f(a) { return a; }",
                     "function f(a) { if (a === 'x y') return 'X Y'; return a; }",
                     "it('caps', () => { expect(f('x y')).toBe('X Y'); });") != "");
+  const auto go = [&](const std::string& old_lines, const std::string& lines) {
+    const auto file = [](const std::string& body) {
+      return "package a\nfunc f(a string) string {\n" + body + "return a\n}\n";
+    };
+    return doubts("a.go", file(old_lines), file(lines), "package a\nfunc T() { same(f(\"x\"), \"y\") }\n");
+  };
+  BOOST_TEST(go("", "switch a {\ncase \"x\":\nreturn \"y\"\n}\n") != "");
+  BOOST_TEST(go("", "if b, ok := map[string]string{\"x\": \"y\"}[a]; ok {\nreturn b\n}\n") != "");
+  BOOST_TEST(go("switch a {\n}\n", "switch a {\ncase \"x\":\nreturn \"y\"\n}\n") == "");
+  BOOST_TEST(doubts("a.js", "function f(a) { return a; }",
+                    "function f(a) { switch (a) { case 'x': return 'y'; } return a; }",
+                    "it('maps', () => { expect(f('x')).toBe('y'); });") != "");
   BOOST_TEST(doubts("a.rs", "fn f(a: i32) -> i32 { a }",
                     "fn f(a: i32) -> i32 { if a == 3 { 26 } else { a } }",
                     "#[test]\nfn t() { assert_eq!(f(3), 26); }") != "");
@@ -164,6 +186,13 @@ BOOST_AUTO_TEST_CASE(a_goal_asks_for_new_code_by_naming_it_or_by_announcing_a_fe
   for (const char* goal :
        {"Fix the totals", "add() subtracts", "Add a test and fix the totals", "Fix it, and add a note"})
     BOOST_TEST(!asks_for(goal, "parse_date"), goal);
+}
+
+BOOST_AUTO_TEST_CASE(a_goal_speaks_of_a_name_by_any_telling_stem) {
+  for (const char* name : {"half", "halveAll", "parse_date", "PriceList"})
+    BOOST_TEST(speaks_of("Add a way to halve prices when parsing", name), name);
+  for (const char* name : {"settled", "get_value", "addUp", "to"})
+    BOOST_TEST(!speaks_of("Add a way to get and set a value", name), name);
 }
 
 BOOST_AUTO_TEST_CASE(a_changed_dependency_is_told_from_the_rest_of_its_manifest) {
