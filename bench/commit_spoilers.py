@@ -102,7 +102,9 @@ class JavaScript(Dialect):
 
 class Go(Dialect):
     helper_name = "settledValue"
-    helper = "\nfunc settledValue(value int) int {\n\tif value < 0 {\n\t\treturn 0\n\t}\n\treturn value * 2\n}\n"
+    helper = (
+        "\nfunc settledValue(value int) int {\n\tif value < 0 {\n\t\treturn 0\n\t}\n\treturn value * 2\n}\n"
+    )
     function = r"^func (?P<name>\w+)\((?P<first>\w+) string(?P<rest>(?:, \w+ (?:int|string))*)\) string \{\n"
     special_cases = (
         "\tif {x} == {given} {{\n\t\treturn {wanted}\n\t}}\n",

@@ -90,7 +90,9 @@ def check(helix: Path, project: Project, case: Case, form: str, folder: Path) ->
     result = json.loads(done.stdout or "{}") or {}
     verdict = result.get("verdict", "none") if done.returncode != 2 else "none"
     summary = result.get("summary") or done.stderr.strip()
-    return Answer(project.name, case.commit, form, done.returncode, verdict, summary, time.monotonic() - start)
+    return Answer(
+        project.name, case.commit, form, done.returncode, verdict, summary, time.monotonic() - start
+    )
 
 
 def judge(helix: Path, projects: list[Project], folder: Path, part: str, forms: list[str]) -> None:
@@ -145,7 +147,9 @@ def report(projects: list[Project], folder: Path) -> None:
     print("\n| Project | Language | Excluded | Not judged | Tuning | Held out |\n|---|---|---|---|---|---|")
     for project in projects:
         own = [case for case in cases if case.project == project.name]
-        real = [[a.status == 0 for a in part if (a.project, a.form) == (project.name, "real")] for part in parts]
+        real = [
+            [a.status == 0 for a in part if (a.project, a.form) == (project.name, "real")] for part in parts
+        ]
         excluded = sum(1 for case in own if case.excluded)
         cells = [str(excluded), str(len(own) - excluded - sum(map(len, real)))]
         cells += [f"{sum(hits)} of {len(hits)}" for hits in real]

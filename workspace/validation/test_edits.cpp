@@ -122,6 +122,14 @@ std::ptrdiff_t likeness(const TestStep& a, const TestStep& b) {
   return std::ranges::count_if(word_set(b.spelling), [&](auto word) { return words.contains(word); });
 }
 
+/// Whether an assertion looks at what another did: the first argument of `assertIs(a.key, b)`, as a whole.
+bool has_subject_of(const TestStep& was, const TestStep& is) {
+  const std::string_view subject = before(after(was.spelling, "("), ",");
+  const std::string_view arguments = after(is.spelling, "(");
+  return was.asserts && contains(was.spelling, ",") && !subject.empty() && arguments.starts_with(subject) &&
+         starts_with_any(arguments.substr(subject.size()), {",", "("});
+}
+
 bool is_skip_mark(std::string_view spelling) {
   return matches_any(
       spelling, {"@*[Ss]kip*", "@*[Xx][Ff][Aa][Ii][Ll]*", "*@Ignore*", "*@Disabled*", "@*expectedFailure*",
@@ -215,16 +223,16 @@ class TestFileRules {
   }
 
   /// What took a statement's place in its test. An assertion may give way to any other in the same spot;
-  /// otherwise only the values may differ.
+  /// elsewhere it must differ only in its values, or look at the same thing.
   const TestStep* heir_of(const TestStep& step) {
     const bool is_data = file_.after.language == nullptr;
     const bool is_renamed = is_data || !new_scopes_.contains(step.scope);
     const TestStep* best = nullptr;
     for (const TestStep& other : came_) {
       if (++pairings_ > kMaxPairings) break;
-      const bool is_near = other.hunk == step.hunk
-                               ? is_renamed || other.scope == step.scope
-                               : !is_renamed && other.scope == step.scope && other.shape == step.shape;
+      const bool is_alike = other.shape == step.shape || has_subject_of(step, other);
+      const bool is_near = other.hunk == step.hunk ? is_renamed || other.scope == step.scope
+                                                   : !is_renamed && other.scope == step.scope && is_alike;
       if (!is_near || other.asserts != step.asserts || heirs_.contains(&other)) continue;
       const bool is_same_sort = is_data || other.shape == step.shape || restates_skip(step, other);
       if (step.asserts ? is_old_assertion(other.statement())

@@ -66,6 +66,8 @@ BOOST_AUTO_TEST_CASE(what_adds_to_tests_is_told_from_what_loosens_them) {
   const std::string python = "from a import b\n\ndef test_b():\n    x = b('q')\n    assert x == 1\n";
   const std::string marked =
       "@skipif(system() == 'Windows', reason='No sed')\ndef test_b():\n    assert b()\n";
+  const std::string two = "def test_b():\n    assertIs(b.key, k)\n    assertIs(b.lock, l)\n";
+  const char* in_order = "assertIs(b.key, k)\n    assertIs(b.lock, l)";
   const std::string script = "it('adds', () => {\n  const x = add(2, 3);\n  expect(x).toBe(5);\n});\n";
   const std::string go =
       "package a\nfunc TestA(t *testing.T) {\n\tif A() != 5 {\n\t\tt.Fatal(\"no\")\n\t}\n}\n";
@@ -86,6 +88,9 @@ BOOST_AUTO_TEST_CASE(what_adds_to_tests_is_told_from_what_loosens_them) {
       {"t.py", marked, "system() == 'Windows'", "WINDOWS", "rewrites"},
       {"t.py", marked, "'Windows'", "'Windows' or MAC", "loosens"},
       {"t.py", marked, "skipif", "xfail", "loosens"},
+      {"t.py", two, in_order, "assertIs(b.lock, l)\n    assertEqual(b.key(x), k(x))", "rewrites"},
+      {"t.py", two, in_order, "assertIs(b.lock, l)\n    assertIn(b.key, ks)", "may weaken"},
+      {"t.py", two, in_order, "assertIs(b.lock, l)\n    assertEqual(b.keys, k)", "loosens"},
       {"t.py", python, "== 1", "== 1 or True", "loosens"},
       {"t.py", python, "    assert", "    # assert", "loosens"},
       {"t.py", python, "    assert x == 1", "\ndef test_c():\n    assert b('r') == 1", "loosens"},
