@@ -81,8 +81,8 @@ def check(helix: Path, project: Project, case: Case, form: str, folder: Path) ->
     (folder / "helix.toml").touch()
     start = time.monotonic()
     done = subprocess.run(
-        [helix, "check", "--json", "--config", folder / "helix.toml"]
-        + ["--data", folder / f"{project.name}.data", "--repo", project.repo, "--deadline", "10m"]
+        [str(helix), "check", "--json", "--config", f"{folder}/helix.toml"]
+        + ["--data", f"{folder}/{project.name}.data", "--repo", project.repo, "--deadline", "10m"]
         + ["--test", case.command, "--base", f"{case.commit}^", *change],
         capture_output=True,
         text=True,
