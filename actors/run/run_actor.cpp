@@ -24,6 +24,26 @@ void RunActor::handle(TaskNews& news) {
   proceed();
 }
 
+void RunActor::handle(DelayedNews& delayed) {
+  delayed_.emplace(clock().now() + delayed.delay, std::move(delayed.news));
+  if (!has_timer_) set_timer();
+}
+
+void RunActor::set_timer() {
+  has_timer_ = !delayed_.empty();
+  if (has_timer_)
+    after(std::chrono::ceil<Millis>(delayed_.begin()->first - clock().now()),
+          [this] { release_delayed_news(); });
+}
+
+void RunActor::release_delayed_news() {
+  const auto time = clock().now();
+  for (; !delayed_.empty() && delayed_.begin()->first <= time; delayed_.erase(delayed_.begin()))
+    inbox_.push_back({std::move(delayed_.begin()->second)});
+  set_timer();
+  proceed();
+}
+
 void RunActor::handle(const Committed& committed) {
   busy_ = false;
   if (!committed.outcome.ok()) {
@@ -39,10 +59,12 @@ void RunActor::handle(const Committed& committed) {
 void RunActor::proceed() {
   if (busy_) return;
   // A report that outlived its task is not worth a turn.
-  std::erase_if(inbox_, [this](const RunInput& input) {
-    const auto* news = std::get_if<TaskNews>(&input.message);
+  const auto is_stale = [this](const TaskNews* news) {
     return news != nullptr && (!core_ || !core_->has_task(news->task));
-  });
+  };
+  std::erase_if(inbox_,
+                [&](const RunInput& input) { return is_stale(std::get_if<TaskNews>(&input.message)); });
+  std::erase_if(delayed_, [&](const auto& entry) { return is_stale(&entry.second); });
   if (!inbox_.empty()) return core_ ? take_turn() : fold();
   if (!core_ || (core_->is_idle() && has_rested())) send(directory_, RetireRun{run_id_, delivered_});
 }
@@ -64,7 +86,7 @@ void RunActor::fold() {
   busy_ = true;
   const auto read = [&fold = fold_, run_id = run_id_, self = caf::actor_cast<caf::actor>(this)] {
     return fold(run_id, [self](TaskNews news, Millis delay) {
-      delay > Millis(0) ? caf::delayed_anon_send(self, delay, std::move(news)) : ask(self, std::move(news));
+      delay > Millis(0) ? ask(self, DelayedNews{std::move(news), delay}) : ask(self, std::move(news));
     });
   };
   const auto head = try_result([this] { return journal_.head(run_id_); });

@@ -16,6 +16,12 @@ struct RetireRun {
 /// whenever it is idle.
 class RunActor final : public Shell {
  public:
+  /// From a task: this is news once the delay has passed, unless the task has ended by then.
+  struct DelayedNews {
+    TaskNews news;
+    Millis delay;
+  };
+
   /// From the journal: your turn is on disk, or has failed.
   struct Committed {
     Result<> outcome;
@@ -30,15 +36,18 @@ class RunActor final : public Shell {
         readers_(*readers),
         fold_(*fold) {}
 
-  caf::behavior make_behavior() override { return handling<ToRun, TaskNews, Committed>(this); }
+  caf::behavior make_behavior() override { return handling<ToRun, TaskNews, DelayedNews, Committed>(this); }
   /// The core holds a handle to this actor, so the two would keep each other alive.
   void on_exit() override { core_.reset(); }
 
   void handle(ToRun& asked, Done<Json> reply);
   void handle(TaskNews& news);
+  void handle(DelayedNews& delayed);
   void handle(const Committed& committed);
 
  private:
+  void set_timer();
+  void release_delayed_news();
   void proceed();
   bool has_rested();
   void fold();
@@ -52,6 +61,10 @@ class RunActor final : public Shell {
   const FoldRun& fold_;
   std::shared_ptr<RunCore> core_;
   std::vector<RunInput> inbox_;
+  /// By when each is due. One timer serves them all, as a timer for each would cost a quick run 6% of its
+  /// time.
+  std::multimap<caf::actor_clock::time_point, TaskNews> delayed_;
+  bool has_timer_ = false;
   std::uint64_t delivered_ = 0;
   std::optional<caf::actor_clock::time_point> rests_until_;
   bool busy_ = false;  ///< the core is being folded or committed, and is not ours to touch
