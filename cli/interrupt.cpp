@@ -18,8 +18,17 @@ void leave_at_once(int /*signal*/) {
   _exit(128 + SIGINT);
 }
 
-void keep_interrupt(int /*signal*/) {
+/// Programs such as `timeout` signal both the process and its group, so the second interrupt may come before
+/// the first has been acted on.
+void leave_in_a_moment(int /*signal*/) {
+  constexpr useconds_t kMomentMicroseconds = 250'000;
   std::signal(SIGINT, leave_at_once);
+  std::signal(SIGALRM, leave_at_once);
+  ualarm(kMomentMicroseconds, 0);
+}
+
+void keep_interrupt(int /*signal*/) {
+  std::signal(SIGINT, leave_in_a_moment);
   sem_post(&interrupted);
 }
 

@@ -54,7 +54,7 @@ std::uint32_t begin_epoch(Store& store, const fs::path& folder) {
 
 /// The log may hold a write that failed, and then a restart finds it.
 Error in_doubt(const Error& failure) {
-  return make_error(ErrorKind::outcome_unknown, " {}; look before you repeat the call", failure.what());
+  return make_error(ErrorKind::outcome_unknown, "{}; look before you repeat the call", failure.what());
 }
 
 }  // namespace

@@ -57,6 +57,26 @@ def test_a_watching_command_outlives_kill_9_and_ctrl_c_cancels(helix):
     assert helix.json("runs")[0]["state"] == "cancelled"
 
 
+def test_a_second_interrupt_on_the_heels_of_the_first_does_not_lose_the_cancellation(helix):
+    helix.script(tool("sleep", duration_seconds=500))
+    helix.configure("[agents.sleeper]")
+    watching = subprocess.Popen(
+        helix.command("run", "sleeper", "Wait."),
+        env=helix.env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    while "waiting on timer" not in watching.stdout.readline():
+        assert watching.poll() is None
+    watching.send_signal(signal.SIGINT)
+    while "cancelling" not in watching.stderr.readline():
+        assert watching.poll() is None
+    watching.send_signal(signal.SIGINT)
+    watching.communicate()
+    eventually(lambda: helix.json("runs")[0]["state"] == "cancelled")
+
+
 def test_an_idle_server_with_stale_keys_is_replaced(helix):
     helix.script("Done.", extra='api_key_env = "MY_KEY"')
     helix.configure("[agents.a]")
