@@ -42,13 +42,13 @@ int main() {
     situation.candidates.push_back({.strategy = truths.back().strategy, .can_bid = true});
   }
   auto history = outcomes_of(record(truths, kMaxOutcomes / kStrategies, 1));
-  for (Outcome& outcome : history) outcome.seconds = 100 * std::exp(0.5 * random.normal());
+  for (AttemptOutcome& outcome : history) outcome.seconds = 100 * std::exp(0.5 * random.normal());
 
-  const Model model(history, situation);
+  const OutcomeModel model(history, situation);
   const auto imagine = [&] {
-    return Rollouts(model, situation, imagine_task(model, situation), View::sober);
+    return Rollouts(model, situation, imagine_task(model, situation), Outlook::sober);
   };
-  Plan everything{std::vector<std::size_t>(kStrategies)};
+  Lineup everything{std::vector<std::size_t>(kStrategies)};
   std::iota(everything.order.begin(), everything.order.end(), 0);
 
   fmt::print("| Work | Median time |\n|---|---|\n");

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <ranges>
+
 #include "actors/bid/bid.hpp"
 #include "actors/system/shell.hpp"
 #include "protocol/base/crypto.hpp"

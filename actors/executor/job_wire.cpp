@@ -12,7 +12,8 @@ constexpr std::string_view kWorkTopic = "mission.work";
 template <class... Kinds>
 Job read_job(std::string_view name, JsonView fields, std::variant<Kinds...>* /*tag*/) {
   Job job;
-  if (((name == Kinds::kName && (job = from_json<Kinds>(fields), true)) || ...)) return job;
+  if (((name == Kinds::kName && (job.template emplace<Kinds>(from_json<Kinds>(fields)), true)) || ...))
+    return job;
   fail(ErrorKind::method_not_found, "an executor has no job named {}", one_line(name));
 }
 

@@ -1,5 +1,6 @@
 #include "actors/mesh/calls.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace helix::actors {

@@ -1,6 +1,7 @@
 #include "actors/mesh/certificate.hpp"
 
 #include <openssl/ssl.h>
+#include <algorithm>
 
 #include "protocol/base/ids.hpp"
 

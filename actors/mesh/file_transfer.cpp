@@ -1,5 +1,6 @@
 #include "actors/mesh/file_transfer.hpp"
 
+#include <algorithm>
 #include <fstream>
 
 #include "protocol/base/ids.hpp"

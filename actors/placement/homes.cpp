@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <ranges>
 
 #include "actors/executor/repositories.hpp"
 #include "protocol/base/crypto.hpp"

@@ -1,5 +1,7 @@
 #include "actors/replica/member.hpp"
 
+#include <algorithm>
+
 #include "actors/replica/purge.hpp"
 #include "protocol/base/crypto.hpp"
 #include "storage/disk_watch.hpp"

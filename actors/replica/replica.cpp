@@ -1,5 +1,7 @@
 #include "actors/replica/replica.hpp"
 
+#include <algorithm>
+
 #include "storage/replication/replica_rows.hpp"
 #include "storage/replication/restore.hpp"
 #include "storage/streams.hpp"

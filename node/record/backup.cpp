@@ -95,7 +95,8 @@ class BackupJob final : public KeeperJob {
       copy_journal(journal_, data_.path(), folder_);
       return ask(GatherCommits{});
     }
-    if ((waited_ += kCatchUpStep) > kLongestCatchUp)
+    waited_ += kCatchUpStep;
+    if (waited_ > kLongestCatchUp)
       fail(ErrorKind::internal, "this replica is too far behind the leader to make a backup");
     ask(kCatchUpStep);
     then(&BackupJob::copy_record);

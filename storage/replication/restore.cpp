@@ -1,6 +1,7 @@
 #include "storage/replication/restore.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 namespace helix::storage {
 

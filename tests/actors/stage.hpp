@@ -10,6 +10,7 @@
 #include <boost/test/unit_test.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
 #include <random>
+#include <ranges>
 
 #include "actors/system/shell.hpp"
 #include "protocol/base/clock.hpp"

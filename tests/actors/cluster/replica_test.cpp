@@ -1,4 +1,5 @@
 #include <spdlog/spdlog.h>
+#include <algorithm>
 
 #include "actors/mesh/calls.hpp"
 #include "actors/replica/member.hpp"
