@@ -61,6 +61,7 @@ class FakeMesh final : public Links {
   }
   std::vector<Hello> greetings() const override {
     std::vector<Hello> hellos;
+    hellos.reserve(links_.size());
     for (const auto& [name, link] : links_) hellos.push_back(link.hello);
     return hellos;
   }

@@ -27,6 +27,7 @@ struct FakeNode final : Mesh, Workers {
   Peer self() const override { return peer; }
   std::vector<Peer> peers() const override {
     std::vector<Peer> all;
+    all.reserve(links.size());
     for (const auto& [name, node] : links) all.push_back(node->peer);
     return all;
   }

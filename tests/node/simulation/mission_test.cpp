@@ -96,6 +96,25 @@ class MissionStory {
  private:
   bool one_in(unsigned times) { return timeline_.random() % times == 0; }
 
+  template <class Kind>
+  ReplyOf<Kind> reply_to(const Kind& job) {
+    if constexpr (std::same_as<Kind, SurveyJob>) {
+      return {.root = repo_, .base = "base", .origin = "base", .start = "base"};
+    } else if constexpr (std::same_as<Kind, BaselineJob>) {
+      return {{.commit = job.commit, .state = workspace::BaselineState::ready}, {.tests = {"test_totals"}}};
+    } else if constexpr (std::derived_from<Kind, CollectJob>) {
+      timeline_.jump(std::chrono::minutes(timeline_.random() % 5));
+      AttemptExecuted work{.commit = timeline_.next("commit"), .tree = timeline_.next("tree")};
+      if constexpr (std::same_as<Kind, CommandJob>) work.cost_usd = std::min(kCommandCostUsd, job.budget_usd);
+      return work;
+    } else if constexpr (std::same_as<ReplyOf<Kind>, workspace::Validation>) {
+      return {.verdict = one_in(2) ? workspace::Verdict::verified : workspace::Verdict::failed};
+    } else {
+      tally_.tool_calls += std::same_as<Kind, ToolJob> ? 1 : 0;
+      return {};
+    }
+  }
+
   void start() {
     life_.emplace(folder_.path(), timeline_, witness_, nullptr, [this](const JobRequest& request) {
       return std::visit([this](const auto& job) -> JobReply { return reply_to(job); }, request.job);
@@ -118,25 +137,6 @@ class MissionStory {
     life_->call(
         "run.create", json_object("agent_id", kMissionAgent, "goal", "Add totals", "inputs", inputs),
         [this](const Result<Json>& run) { acknowledged_.push_back(JsonDoc(run.value())["id"].string()); });
-  }
-
-  template <class Kind>
-  ReplyOf<Kind> reply_to(const Kind& job) {
-    if constexpr (std::same_as<Kind, SurveyJob>) {
-      return {.root = repo_, .base = "base", .origin = "base", .start = "base"};
-    } else if constexpr (std::same_as<Kind, BaselineJob>) {
-      return {{.commit = job.commit, .state = workspace::BaselineState::ready}, {.tests = {"test_totals"}}};
-    } else if constexpr (std::derived_from<Kind, CollectJob>) {
-      timeline_.jump(std::chrono::minutes(timeline_.random() % 5));
-      AttemptExecuted work{.commit = timeline_.next("commit"), .tree = timeline_.next("tree")};
-      if constexpr (std::same_as<Kind, CommandJob>) work.cost_usd = std::min(kCommandCostUsd, job.budget_usd);
-      return work;
-    } else if constexpr (std::same_as<ReplyOf<Kind>, workspace::Validation>) {
-      return {.verdict = one_in(2) ? workspace::Verdict::verified : workspace::Verdict::failed};
-    } else {
-      tally_.tool_calls += std::same_as<Kind, ToolJob> ? 1 : 0;
-      return {};
-    }
   }
 
   void check_mission(const Run& run) {
