@@ -1,9 +1,11 @@
 #include "actors/system/actor_system.hpp"
 
+#include <algorithm>
+#include <caf/actor.hpp>
+#include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/io/middleman.hpp>
-
-#include "actors/system/work_queue.hpp"
+#include <thread>
 
 namespace helix::actors {
 
@@ -11,8 +13,8 @@ ActorSystem::ActorSystem(Kind kind) : config_(std::make_unique<caf::actor_system
   if (kind == Kind::deterministic) {
     config_->set("scheduler.policy", caf::atom("testing"));
   } else {
-    config_->module_factories.emplace_back(
-        [](caf::actor_system& system) { return new caf::scheduler::coordinator<WorkQueue>(system); });
+    // Work stealing polls, which made a lone tick a third slower.
+    config_->set("scheduler.policy", caf::atom("sharing"));
     config_->set("scheduler.max-threads", std::max(2U, std::thread::hardware_concurrency()));
   }
   if (kind == Kind::networked) config_->load<caf::io::middleman>();

@@ -107,7 +107,7 @@ def test_nothing_among_the_actors_starts_a_thread_or_waits():
     waits = (
         r"std::(j?thread\b(?!::)|async|promise|future|condition_variable)|sleep_(for|until)|\bThreadPool\b"
     )
-    assert mentions(waits, "actors/", "node/") == ["actors/system/work_queue.hpp"]
+    assert mentions(waits, "actors/", "node/") == []
 
 
 def test_messages_are_data():
